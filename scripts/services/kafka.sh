@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+
+KAFKA_POM=$(dirname "${BASH_SOURCE[0]}")/kafka-pom.xml
+
+install_kafka() {
+  command -v java >/dev/null || return 1
+  cmp -s "$KAFKA_POM" "$CACHE/kafka/pom.xml" && return
+  command -v mvn >/dev/null || return 1
+  rm -rf "$CACHE/kafka"
+  mvn --quiet --batch-mode --file "$KAFKA_POM" dependency:copy-dependencies \
+    -DoutputDirectory="$CACHE/kafka/lib" >&2 || return 1
+  cp "$KAFKA_POM" "$CACHE/kafka/pom.xml"
+}
+
+# Starting it again after `stop kafka` keeps its port and data.
+start_kafka() {
+  local java=(java -Xmx768m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$CACHE/kafka/lib/*")
+  if [ ! -d "$RUN/kafka" ]; then
+    KAFKA_PORT=$(free_port)
+    local controller
+    controller=127.0.0.1:$(free_port)
+    cat >"$RUN/kafka.properties" <<END
+process.roles=broker,controller
+node.id=1
+controller.quorum.bootstrap.servers=$controller
+controller.listener.names=CONTROLLER
+listeners=PLAINTEXT://127.0.0.1:$KAFKA_PORT,CONTROLLER://$controller
+advertised.listeners=PLAINTEXT://127.0.0.1:$KAFKA_PORT,CONTROLLER://$controller
+log.dirs=$RUN/kafka
+num.partitions=8
+offsets.topic.num.partitions=1
+offsets.topic.replication.factor=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+END
+    "${java[@]}" kafka.tools.StorageTool format --standalone --cluster-id b2NwLXVzYWdlLXRlc3RzIQ \
+      --config "$RUN/kafka.properties" >"$RUN/kafka.log" 2>&1 || { cat "$RUN/kafka.log" >&2; return 1; }
+  fi
+  : >"$RUN/kafka.log"
+  spawn kafka "${java[@]}" kafka.Kafka "$RUN/kafka.properties"
+  export OCP_USAGE_TEST_KAFKA="127.0.0.1:$KAFKA_PORT"
+  wait_until kafka grep -q 'Kafka Server started' "$RUN/kafka.log"
+}
