@@ -1,0 +1,109 @@
+//! Gives every option a variable and a key in the configuration file.
+//! The command line wins over the environment, and that over the file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, Command, Parser};
+use toml::{Table, Value};
+
+const PREFIX: &str = "OCP_USAGE_";
+
+type Defaults = BTreeMap<String, Vec<String>>;
+
+pub fn parse<P: Parser>(arguments: Vec<OsString>) -> Result<P, clap::Error> {
+    let command = P::command();
+    let defaults = match config_path(&arguments) {
+        Some(path) => read(&path, &long_names(&command)).map_err(|cause| {
+            clap::Error::raw(ErrorKind::InvalidValue, format!("{}: {cause}\n", path.display()))
+        })?,
+        None => Defaults::new(),
+    };
+    P::from_arg_matches(&configure(command, &defaults).try_get_matches_from(arguments)?)
+}
+
+fn variable(long: &str) -> String {
+    format!("{PREFIX}{}", long.replace('-', "_").to_uppercase())
+}
+
+fn config_path(arguments: &[OsString]) -> Option<PathBuf> {
+    let mut options = arguments.iter().take_while(|argument| *argument != "--");
+    while let Some(argument) = options.next() {
+        if argument == "--config" {
+            return options.next().map(PathBuf::from);
+        }
+        if let Some(path) = argument.to_str().and_then(|text| text.strip_prefix("--config=")) {
+            return Some(path.into());
+        }
+    }
+    std::env::var_os(variable("config")).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+fn long_names(command: &Command) -> BTreeSet<String> {
+    let own = command.get_arguments().filter_map(Arg::get_long).map(str::to_owned);
+    own.chain(command.get_subcommands().flat_map(long_names)).collect()
+}
+
+fn read(path: &Path, known: &BTreeSet<String>) -> Result<Defaults, String> {
+    let text = std::fs::read_to_string(path).map_err(|cause| cause.to_string())?;
+    // The parser's own message would quote the line, which may hold a password.
+    let table: Table = text.parse().map_err(|error: toml::de::Error| {
+        let before = text.as_bytes().iter().take(error.span().map_or(0, |span| span.start));
+        format!("line {}: {}", before.filter(|&&byte| byte == b'\n').count() + 1, error.message())
+    })?;
+    let entries = table.iter().map(|(key, value)| {
+        let long = key.replace('_', "-");
+        if !known.contains(&long) || long == "config" {
+            return Err(format!("unknown key {key:?}; the keys are the options' long names"));
+        }
+        Ok((long, values(value, "")))
+    });
+    entries.collect()
+}
+
+/// A table gives `KEY=VALUE` for each entry, whether its dotted keys were quoted or not.
+fn values(value: &Value, key: &str) -> Vec<String> {
+    let scalar = match value {
+        Value::Array(items) => return items.iter().flat_map(|item| values(item, key)).collect(),
+        Value::Table(table) => {
+            let nested = |name| if key.is_empty() { String::clone(name) } else { format!("{key}.{name}") };
+            return table.iter().flat_map(|(name, value)| values(value, &nested(name))).collect();
+        }
+        Value::String(text) => text.clone(),
+        Value::Integer(number) => number.to_string(),
+        Value::Float(number) => number.to_string(),
+        Value::Boolean(flag) => flag.to_string(),
+        Value::Datetime(time) => time.to_string(),
+    };
+    vec![if key.is_empty() { scalar } else { format!("{key}={scalar}") }]
+}
+
+fn configure(command: Command, defaults: &Defaults) -> Command {
+    let command = command.mut_args(|mut option| {
+        let Some(long) = option.get_long().map(str::to_owned) else { return option };
+        if matches!(option.get_action(), ArgAction::SetTrue) {
+            option = option.value_parser(BoolishValueParser::new());
+        }
+        if let Some(values) = defaults.get(&long) {
+            option = option.required(false).hide_default_value(true).default_values(values.clone());
+        }
+        // Manifests often leave a variable empty to mean that it is not set.
+        let is_empty = std::env::var_os(variable(&long)).is_some_and(|value| value.is_empty());
+        if is_empty { option } else { option.env(variable(&long)).hide_env(true) }
+    });
+    command.mut_subcommands(|subcommand| configure(subcommand, defaults))
+}
+
+/// Not an error, because Kubernetes sets variables such as `OCP_USAGE_PORT` for a service of our name.
+pub fn warn_of_unknown_variables<P: Parser>() {
+    let known: BTreeSet<String> = long_names(&P::command()).iter().map(|long| variable(long)).collect();
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        let is_of_a_service = name.contains("_PORT") || name.ends_with("_SERVICE_HOST");
+        if name.starts_with(PREFIX) && !known.contains(&name) && !is_of_a_service {
+            tracing::warn!("{name} is set, but there is no such option");
+        }
+    }
+}

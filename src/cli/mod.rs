@@ -1,0 +1,176 @@
+//! The command line: options in, results to stdout, logs to stderr.
+
+mod config;
+mod demo;
+mod inspect;
+mod logging;
+mod mend;
+mod output;
+mod replay;
+mod retry;
+mod shared;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::output::say;
+use self::shared::Shared;
+use crate::consumer::{self, Announcer, ConsumerOptions, KafkaOptions};
+use crate::error::{Error, Result, blocking};
+use crate::generate::{Recipe, generate};
+use crate::payload::SignedUrl;
+use crate::pipeline::PipelineOptions;
+
+/// Takes OpenShift usage reports from Kafka to partitioned Parquet
+///
+/// Every option can also be set as OCP_USAGE_<OPTION> or in the TOML file of --config.
+/// Exit codes: 0 done, 1 input rejected or check failed, 2 wrong usage, 3 a service is unavailable.
+#[derive(Parser)]
+#[command(name = "ocp-usage", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the consumer on generated payloads, with an embedded broker
+    Demo,
+    /// Consume upload announcements until stopped
+    Consume(Consume),
+    /// Put payloads through the pipeline without Kafka
+    Replay(replay::Replay),
+    /// Write a seeded payload shaped like the operator's
+    Generate(Generate),
+    /// Announce payloads on Kafka, as the ingress service does
+    Announce(Announce),
+    /// Show the hours covered, incomplete manifests and rejections
+    Status(inspect::Status),
+    /// Check that the tables match what was received
+    Verify(inspect::Verify),
+    /// Put rejected or parked payloads through the pipeline again
+    Retry(retry::Retry),
+    /// Retract a manifest or a source for good, or discard a kept payload
+    Forget(mend::Forget),
+    /// Delete old months for good
+    Prune(mend::Prune),
+    /// Write the tables again; --effective-usage changes the lake's rule
+    Rebuild(mend::Rebuild),
+}
+
+#[derive(Args)]
+struct Consume {
+    #[command(flatten)]
+    consumer: ConsumerOptions,
+    #[command(flatten)]
+    pipeline: PipelineOptions,
+}
+
+#[derive(Args)]
+struct Generate {
+    /// The tar.gz to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    recipe: Recipe,
+}
+
+#[derive(Args)]
+struct Announce {
+    /// Where consumers can download each payload
+    #[arg(value_name = "URL", required = true)]
+    urls: Vec<String>,
+    #[command(flatten)]
+    kafka: KafkaOptions,
+}
+
+/// The exit code of a command that ran to its end.
+type Exit = u8;
+
+/// Runs the command that the process was started with.
+pub fn run() -> ExitCode {
+    let cli: Cli = match config::parse(std::env::args_os().collect()) {
+        Ok(cli) => cli,
+        Err(error) => error.exit(),
+    };
+    logging::start(&cli.shared.logging, matches!(cli.command, Command::Consume(_)));
+    config::warn_of_unknown_variables::<Cli>();
+    let result = tokio::runtime::Runtime::new()
+        .map_err(|cause| Error::Crashed(format!("cannot start: {cause}")))
+        .and_then(|runtime| {
+            let result = runtime.block_on(until_signalled(cli));
+            runtime.shutdown_timeout(Duration::from_secs(2));
+            result
+        });
+    ExitCode::from(result.unwrap_or_else(|error| {
+        tracing::error!("{error}");
+        error.exit_code()
+    }))
+}
+
+async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
+    let listen =
+        |kind| signal(kind).map_err(|cause| Error::Crashed(format!("cannot listen for signals: {cause}")));
+    let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+    let signalled = async {
+        tokio::select! {
+            _ = terminate.recv() => 143,
+            _ = interrupt.recv() => 130,
+        }
+    };
+    let work = match command {
+        Command::Consume(args) => {
+            let pipeline = shared.pipeline(shared.lake(true)?, &args.pipeline);
+            let stop = futures::FutureExt::map(signalled, drop);
+            return consumer::run(&args.consumer, pipeline, shared.effective_usage, stop).await.map(|()| 0);
+        }
+        Command::Demo => boxed(demo::run(&shared)),
+        Command::Replay(args) => boxed(args.run(&shared)),
+        Command::Generate(args) => boxed(args.run()),
+        Command::Announce(args) => boxed(args.run(&shared)),
+        Command::Status(args) => boxed(args.run(&shared)),
+        Command::Verify(args) => boxed(args.run(&shared)),
+        Command::Retry(args) => boxed(args.run(&shared)),
+        Command::Forget(args) => boxed(args.run(&shared)),
+        Command::Prune(args) => boxed(args.run(&shared)),
+        Command::Rebuild(args) => boxed(args.run(&shared)),
+    };
+    // Dropping the work removes its scratch files; its marker in the lake lets the next command finish it.
+    tokio::select! {
+        result = work => result,
+        code = signalled => Ok(code),
+    }
+}
+
+fn boxed<'a>(
+    work: impl Future<Output = Result<Exit>> + 'a,
+) -> futures::future::LocalBoxFuture<'a, Result<Exit>> {
+    Box::pin(work)
+}
+
+impl Generate {
+    async fn run(self) -> Result<Exit> {
+        blocking(move || generate(&self.recipe, &self.out))
+            .await?
+            .iter()
+            .for_each(|path| say(path.display()));
+        Ok(0)
+    }
+}
+
+impl Announce {
+    async fn run(self, shared: &Shared) -> Result<Exit> {
+        self.urls.iter().try_for_each(|url| url.parse::<SignedUrl>().map(drop)).map_err(Error::Usage)?;
+        let announcer = Announcer::new(&self.kafka)?;
+        for url in &self.urls {
+            say(announcer.announce(&shared.org(), url).await?);
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,76 @@
+//! The options that every command takes, and the lake that they describe.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::logging::Logging;
+use crate::error::{Error, Result};
+use crate::ids::OrgId;
+use crate::lake::{Lake, Selection, System};
+use crate::pipeline::{Pipeline, PipelineOptions};
+use crate::reports::EffectiveUsage;
+use crate::scratch::Scratch;
+use crate::store::{Location, S3Options};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Shared options")]
+pub struct Shared {
+    /// A folder, or s3://bucket/prefix with the usual AWS_* variables
+    #[arg(long, global = true, value_name = "PLACE", default_value = "./lake")]
+    pub lake: Location,
+    /// The organisation [default: 1; all for status, verify, retry and rebuild; consume reads it from each message]
+    #[arg(long, global = true, value_name = "ID")]
+    pub org_id: Option<OrgId>,
+    /// What a pod is charged for; a lake keeps the rule it was created with [default: min]
+    #[arg(long, global = true, value_name = "RULE")]
+    pub effective_usage: Option<EffectiveUsage>,
+    /// Do not archive the reports as daily CSV files
+    #[arg(long, global = true)]
+    no_csv_archive: bool,
+    /// Folder for temporary files [default: in the lake if that is a folder, else the system's]
+    #[arg(long, global = true, value_name = "DIR")]
+    scratch: Option<PathBuf>,
+    /// A TOML file with options under their long names
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    s3: S3Options,
+    #[command(flatten)]
+    pub logging: Logging,
+}
+
+impl Shared {
+    pub fn org(&self) -> OrgId {
+        self.org_id.clone().unwrap_or_default()
+    }
+
+    pub fn within_org(&self, selection: Selection) -> Selection {
+        Selection { org_id: self.org_id.clone(), ..selection }
+    }
+
+    /// A command that only reads keeps its temporary files out of the lake.
+    pub fn lake(&self, writes: bool) -> Result<Lake> {
+        let store = self.lake.open(&self.s3)?;
+        let default = || if writes { self.lake.default_scratch() } else { std::env::temp_dir() };
+        let scratch = Scratch::create(&self.scratch.clone().unwrap_or_else(default))?;
+        Ok(Lake::new(store, Arc::new(scratch), Arc::new(System)))
+    }
+
+    pub async fn existing_lake(&self, writes: bool) -> Result<Lake> {
+        self.existing_lake_with(self.effective_usage, writes).await
+    }
+
+    pub async fn existing_lake_with(&self, rule: Option<EffectiveUsage>, writes: bool) -> Result<Lake> {
+        let missing =
+            || Error::Usage(format!("there is no lake at {}; --lake names another place", self.lake));
+        if matches!(&self.lake, Location::Folder(root) if !root.is_dir()) {
+            return Err(missing());
+        }
+        let lake = self.lake(writes)?;
+        if lake.open(rule).await? { Ok(lake) } else { Err(missing()) }
+    }
+
+    pub fn pipeline(&self, lake: Lake, options: &PipelineOptions) -> Pipeline {
+        Pipeline::new(lake, options, !self.no_csv_archive)
+    }
+}

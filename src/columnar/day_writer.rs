@@ -1,0 +1,156 @@
+//! Writes one report type's day: the hourly file as rows arrive, the daily one at the end.
+
+use std::path::PathBuf;
+
+use super::table_file::TableFile;
+use crate::error::{Error, Result};
+use crate::reports::{Batch, Cell, EffectiveUsage, Grain, NULL, Origin, Pace, ReportType, RollUp, Texts};
+
+const ROW_GROUP_ROWS: usize = 256 * 1024;
+
+/// The two files of one report type and day, on the scratch disk.
+#[derive(Debug, Clone)]
+pub struct DayFiles {
+    stem: PathBuf,
+}
+
+impl DayFiles {
+    pub fn new(stem: PathBuf) -> Self {
+        Self { stem }
+    }
+
+    pub fn path(&self, grain: Grain) -> PathBuf {
+        self.stem.with_added_extension(match grain {
+            Grain::Hourly => "hourly",
+            Grain::Daily => "daily",
+        })
+    }
+}
+
+pub struct DayWriter {
+    report: ReportType,
+    rule: EffectiveUsage,
+    files: DayFiles,
+    hourly: TableFile,
+    texts: Texts,
+    roll_up: RollUp,
+    /// The rows of the open row group, and every series so far. Text cells are numbers in `texts`.
+    held: Batch,
+    group_of_series: Vec<u32>,
+}
+
+impl DayWriter {
+    pub fn create(files: &DayFiles, report: ReportType, rule: EffectiveUsage) -> Result<Self> {
+        let hourly = TableFile::create(&files.path(Grain::Hourly), report, Grain::Hourly, rule);
+        Ok(Self {
+            report,
+            rule,
+            files: files.clone(),
+            hourly: hourly.map_err(Error::scratch)?,
+            texts: Texts::default(),
+            roll_up: RollUp::new(report),
+            held: Batch::new(report),
+            group_of_series: Vec::new(),
+        })
+    }
+
+    pub fn push(&mut self, batch: &Batch) -> Result<()> {
+        if batch.restarts_series {
+            self.flush()?;
+            self.held.columns.iter_mut().for_each(Vec::clear);
+            self.group_of_series.clear();
+        }
+        let first_period = self.held.periods() as u32;
+        self.held.period_of_row.extend(batch.period_of_row.iter().map(|period| first_period + period));
+        self.held.series_of_row.extend_from_slice(&batch.series_of_row);
+
+        let mut series_count = 0;
+        for ((column, held), new) in
+            self.report.columns().iter().zip(&mut self.held.columns).zip(&batch.columns)
+        {
+            if let Origin::Effective { usage, request } = column.origin {
+                let numbers =
+                    |name| batch.columns[self.report.position(name)].iter().copied().map(f64::from_bits);
+                held.extend(
+                    numbers(usage)
+                        .zip(numbers(request))
+                        .map(|(used, asked)| self.rule.of(used, asked).to_bits()),
+                );
+            } else if column.kind.is_text() {
+                let mut intern = |text| Cell::from(self.texts.intern(text));
+                held.extend(new.iter().map(|&cell| batch.text_of(cell).map_or(NULL, &mut intern)));
+            } else {
+                held.extend_from_slice(new);
+            }
+            if column.pace == Pace::Series {
+                series_count = held.len();
+            }
+        }
+        for series in self.group_of_series.len()..series_count {
+            self.group_of_series.push(self.roll_up.group(|column| self.held.columns[column][series]));
+        }
+        if self.held.rows() >= ROW_GROUP_ROWS { self.flush() } else { Ok(()) }
+    }
+
+    /// Writes the held rows workload by workload, so that names and labels become runs.
+    fn flush(&mut self) -> Result<()> {
+        let Self { report, hourly, texts, roll_up, held, group_of_series, .. } = self;
+        if held.rows() == 0 {
+            return Ok(());
+        }
+        let rows = sorted_by_series(&held.series_of_row, group_of_series.len());
+        let series = gather(&held.series_of_row, &rows).collect::<Vec<_>>();
+        let periods = gather(&held.period_of_row, &rows).collect::<Vec<_>>();
+        let groups = gather(group_of_series, &series).collect::<Vec<_>>();
+        let written = hourly.write_row_group(texts, |column, cells| {
+            let pace = report.columns()[column].pace;
+            let indices = match pace {
+                Pace::Period => &periods,
+                Pace::Series => &series,
+                Pace::Row => &rows,
+            };
+            cells.extend(gather(&held.columns[column], indices));
+            roll_up.add(column, cells, &groups, texts);
+            if pace != Pace::Series {
+                held.columns[column].clear();
+            }
+        });
+        held.period_of_row.clear();
+        held.series_of_row.clear();
+        written.map_err(Error::scratch)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.flush()?;
+        let Self { report, rule, files, hourly, texts, roll_up, .. } = self;
+        let write = || {
+            hourly.close()?;
+            let mut daily = TableFile::create(&files.path(Grain::Daily), report, Grain::Daily, rule)?;
+            for groups in roll_up.order(&texts).chunks(ROW_GROUP_ROWS) {
+                daily.write_row_group(&texts, |column, cells| {
+                    cells.extend(groups.iter().map(|&group| roll_up.cell(column, group)));
+                })?;
+            }
+            daily.close()
+        };
+        write().map_err(Error::scratch)
+    }
+}
+
+fn gather<'a, T: Copy>(values: &'a [T], indices: &'a [u32]) -> impl Iterator<Item = T> + 'a {
+    indices.iter().map(|&index| values[index as usize])
+}
+
+/// A stable counting sort of the row numbers.
+fn sorted_by_series(series_of_row: &[u32], series_count: usize) -> Vec<u32> {
+    let mut next_place = vec![0u32; series_count + 1];
+    series_of_row.iter().for_each(|&series| next_place[series as usize + 1] += 1);
+    (1..series_count).for_each(|series| next_place[series] += next_place[series - 1]);
+    let mut rows = vec![0; series_of_row.len()];
+    for (row, &series) in series_of_row.iter().enumerate() {
+        let place = &mut next_place[series as usize];
+        rows[*place as usize] = row as u32;
+        *place += 1;
+    }
+    rows
+}

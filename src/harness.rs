@@ -1,0 +1,1 @@
+//! Entry points for this repository's benchmarks and fuzz targets. They may change in any release.

@@ -1,0 +1,128 @@
+//! The lake: what was received, which rows win, and the tables that follow from both.
+//!
+//! Writers share nothing but the store and take no lock. A delivery only adds immutable objects
+//! (`deliver`). `choice` turns those into a day's content, and `settle` writes it and looks again until
+//! the choice holds still. `pending` covers a writer that stops half-way.
+
+mod choice;
+mod deliver;
+pub mod keys;
+mod look;
+mod parked;
+mod pending;
+mod receipt;
+mod retract;
+mod settings;
+mod settle;
+#[cfg(test)]
+mod simulation;
+mod sources;
+mod status;
+mod verify;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use choice::Counts;
+pub use deliver::{Delivered, Delivery};
+pub use parked::{Parked, ParkedAs};
+pub use retract::Retracted;
+pub use settle::Written;
+pub use sources::{Registered, Selection};
+pub use status::Status;
+pub use verify::Verification;
+
+use crate::error::{Error, Result};
+use crate::json;
+use crate::reports::EffectiveUsage;
+use crate::scratch::Scratch;
+use crate::store::{Body, Store};
+
+/// How many requests one piece of work has in flight.
+const CONCURRENT_REQUESTS: usize = 16;
+
+pub const CONFLICT: &str = "it arrived with different contents under one manifest, and only one counts";
+
+/// Time and unique names, passed in so that a simulation can replay.
+pub trait Ambient: Send + Sync {
+    fn now(&self) -> DateTime<Utc>;
+    fn unique_name(&self) -> String;
+}
+
+pub struct System;
+
+impl Ambient for System {
+    fn now(&self) -> DateTime<Utc> {
+        Utc::now()
+    }
+
+    fn unique_name(&self) -> String {
+        uuid::Uuid::new_v4().simple().to_string()
+    }
+}
+
+pub struct Lake {
+    store: Arc<dyn Store>,
+    scratch: Arc<Scratch>,
+    ambient: Arc<dyn Ambient>,
+    /// The rule as last read. Publishing reads it again, since `rebuild` can change it.
+    rule: Mutex<EffectiveUsage>,
+    receipts: Mutex<look::ReceiptCache>,
+}
+
+impl Lake {
+    /// Reads nothing yet: `open` or `open_or_create` comes next.
+    pub fn new(store: Arc<dyn Store>, scratch: Arc<Scratch>, ambient: Arc<dyn Ambient>) -> Self {
+        Self { store, scratch, ambient, rule: Mutex::default(), receipts: Mutex::default() }
+    }
+
+    pub fn scratch(&self) -> &Scratch {
+        &self.scratch
+    }
+
+    pub fn rule(&self) -> EffectiveUsage {
+        *locked(&self.rule)
+    }
+
+    async fn get_json<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let bytes = self.store.get(key).await?;
+        bytes.map(|bytes| json::parse(&bytes).map_err(|cause| Error::damaged(key, cause))).transpose()
+    }
+
+    async fn put_json(&self, key: &str, value: &impl Serialize) -> Result<()> {
+        self.store.put(key, Body::Bytes(json::to_bytes(value).into())).await
+    }
+
+    /// The stored document, which is `value` unless another writer came first.
+    async fn get_or_create<T: Serialize + DeserializeOwned>(&self, key: &str, value: &T) -> Result<T> {
+        if let Some(stored) = self.get_json(key).await? {
+            return Ok(stored);
+        }
+        self.store.create(key, json::to_bytes(value).into()).await?;
+        self.get_json(key)
+            .await?
+            .ok_or_else(|| Error::Unavailable(format!("the store lost {key} as it was written")))
+    }
+
+    async fn delete_all(&self, keys: Vec<String>) -> Result<()> {
+        concurrently(keys.iter().map(|key| self.store.delete(key))).await.map(drop)
+    }
+}
+
+/// Runs requests side by side, and returns their results in order.
+fn concurrently<T, F: Future<Output = Result<T>>>(
+    requests: impl IntoIterator<Item = F>,
+) -> impl Future<Output = Result<Vec<T>>> {
+    use futures::{StreamExt, TryStreamExt};
+    futures::stream::iter(requests.into_iter().collect::<Vec<_>>())
+        .buffered(CONCURRENT_REQUESTS)
+        .try_collect()
+}
+
+/// Nothing guarded by a mutex of ours is left half-changed by a panic.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,219 @@
+//! Writes the tables of some days until they match the choice.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::Serialize;
+use tokio::sync::Mutex;
+use uuid::Uuid;
+
+use super::choice::{Choice, Slot, View};
+use super::keys::{self, Piece};
+use super::pending::Pending;
+use super::{Lake, concurrently};
+use crate::calendar::Day;
+use crate::columnar::{self, DayFiles, FOOTER_GUESS, Footer};
+use crate::error::{Error, Result, blocking};
+use crate::ids::{Digest, Source};
+use crate::reports::{EffectiveUsage, Grain, ReportType};
+
+/// A change to a table.
+#[derive(Debug, Clone, Serialize)]
+pub struct Written {
+    pub key: String,
+    /// `None` if the object was removed.
+    pub bytes: Option<u64>,
+}
+
+/// Pieces that are still on the scratch disk, with their daily files.
+#[derive(Default)]
+pub(super) struct Fresh {
+    pub rule: EffectiveUsage,
+    pub pieces: BTreeMap<Piece, DayFiles>,
+}
+
+pub(super) struct Settling<'a> {
+    pub source: &'a Source,
+    pub pending: &'a Pending<'a>,
+    /// The manifest that is being delivered or forgotten.
+    pub manifest: Option<Uuid>,
+    pub fresh: Fresh,
+    /// Do not trust the fingerprints that are there.
+    pub rewrites_all: bool,
+    /// Merges take turns, so that memory holds one day.
+    pub merging: Mutex<()>,
+}
+
+impl<'a> Settling<'a> {
+    pub fn new(source: &'a Source, pending: &'a Pending<'a>) -> Self {
+        Self {
+            source,
+            pending,
+            manifest: None,
+            fresh: Fresh::default(),
+            rewrites_all: false,
+            merging: Mutex::new(()),
+        }
+    }
+}
+
+pub(super) fn every_report_of(days: impl IntoIterator<Item = Day>) -> BTreeSet<Slot> {
+    days.into_iter().flat_map(|day| ReportType::ALL.map(|report| (day, report))).collect()
+}
+
+impl Lake {
+    /// Every writer looks again after its last write, so whichever writes last leaves the right day.
+    pub(super) async fn settle(
+        &self,
+        settling: &Settling<'_>,
+        slots: &BTreeSet<Slot>,
+    ) -> Result<(View, Vec<Written>)> {
+        let mut applied: BTreeMap<Slot, (Choice, Option<Error>)> = BTreeMap::new();
+        let mut written = Vec::new();
+        loop {
+            let (view, pieces) = self.look(settling.source, slots, settling.manifest).await?;
+            let choices = slots.iter().map(|&slot| (slot, view.choose(slot)));
+            let changed: Vec<_> = choices
+                .filter(|(slot, choice)| applied.get(slot).is_none_or(|(old, _)| old != choice))
+                .collect();
+            if changed.is_empty() {
+                if let Some(damage) = applied.into_values().find_map(|(_, damage)| damage) {
+                    return Err(damage);
+                }
+                self.remove_retracted(settling, &view, slots, pieces).await?;
+                return Ok((view, written));
+            }
+            let results = concurrently(changed.iter().map(|(slot, choice)| async move {
+                match self.apply(settling, *slot, choice).await {
+                    // A piece is also missing when it was forgotten just now, which the next look shows.
+                    Err(damage @ Error::Damaged(_)) => Ok((Vec::new(), Some(damage))),
+                    result => result.map(|written| (written, None)),
+                }
+            }))
+            .await?;
+            for ((slot, choice), (objects, damage)) in changed.into_iter().zip(results) {
+                written.extend(objects);
+                applied.insert(slot, (choice, damage));
+            }
+        }
+    }
+
+    async fn apply(
+        &self,
+        settling: &Settling<'_>,
+        (day, report): Slot,
+        choice: &Choice,
+    ) -> Result<Vec<Written>> {
+        let wanted = choice.fingerprint();
+        let mut stale = Vec::new();
+        for grain in Grain::ALL {
+            let key = keys::table_object(settling.source, &report.table(grain), day);
+            if self.read_footer(&key).await? != wanted.map(Footer::Stamped)
+                || (settling.rewrites_all && wanted.is_some())
+            {
+                stale.push((grain, key));
+            }
+        }
+        let Some(fingerprint) = wanted.filter(|_| !stale.is_empty()) else {
+            return concurrently(stale.into_iter().map(|(_, key)| self.switch(settling.pending, key, None)))
+                .await;
+        };
+        let workspace = self.scratch.workspace()?;
+        let files = match &choice.shares[..] {
+            [share] if share.is_whole_piece && settling.fresh.rule == choice.rule => {
+                settling.fresh.pieces.get(&share.piece)
+            }
+            _ => None,
+        };
+        let files = match files {
+            Some(files) => files.clone(),
+            None => {
+                let _turn = settling.merging.lock().await;
+                self.merge(settling.source, report, choice, &settling.fresh, workspace.path()).await?
+            }
+        };
+        let stamped = DayFiles::new(workspace.path().join("stamped"));
+        let publish = |(grain, key)| {
+            self.publish(settling.pending, key, files.path(grain), stamped.path(grain), fingerprint)
+        };
+        concurrently(stale.into_iter().map(publish)).await
+    }
+
+    async fn publish(
+        &self,
+        pending: &Pending<'_>,
+        key: String,
+        file: std::path::PathBuf,
+        stamped: std::path::PathBuf,
+        fingerprint: Digest,
+    ) -> Result<Written> {
+        let stamped =
+            blocking(move || columnar::restamp(&file, &stamped, fingerprint).map(|()| stamped)).await?;
+        self.switch(pending, key, Some(&stamped)).await
+    }
+
+    pub(super) async fn switch(
+        &self,
+        pending: &Pending<'_>,
+        key: String,
+        file: Option<&Path>,
+    ) -> Result<Written> {
+        let bytes = file
+            .map(|file| file.metadata().map(|metadata| metadata.len()))
+            .transpose()
+            .map_err(Error::scratch)?;
+        pending.cover().await?;
+        self.store.switch(&key, file).await?;
+        Ok(Written { key, bytes })
+    }
+
+    /// Builds the files of a choice in `folder`.
+    pub(super) async fn merge(
+        &self,
+        source: &Source,
+        report: ReportType,
+        choice: &Choice,
+        fresh: &Fresh,
+        folder: &Path,
+    ) -> Result<DayFiles> {
+        let inputs = concurrently(choice.shares.iter().enumerate().map(|(index, share)| async move {
+            if let Some(files) = fresh.pieces.get(&share.piece) {
+                return Ok((files.path(Grain::Hourly), share.hours));
+            }
+            let (key, path) = (share.piece.key(source), folder.join(index.to_string()));
+            match self.store.fetch(&key, &path).await? {
+                true => Ok((path, share.hours)),
+                false => Err(lost_piece(&key, "it is missing")),
+            }
+        }))
+        .await?;
+        let (files, rule) = (DayFiles::new(folder.join("merged")), choice.rule);
+        let output = files.clone();
+        let row_counts = blocking(move || columnar::merge(&inputs, report, rule, &output)).await?;
+        for (share, rows) in choice.shares.iter().zip(row_counts) {
+            let cause = match rows {
+                Ok(rows) if rows == share.rows => continue,
+                Ok(rows) => format!("it has {rows} rows where its receipt has {}", share.rows),
+                Err(Error::Damaged(cause)) => cause,
+                Err(other) => return Err(other),
+            };
+            return Err(lost_piece(&share.piece.key(source), &cause));
+        }
+        Ok(files)
+    }
+
+    /// `None` if there is no such object.
+    pub(super) async fn read_footer(&self, key: &str) -> Result<Option<Footer>> {
+        let read = async |length| {
+            Ok::<_, Error>(self.store.tail(key, length).await?.map(|tail| Footer::read(&tail)))
+        };
+        match read(FOOTER_GUESS).await? {
+            Some(Footer::Longer(length)) => read(length).await,
+            footer => Ok(footer),
+        }
+    }
+}
+
+fn lost_piece(key: &str, cause: &str) -> Error {
+    Error::damaged(key, format!("{cause}; replay its payload or forget its manifest"))
+}

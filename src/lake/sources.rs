@@ -1,0 +1,120 @@
+//! Which cluster is which source. A second source for a cluster would bill its hours twice, and a second
+//! cluster in a source would supersede the first one's.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::keys::{self, Piece};
+use super::{Lake, concurrently};
+use crate::calendar::Day;
+use crate::error::{Error, Result};
+use crate::ids::{ClusterId, OrgId, Source, derived_source};
+use crate::reports::{Grain, ReportType};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Registered {
+    #[serde(flatten)]
+    pub source: Source,
+    pub cluster_id: ClusterId,
+}
+
+/// A part of the lake. What is not given does not narrow it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
+pub struct Selection {
+    #[arg(skip)]
+    pub org_id: Option<OrgId>,
+    /// Only this cluster
+    #[arg(long, value_name = "ID")]
+    pub cluster: Option<ClusterId>,
+    /// Only days from this one on
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    pub from: Option<Day>,
+    /// Only days up to and including this one
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    pub to: Option<Day>,
+}
+
+impl Selection {
+    pub fn has_day(&self, day: Day) -> bool {
+        self.from.is_none_or(|from| from <= day) && self.to.is_none_or(|to| day <= to)
+    }
+}
+
+impl Lake {
+    /// The cluster's source: the one remembered, else the one asked for, else a derived one.
+    /// With `remember` a new pair is recorded.
+    pub async fn source_for(
+        &self,
+        org: &OrgId,
+        cluster: &ClusterId,
+        asked: Option<Uuid>,
+        remember: bool,
+    ) -> Result<Source> {
+        let cluster_key = keys::cluster(org, cluster);
+        let known = self.get_json::<Registered>(&cluster_key).await?;
+        if let Some(known) = &known {
+            if asked.is_none_or(|asked| asked == known.source.source_uuid) {
+                return Ok(known.source.clone());
+            }
+            if self.store.get(&keys::source_tombstone(&known.source)).await?.is_none() {
+                return Err(taken(known));
+            }
+        }
+        let source = Source {
+            org_id: org.clone(),
+            source_uuid: asked.unwrap_or_else(|| derived_source(org, cluster)),
+        };
+        let wanted = Registered { source: source.clone(), cluster_id: cluster.clone() };
+        let agree = |stored: Registered| if stored == wanted { Ok(()) } else { Err(taken(&stored)) };
+        if !remember {
+            return self.get_json(&keys::source(&source)).await?.map_or(Ok(()), agree).map(|()| source);
+        }
+        agree(self.get_or_create(&keys::source(&source), &wanted).await?)?;
+        match known {
+            Some(_forgotten) => self.put_json(&cluster_key, &wanted).await?,
+            None => agree(self.get_or_create(&cluster_key, &wanted).await?)?,
+        }
+        Ok(source)
+    }
+
+    pub async fn sources(&self, selection: &Selection) -> Result<Vec<Registered>> {
+        let org = selection.org_id.as_ref().map(|org| format!("org{org}/"));
+        let keys = self.store.list(&(keys::sources() + &org.unwrap_or_default())).await?;
+        let keys = keys.iter().filter(|key| key.ends_with(".json"));
+        let found = concurrently(keys.map(|key| self.get_json::<Registered>(key))).await?;
+        let is_selected = |found: &Registered| {
+            selection.cluster.as_ref().is_none_or(|cluster| *cluster == found.cluster_id)
+        };
+        let mut sources: Vec<_> = found.into_iter().flatten().filter(is_selected).collect();
+        sources.sort_by_key(|found| (found.source.org_id.clone(), found.cluster_id.clone()));
+        Ok(sources)
+    }
+
+    /// The days that have a piece or a table object, and the keys under the tables that are neither.
+    pub(super) async fn stored_days(&self, source: &Source) -> Result<(BTreeSet<Day>, Vec<String>)> {
+        let pieces = self.store.list(&keys::pieces(source)).await?;
+        let mut days: BTreeSet<Day> = pieces.iter().filter_map(|key| Some(Piece::parse(key)?.day)).collect();
+        let mut strays = Vec::new();
+        for table in
+            ReportType::ALL.into_iter().flat_map(|report| Grain::ALL.map(|grain| report.table(grain)))
+        {
+            for key in self.store.list(&keys::table_of_source(source, &table)).await? {
+                match keys::day_of_table_object(source, &table, &key) {
+                    Some(day) => drop(days.insert(day)),
+                    None => strays.push(key),
+                }
+            }
+        }
+        Ok((days, strays))
+    }
+}
+
+fn taken(by: &Registered) -> Error {
+    Error::Usage(format!(
+        "cluster {} is source {} in this lake, and a cluster and its source belong to each other alone; \
+         `ocp-usage forget --source` frees the cluster",
+        by.cluster_id, by.source.source_uuid
+    ))
+}

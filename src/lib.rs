@@ -1,0 +1,25 @@
+//! The `ocp-usage` program: OpenShift usage reports from Kafka to partitioned Parquet.
+//!
+//! Its interface is the command line, and [`run`] is the only supported item here.
+
+mod calendar;
+mod cli;
+mod columnar;
+mod consumer;
+mod error;
+mod generate;
+mod ids;
+mod json;
+mod lake;
+mod payload;
+mod pipeline;
+mod reports;
+#[cfg(test)]
+mod schemas;
+mod scratch;
+mod store;
+
+#[doc(hidden)]
+pub mod harness;
+
+pub use cli::run;

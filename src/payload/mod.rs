@@ -1,0 +1,23 @@
+//! From a payload's bytes to checked files on the scratch disk. Nothing here touches the lake.
+//!
+//! Three threads overlap: `archive` inflates, `splitter` parses and splits by day, `encoder` writes Parquet.
+
+mod archive;
+mod day_spool;
+mod download;
+mod encoder;
+mod limits;
+mod manifest;
+mod splitter;
+mod stages;
+mod unpack;
+
+pub use archive::Input;
+pub use download::{DownloadError, DownloadOptions, Downloader, SignedUrl};
+pub use limits::Limits;
+pub use manifest::Manifest;
+#[cfg(test)]
+pub use manifest::WireManifest;
+pub use splitter::{DayOutput, Tally};
+pub use stages::{Stage, Timings};
+pub use unpack::{Member, Progress, UnpackOptions, Unpacked, unpack};

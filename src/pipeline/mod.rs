@@ -1,0 +1,114 @@
+//! The one path from a payload to the tables, shared by `consume`, `replay`, `retry` and `demo`.
+
+mod outcome;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use uuid::Uuid;
+
+pub use outcome::Outcome;
+
+use crate::error::{Error, Result, blocking};
+use crate::ids::OrgId;
+use crate::lake::{Delivered, Delivery, Lake};
+use crate::payload::{DownloadOptions, Downloader, Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
+
+/// Waits before trying the store again. Longer outages are the caller's to sit out.
+const STORE_RETRIES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct PipelineOptions {
+    #[command(flatten)]
+    pub limits: Limits,
+    #[command(flatten)]
+    pub download: DownloadOptions,
+}
+
+pub struct Pipeline {
+    pub lake: Lake,
+    pub downloader: Downloader,
+    pub limits: Limits,
+    archives_csv: bool,
+}
+
+pub struct Job<'a> {
+    pub org: &'a OrgId,
+    pub source_uuid: Option<Uuid>,
+    pub request_id: Option<&'a str>,
+    /// A rejected row or an unrecognised file fails the whole payload.
+    pub strict: bool,
+    pub dry_run: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(org: &'a OrgId) -> Self {
+        Self { org, source_uuid: None, request_id: None, strict: false, dry_run: false }
+    }
+}
+
+impl Pipeline {
+    pub fn new(lake: Lake, options: &PipelineOptions, archives_csv: bool) -> Self {
+        let downloader = Downloader::new(options.download.clone(), options.limits);
+        Self { lake, downloader, limits: options.limits, archives_csv }
+    }
+
+    pub async fn ingest(&self, job: &Job<'_>, input: Input, progress: Arc<Progress>) -> Result<Outcome> {
+        let start = Instant::now();
+        let workspace = self.lake.scratch().workspace()?;
+        let options = UnpackOptions {
+            limits: self.limits,
+            rule: self.lake.rule(),
+            archives_csv: self.archives_csv && !job.dry_run,
+        };
+        let cancel = CancelOnDrop(progress.clone());
+        // The thread owns the workspace, so that nothing is left behind if this future is dropped.
+        let (unpacked, workspace) =
+            blocking(move || Ok((unpack(&input, workspace.path(), &options, &progress)?, workspace))).await?;
+        let span = tracing::Span::current();
+        span.record("cluster_id", tracing::field::display(&unpacked.manifest.cluster_id));
+        span.record("manifest", tracing::field::display(unpacked.manifest.uuid));
+        if job.strict {
+            refuse_problems(&unpacked)?;
+        }
+
+        let mut waits = STORE_RETRIES.into_iter();
+        let (source_uuid, delivered) = loop {
+            match (self.deliver(job, &unpacked).await, waits.next()) {
+                (Err(Error::Unavailable(_)), Some(wait)) => tokio::time::sleep(wait).await,
+                (result, _) => break result?,
+            }
+        };
+        blocking(move || workspace.close().map_err(Error::scratch)).await?;
+        let bytes = cancel.0.bytes_read.load(Ordering::Relaxed);
+        Ok(Outcome::new(job, source_uuid, &unpacked, delivered, bytes, start.elapsed()))
+    }
+
+    async fn deliver(&self, job: &Job<'_>, unpacked: &Unpacked) -> Result<(Uuid, Delivered)> {
+        let source = self
+            .lake
+            .source_for(job.org, &unpacked.manifest.cluster_id, job.source_uuid, !job.dry_run)
+            .await?;
+        let delivery = Delivery { source: &source, unpacked, request_id: job.request_id };
+        let delivered =
+            if job.dry_run { self.lake.preview(&delivery).await } else { self.lake.deliver(&delivery).await };
+        Ok((source.source_uuid, delivered?))
+    }
+}
+
+fn refuse_problems(unpacked: &Unpacked) -> Result<()> {
+    let first = unpacked
+        .reports
+        .iter()
+        .find_map(|member| Some(format!("{}: {}", member.shown_name(), member.problem()?)));
+    first.map_or(Ok(()), |problem| Err(Error::Rejected(problem)))
+}
+
+struct CancelOnDrop(Arc<Progress>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancelled.store(true, Ordering::Relaxed);
+    }
+}
