@@ -62,3 +62,23 @@ stop_all() {
   rm -rf "$RUN"
 }
 trap stop_all EXIT
+
+# available NAME...: installs the servers, and fails if one cannot be had.
+available() {
+  local name
+  for name in "$@"; do
+    # shellcheck source=/dev/null
+    . "$(dirname "${BASH_SOURCE[0]}")/$name.sh"
+    "install_$name" || return 1
+  done
+}
+
+# require NAME...: installs and starts the servers, or ends the script.
+require() {
+  local name
+  available "$@" || {
+    echo "cannot install all of: $*. They need micromamba (or conda), Java 17 and Maven." >&2
+    exit 1
+  }
+  for name in "$@"; do "start_$name" || exit 1; done
+}

@@ -77,6 +77,11 @@ impl Outcome {
 
         let mut warnings = unpacked.warnings();
         warnings.extend(delivered.conflicts.iter().map(|name| format!("{}: {CONFLICT}", printable(name))));
+        for (count, what) in
+            [(rows.forgotten, "of a forgotten manifest or source"), (rows.expired, "of expired months")]
+        {
+            warnings.extend((count > 0).then(|| format!("rows {what} are discarded: {count}")));
+        }
         let mut stage_seconds = unpacked.timings.clone();
         stage_seconds.add(Stage::Store, delivered.storing);
         stage_seconds.add(Stage::Publish, delivered.publishing);

@@ -10,6 +10,8 @@ pub mod labels;
 pub mod records;
 mod rollup;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod texts;
 
 pub use batch::{Batch, Cell, NULL};

@@ -68,6 +68,7 @@ pub enum Kind {
 
 impl Kind {
     /// The type in Trino, Hive and DuckDB.
+    #[cfg(test)]
     pub fn sql_type(self) -> &'static str {
         match self {
             Self::Timestamp => "timestamp",

@@ -1,0 +1,180 @@
+//! A store whose every request waits until the simulation decides its fate.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use tokio::sync::oneshot;
+
+use crate::error::{Error, Result};
+use crate::lake::{Ambient, keys, locked};
+use crate::store::{Body, Store};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Sabotage {
+    None,
+    /// After a table write, the writer is told what it saw before.
+    NoSecondLook,
+    NoPendingMarker,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Fate {
+    Succeeds,
+    Fails,
+    ReplyIsLost,
+    /// The writer is told that it failed, and the request stays on its way.
+    LandsAfterTimeout,
+    /// The request succeeds, and its writer never runs again.
+    WriterStops,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Action {
+    Get,
+    List,
+    Put(Bytes),
+    Create(Bytes),
+    Delete,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Request {
+    pub writer: usize,
+    pub key: String,
+    pub action: Action,
+}
+
+impl Request {
+    pub fn is_write(&self) -> bool {
+        !matches!(self.action, Action::Get | Action::List)
+    }
+
+    pub fn changes_table(&self) -> bool {
+        self.is_write() && self.key.contains("/openshift/parquet/")
+    }
+}
+
+/// The matching objects: one or none for a get, any number for a listing.
+pub type Found = Vec<(String, Bytes)>;
+
+#[derive(Default)]
+pub struct Server {
+    pub objects: BTreeMap<String, Bytes>,
+    pub waiting: Vec<(Request, Option<oneshot::Sender<Result<Found>>>)>,
+    /// Answers at once, for setting up and checking.
+    pub is_direct: bool,
+    pub now: DateTime<Utc>,
+}
+
+impl Server {
+    pub fn apply(&mut self, Request { key, action, .. }: &Request) -> Found {
+        match action {
+            Action::Put(bytes) => drop(self.objects.insert(key.clone(), bytes.clone())),
+            Action::Create(bytes) => drop(self.objects.entry(key.clone()).or_insert(bytes.clone())),
+            Action::Delete => drop(self.objects.remove(key)),
+            Action::Get | Action::List => {}
+        }
+        let matches =
+            |other: &str| if *action == Action::List { other.starts_with(key) } else { other == key };
+        let candidates = self.objects.range(key.clone()..).take_while(|(other, _)| matches(other));
+        candidates.map(|(key, bytes)| (key.clone(), bytes.clone())).collect()
+    }
+}
+
+/// One writer's view of the server.
+pub struct Connection {
+    writer: usize,
+    server: Arc<Mutex<Server>>,
+    sabotage: Sabotage,
+    names: AtomicU64,
+    has_switched: AtomicBool,
+    seen: Mutex<BTreeMap<String, Found>>,
+}
+
+impl Connection {
+    pub fn new(writer: usize, server: Arc<Mutex<Server>>, sabotage: Sabotage) -> Self {
+        Self { writer, server, sabotage, names: 0.into(), has_switched: false.into(), seen: Mutex::default() }
+    }
+
+    async fn send(&self, key: &str, action: Action) -> Result<Found> {
+        let request = Request { writer: self.writer, key: key.to_owned(), action };
+        if self.sabotage == Sabotage::NoPendingMarker && key.starts_with(&keys::pending()) {
+            return Ok(Found::new());
+        }
+        let is_blind = self.sabotage == Sabotage::NoSecondLook && self.has_switched.load(Relaxed);
+        if let Some(seen) = locked(&self.seen).get(key).filter(|_| is_blind && request.action == Action::List)
+        {
+            return Ok(seen.clone());
+        }
+        self.has_switched.fetch_or(request.changes_table(), Relaxed);
+        let (reply, replied) = oneshot::channel();
+        {
+            let mut server = locked(&self.server);
+            if server.is_direct {
+                return Ok(server.apply(&request));
+            }
+            server.waiting.push((request, Some(reply)));
+        }
+        let found = replied.await.unwrap()?;
+        locked(&self.seen).insert(key.to_owned(), found.clone());
+        Ok(found)
+    }
+}
+
+impl Ambient for Connection {
+    fn now(&self) -> DateTime<Utc> {
+        locked(&self.server).now
+    }
+
+    fn unique_name(&self) -> String {
+        format!("{}-{}", self.writer, self.names.fetch_add(1, Relaxed))
+    }
+}
+
+#[async_trait]
+impl Store for Connection {
+    async fn put(&self, key: &str, body: Body) -> Result<()> {
+        let bytes = match body {
+            Body::Bytes(bytes) => bytes,
+            Body::File(path) => std::fs::read(path).unwrap().into(),
+        };
+        self.send(key, Action::Put(bytes)).await.map(drop)
+    }
+
+    async fn create(&self, key: &str, bytes: Bytes) -> Result<()> {
+        self.send(key, Action::Create(bytes)).await.map(drop)
+    }
+
+    async fn switch(&self, key: &str, file: Option<&Path>) -> Result<()> {
+        match file {
+            Some(file) => self.put(key, Body::File(file.to_owned())).await,
+            None => self.delete(key).await,
+        }
+    }
+
+    async fn delete(&self, key: &str) -> Result<()> {
+        self.send(key, Action::Delete).await.map(drop)
+    }
+
+    async fn get(&self, key: &str) -> Result<Option<Bytes>> {
+        Ok(self.send(key, Action::Get).await?.pop().map(|(_, bytes)| bytes))
+    }
+
+    async fn tail(&self, key: &str, length: u64) -> Result<Option<Bytes>> {
+        Ok(self.get(key).await?.map(|bytes| bytes.slice(bytes.len().saturating_sub(length as usize)..)))
+    }
+
+    async fn fetch(&self, key: &str, to: &Path) -> Result<bool> {
+        let written = self.get(key).await?.map(|bytes| std::fs::write(to, bytes)).transpose();
+        Ok(written.map_err(Error::scratch)?.is_some())
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        Ok(self.send(prefix, Action::List).await?.into_iter().map(|(key, _)| key).collect())
+    }
+}

@@ -1,0 +1,297 @@
+//! The real lake code as several writers, stepped one store request at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use chrono::TimeDelta;
+use parquet::file::reader::SerializedFileReader;
+use parquet::record::Field;
+use parquet::record::reader::RowIter;
+use tempfile::TempDir;
+use tokio::task::JoinHandle;
+
+use super::model::{DAYS, History, Job, Tarball, manifest_uuid};
+use super::store::{Action, Connection, Fate, Request, Sabotage, Server};
+use crate::error::{Error, Result};
+use crate::lake::pending::WRITER_IS_GONE;
+use crate::lake::{Delivery, Lake, Registered, Selection, keys, locked};
+use crate::payload::{Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
+use crate::reports::EffectiveUsage;
+use crate::scratch::Scratch;
+
+pub struct World {
+    server: Arc<Mutex<Server>>,
+    sabotage: Sabotage,
+    registered: Registered,
+    payloads: Vec<Arc<Unpacked>>,
+    writers: Vec<Writer>,
+    trace: Vec<String>,
+    scratch: Arc<Scratch>,
+    _folder: TempDir,
+}
+
+struct Writer {
+    job: Job,
+    task: JoinHandle<Result<()>>,
+    /// Its receipt, tombstone, floor or rule is stored.
+    has_decided: bool,
+}
+
+impl World {
+    pub async fn new(history: &History, sabotage: Sabotage) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let scratch = Arc::new(Scratch::create(folder.path()).unwrap());
+        let server = Arc::new(Mutex::new(Server { is_direct: true, ..Server::default() }));
+        let lake = lake_of(usize::MAX, &server, Sabotage::None, &scratch);
+        lake.open_or_create(None).await.unwrap();
+        let cluster_id = "simulated".parse().unwrap();
+        let source = lake.source_for(&Default::default(), &cluster_id, None, true).await.unwrap();
+        locked(&server).is_direct = false;
+        let payloads =
+            history.tarballs.iter().map(|tarball| Arc::new(unpack_tarball(tarball, &scratch))).collect();
+        let registered = Registered { source, cluster_id };
+        Self {
+            server,
+            sabotage,
+            registered,
+            payloads,
+            writers: Vec::new(),
+            trace: Vec::new(),
+            scratch,
+            _folder: folder,
+        }
+    }
+
+    /// Starts a process of its own for the job.
+    pub fn start(&mut self, job: Job) -> usize {
+        let lake = lake_of(self.writers.len(), &self.server, self.sabotage, &self.scratch);
+        let (registered, payloads) = (self.registered.clone(), self.payloads.clone());
+        let task = tokio::spawn(async move {
+            match job {
+                Job::Deliver(index) => {
+                    let delivery =
+                        Delivery { source: &registered.source, unpacked: &payloads[index], request_id: None };
+                    lake.deliver(&delivery).await.map(drop)
+                }
+                Job::Forget(manifest) => {
+                    lake.forget(&registered, Some(manifest_uuid(manifest)), false).await.map(drop)
+                }
+                Job::PruneMay => lake.prune(None, "2026-06".parse().unwrap(), false).await.map(drop),
+                Job::SwitchToMax => {
+                    lake.rebuild(&Selection::default(), Some(EffectiveUsage::Max)).await.map(drop)
+                }
+                Job::Sweep => lake.recheck_all().await,
+            }
+        });
+        self.writers.push(Writer { job, task, has_decided: false });
+        self.writers.len() - 1
+    }
+
+    /// Lets every writer run until it waits for the store. Paused time moves only when nothing else can.
+    pub async fn quiesce(&self) -> Vec<Request> {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        let mut waiting: Vec<Request> =
+            locked(&self.server).waiting.iter().map(|(request, _)| request.clone()).collect();
+        waiting.sort();
+        waiting
+    }
+
+    pub fn resolve(&mut self, request: &Request, fate: Fate) -> Result<(), String> {
+        self.trace.push(format!("{} {fate:?} {} {}", request.writer, request.is_write(), request.key));
+        let mut server = locked(&self.server);
+        let position = server.waiting.iter().position(|(other, _)| other == request).unwrap();
+        let (_, reply) = server.waiting.remove(position);
+        let writer = &mut self.writers[request.writer];
+        let mut answer = Err(Error::Unavailable("injected".to_owned()));
+        match fate {
+            Fate::Fails => {}
+            Fate::LandsAfterTimeout => server.waiting.push((request.clone(), None)),
+            Fate::Succeeds | Fate::ReplyIsLost | Fate::WriterStops => {
+                let found = server.apply(request);
+                answer = if fate == Fate::ReplyIsLost { answer } else { Ok(found) };
+                let decides = ["/manifests/", "/retractions/", "/lake.json"]
+                    .iter()
+                    .any(|part| request.key.contains(part));
+                writer.has_decided |= request.is_write() && decides;
+            }
+        }
+        if fate == Fate::WriterStops {
+            writer.task.abort();
+        }
+        drop(reply.map(|reply| reply.send(answer)));
+        match &request.action {
+            Action::Put(bytes) if request.key.contains("_line_items/") => {
+                check_as_a_reader(&request.key, bytes)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Serves one writer until it ends, or until all that it waits for is what `holds` names.
+    pub async fn run(&mut self, writer: usize, holds: impl Fn(&Request) -> bool) -> Vec<Request> {
+        loop {
+            let own: Vec<Request> =
+                self.quiesce().await.into_iter().filter(|request| request.writer == writer).collect();
+            match own.iter().find(|request| !holds(request)) {
+                Some(request) => self.resolve(request, Fate::Succeeds).unwrap(),
+                None => return own,
+            }
+        }
+    }
+
+    pub fn has_ended(&self, writer: usize) -> bool {
+        self.writers[writer].task.is_finished()
+    }
+
+    pub fn has_decided(&self, writer: usize) -> bool {
+        self.writers[writer].has_decided
+    }
+
+    pub fn job_of(&self, writer: usize) -> Job {
+        self.writers[writer].job
+    }
+
+    /// An error that was not injected is the lake's own.
+    pub async fn succeeded(&mut self, writer: usize) -> Result<bool, String> {
+        match (&mut self.writers[writer].task).await {
+            Ok(Ok(())) => Ok(true),
+            Ok(Err(Error::Unavailable(_))) => Ok(false),
+            Err(stopped) if stopped.is_cancelled() => Ok(false),
+            other => Err(format!("{:?} ended in {other:?}", self.writers[writer].job)),
+        }
+    }
+
+    pub fn pass(&self, time: TimeDelta) {
+        locked(&self.server).now += time;
+    }
+
+    /// Lands the late requests, then lets one consumer sweep once, as it would anyway.
+    pub async fn drain(&mut self) -> Result<(), String> {
+        while let Some(request) = self.quiesce().await.first() {
+            self.resolve(request, Fate::Succeeds)?;
+        }
+        locked(&self.server).is_direct = true;
+        self.pass(WRITER_IS_GONE);
+        self.lake().recheck_all().await.map_err(|error| error.to_string())
+    }
+
+    fn lake(&self) -> Lake {
+        lake_of(usize::MAX, &self.server, Sabotage::None, &self.scratch)
+    }
+
+    fn table(&self, name: &str) -> Vec<(usize, BTreeMap<String, Field>)> {
+        let objects = locked(&self.server).objects.clone();
+        let days = DAYS.iter().enumerate().filter_map(|(index, day)| {
+            Some((
+                index,
+                objects.get(&keys::table_object(&self.registered.source, name, day.parse().unwrap()))?,
+            ))
+        });
+        days.flat_map(|(day, bytes)| rows_of(bytes).into_iter().map(move |row| (day, row))).collect()
+    }
+
+    pub async fn check(&self, history: &History) -> Result<(), String> {
+        let expected = history.expected();
+        let mut hourly: Vec<_> = expected
+            .iter()
+            .map(|row| (row.hour / 3, row.pod, row.usage, history.effective(row.usage)))
+            .collect();
+        hourly.sort_unstable();
+        let daily = hourly.chunk_by(|left, right| (left.0, left.1) == (right.0, right.1));
+        let daily = daily.map(|rows| {
+            (rows[0].0, rows[0].1, rows.iter().map(|row| row.2).sum(), rows.iter().map(|row| row.3).sum())
+        });
+        for (table, wanted) in [
+            ("openshift_pod_usage_line_items_daily", daily.collect()),
+            ("openshift_pod_usage_line_items", hourly),
+        ] {
+            let cells = |(day, row): &(usize, BTreeMap<String, Field>)| {
+                let pod: u8 = row["pod"].to_string().trim_matches(['"', 'p']).parse().unwrap();
+                (
+                    *day,
+                    pod,
+                    number(row, "pod_usage_cpu_core_seconds"),
+                    number(row, "pod_effective_usage_cpu_core_seconds"),
+                )
+            };
+            let mut actual: Vec<_> = self.table(table).iter().map(cells).collect();
+            actual.sort_unstable();
+            if actual != wanted {
+                return Err(format!("{table} differs from the model: {actual:?} instead of {wanted:?}"));
+            }
+        }
+        self.check_state(history, expected.len() as u64).await
+    }
+
+    async fn check_state(&self, history: &History, published: u64) -> Result<(), String> {
+        let status = self.lake().status(&Selection::default()).await.unwrap();
+        let rows = status.sources[0].rows;
+        let accounted = rows.published + rows.superseded + rows.rejected + rows.forgotten + rows.expired;
+        if (rows.read, accounted, rows.published) != (history.rows_received(), rows.read, published) {
+            return Err(format!("rows are not accounted for: {rows:?}"));
+        }
+        let mut unwanted = vec![keys::pending()];
+        for job in &history.jobs {
+            match job {
+                Job::Forget(manifest) => unwanted.extend([
+                    format!(".{}.", manifest_uuid(*manifest)),
+                    format!("kept/{}", manifest_uuid(*manifest)),
+                ]),
+                Job::PruneMay => unwanted.push(DAYS[0].to_owned()),
+                _ => {}
+            }
+        }
+        let server = locked(&self.server);
+        let left = server.objects.keys().find(|key| unwanted.iter().any(|part| key.contains(part)));
+        left.map_or(Ok(()), |key| Err(format!("{key} is left behind")))
+    }
+
+    pub fn trace(self) -> Vec<String> {
+        self.trace
+    }
+}
+
+fn lake_of(writer: usize, server: &Arc<Mutex<Server>>, sabotage: Sabotage, scratch: &Arc<Scratch>) -> Lake {
+    let connection = Arc::new(Connection::new(writer, server.clone(), sabotage));
+    Lake::new(connection.clone(), scratch.clone(), connection)
+}
+
+fn unpack_tarball(tarball: &Tarball, scratch: &Scratch) -> Unpacked {
+    let (input, output) = (scratch.workspace().unwrap(), scratch.workspace().unwrap().keep());
+    let manifest = serde_json::json!({
+        "uuid": manifest_uuid(tarball.manifest),
+        "cluster_id": "simulated",
+        "date": format!("2026-06-02T{:02}:00:00Z", tarball.packaged),
+        "files": tarball.listed,
+    });
+    std::fs::write(input.path().join("manifest.json"), manifest.to_string()).unwrap();
+    tarball.files.iter().for_each(|file| std::fs::write(input.path().join(&file.name), file.csv()).unwrap());
+    let options = UnpackOptions { limits: Limits::DEFAULT, rule: EffectiveUsage::Min, archives_csv: true };
+    unpack(&Input::Folder(input.path().to_owned()), &output, &options, &Progress::default()).unwrap()
+}
+
+fn rows_of(bytes: &Bytes) -> Vec<BTreeMap<String, Field>> {
+    let rows = RowIter::from_file_into(Box::new(SerializedFileReader::new(bytes.clone()).unwrap()));
+    rows.map(|row| row.unwrap().into_columns().into_iter().collect()).collect()
+}
+
+fn number(row: &BTreeMap<String, Field>, column: &str) -> u64 {
+    let Field::Double(value) = row[column] else { panic!("{column} is not a double") };
+    value as u64
+}
+
+/// Holds for every object that is ever visible, stale ones included.
+fn check_as_a_reader(key: &str, bytes: &Bytes) -> Result<(), String> {
+    let (mut seen, mut suppliers) = (BTreeSet::new(), BTreeMap::new());
+    for row in rows_of(bytes) {
+        let usage = number(&row, "pod_usage_cpu_core_seconds");
+        if !seen.insert(usage)
+            || *suppliers.entry(row["interval_start"].to_string()).or_insert(usage / 1000) != usage / 1000
+        {
+            return Err(format!("a reader of {key} sees the hour of row {usage} twice"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Lakes that released versions wrote. They are never regenerated; testdata/README.md says what they hold.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::lake::Lake;
+use crate::support::tables::PODS;
+
+fn testdata(name: &str) -> String {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name).display().to_string()
+}
+
+#[test]
+fn a_lake_of_format_1_opens_takes_more_and_verifies() {
+    let lake = Lake::new();
+    let archive =
+        flate2::read::GzDecoder::new(std::fs::File::open(testdata("lake-format-1.tar.gz")).unwrap());
+    tar::Archive::new(archive).unpack(lake.root()).unwrap();
+    let stored = lake.objects().tables();
+    lake.run(&["verify"]).exits(0);
+    let status = lake.status();
+    assert_eq!(status["effective_usage"], "max");
+    assert_eq!(status["unpublished"][0]["state"], "rejected");
+    assert_eq!(status["sources"][0]["incomplete_manifests"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        status["sources"][0]["rows"],
+        json!({"read": 1944, "published": 1198, "superseded": 38, "rejected": 0, "forgotten": 480, "expired": 228})
+    );
+
+    // What was forgotten or expired stays so, and what was there is recognised.
+    lake.run(&[
+        "replay",
+        &testdata("payloads/morning.tar.gz"),
+        &testdata("payloads/legacy.tar.gz"),
+        &testdata("payloads/day.tar.gz"),
+    ])
+    .exits(0);
+    lake.run(&["rebuild"]).exits(0);
+    assert_eq!(lake.objects().tables(), stored);
+
+    // The missing half completes its manifest, and merges with the stored half.
+    let before = lake.objects().rows(PODS).len();
+    lake.run(&["replay", &testdata("payloads/split.1.tar.gz")]).exits(0);
+    assert_eq!(lake.objects().rows(PODS).len(), before + 12 * 20);
+    assert_eq!(lake.status()["sources"][0]["incomplete_manifests"], json!([]));
+    lake.run(&["verify"]).exits(0);
+}

@@ -1,0 +1,133 @@
+//! Three consumers under kills, rebalances, a pause, and restarts of the broker and the store.
+//! `scripts/soak` runs this and restarts a server whenever a file of its name appears in the control folder.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Instant;
+
+use crate::support::downloads::Answer;
+use crate::support::kafka::{Consumer, Kafka};
+use crate::support::lake::Lake;
+use crate::support::tables::PODS;
+use crate::support::{eventually, required_variable};
+
+fn setting(name: &str) -> usize {
+    required_variable(&format!("OCP_USAGE_TEST_SOAK_{name}")).parse().unwrap()
+}
+
+fn restart(server: &str) {
+    let request = Path::new(&required_variable("OCP_USAGE_TEST_SOAK_CONTROL")).join(server);
+    std::fs::write(&request, "").unwrap();
+    eventually(&format!("{server} is back"), || !request.exists());
+}
+
+/// Overlapping, split and repeated uploads as (organisation, file), in no order.
+fn uploads(folder: &Lake, random: &mut fastrand::Rng) -> Vec<(String, String)> {
+    let mut uploads = Vec::new();
+    for cluster in (0..setting("CLUSTERS")).cycle() {
+        let (start, hours) = (
+            format!("2026-05-3{}T{:02}:00:00Z", random.u8(0..2), random.u8(0..4) * 6),
+            random.u8(1..40).to_string(),
+        );
+        // A new seed each time, so that the values show which upload supplied an hour.
+        let (id, seed) = (format!("cluster-{cluster}"), uploads.len().to_string());
+        let mut recipe =
+            vec!["--cluster-id", &id, "--seed", &seed, "--start", &start, "--hours", &hours, "--pods", "12"];
+        if random.u8(..5) == 0 {
+            recipe.extend(["--split", "2", "--reports", "pod_usage,node_labels"]);
+        }
+        let mut files = folder.generate(&recipe);
+        files.extend((random.u8(..8) == 0).then(|| files[0].clone()));
+        uploads.extend(files.into_iter().map(|file| ((cluster % 4).to_string(), file)));
+        if uploads.len() >= setting("PAYLOADS") {
+            break;
+        }
+    }
+    uploads.truncate(setting("PAYLOADS"));
+    random.shuffle(&mut uploads);
+    uploads
+}
+
+fn has_partitions(consumer: &Consumer) -> bool {
+    consumer.log().contains("partitions assigned")
+}
+
+#[test]
+#[ignore = "needs Kafka and MinIO under its control: run scripts/soak"]
+fn the_tables_equal_those_of_one_clean_replay() {
+    let mut random = fastrand::Rng::with_seed(setting("SEED") as u64);
+    let (mut kafka, lake, reference) = (Kafka::real(8), Lake::on_minio(), Lake::new());
+    let uploads = uploads(&reference, &mut random);
+    uploads.iter().for_each(|(org, file)| drop(reference.run(&["replay", "--org-id", org, file]).exits(0)));
+
+    let (start, kills) = (Instant::now(), setting("KILLS"));
+    let mut consumers: Vec<Consumer> = (0..3).map(|_| kafka.consume(&lake, &[])).collect();
+    let mut in_work_when_killed = 0;
+    for round in 0..kills {
+        eventually("every consumer has joined", || consumers.iter().all(has_partitions));
+        let answered = kafka.replies().len();
+        let batch = uploads.iter().enumerate().filter(|(index, _)| index * kills / uploads.len() == round);
+        let urls: Vec<String> = batch
+            .map(|(index, (org, file))| {
+                kafka.announce_as(
+                    &index.to_string(),
+                    org,
+                    std::fs::read(reference.path(file)).unwrap(),
+                    &[Answer::Whole],
+                )
+            })
+            .collect();
+        // The fault comes once a download has begun or some replies are out, so that it meets every stage.
+        let replies_first = random.usize(0..urls.len() / 2);
+        eventually("work is under way", || {
+            urls.iter().any(|url| kafka.downloads.requests(url) > 0)
+                && kafka.replies().len() >= answered + replies_first
+        });
+
+        let in_work = |consumer: &Consumer| consumer.metric("held_messages") as usize;
+        let victim = (0..3).max_by_key(|&index| (in_work(&consumers[index]), (index + round) % 3)).unwrap();
+        in_work_when_killed += usize::from(in_work(&consumers[victim]) > 0);
+        let sleeper = (round % 10 == 1).then_some((victim + 1) % 3);
+        sleeper.inspect(|&sleeper| consumers[sleeper].signal("STOP"));
+        consumers[victim].signal("KILL");
+        consumers[victim] = kafka.consume(&lake, &[]);
+        match (round % 10, sleeper) {
+            (_, Some(sleeper)) => {
+                // The others take over its partitions and finish them before it wakes with stale work.
+                kafka.await_lag(0);
+                consumers[sleeper].signal("CONT");
+            }
+            (2, _) => restart("minio"),
+            (3, _) => restart("kafka"),
+            (4, _) => {
+                consumers[(victim + 1) % 3].terminate();
+                consumers[(victim + 1) % 3] = kafka.consume(&lake, &[]);
+            }
+            _ => {}
+        }
+    }
+    kafka.await_lag(0);
+    let expected = reference.objects().tables();
+    eventually("pending work has drained and the tables are right", || lake.objects().tables() == expected);
+    consumers.iter_mut().for_each(Consumer::terminate);
+    assert!(lake.objects().tables() == expected);
+
+    let replies = kafka.reply_counts();
+    assert_eq!(
+        replies.keys().cloned().collect::<BTreeSet<_>>(),
+        (0..uploads.len()).map(|index| index.to_string()).collect()
+    );
+    assert_eq!(kafka.replies().iter().find(|(reply, _)| reply["validation"] != "success"), None);
+    assert_eq!(lake.status()["sources"], reference.status()["sources"]);
+    assert_eq!(kafka.lag(), Some(0));
+    println!(
+        "soak: {} payloads, {kills} kills ({in_work_when_killed} with messages in hand), {} replies, {} markers left by stopped work, \
+         {} table files with {} hourly pod rows equal to a clean replay, lag 0, {:.0} s",
+        uploads.len(),
+        replies.values().sum::<usize>(),
+        lake.keys_with("/pending/").len(),
+        expected.len(),
+        lake.objects().rows(PODS).len(),
+        start.elapsed().as_secs_f64(),
+    );
+}

@@ -1,0 +1,271 @@
+//! Topics on a mock or a real broker, and consumers as processes.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus};
+use std::time::Duration;
+
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::consumer::{BaseConsumer, Consumer as _};
+use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::{DefaultProducerContext, FutureProducer, FutureRecord};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use serde_json::{Value, json};
+
+use super::downloads::{Answer, Downloads};
+use super::lake::Lake;
+use super::{block_on, eventually, required_variable, unique};
+
+pub const IDENTITY: &str = "c2VjcmV0LWlkZW50aXR5";
+const WAIT: Duration = Duration::from_secs(10);
+
+pub struct Kafka {
+    pub brokers: String,
+    pub topic: String,
+    pub validation_topic: String,
+    group: String,
+    partitions: i32,
+    producer: FutureProducer,
+    /// In the group for its offsets only; it never subscribes.
+    observer: BaseConsumer,
+    /// Each with the time of its record.
+    replies: Vec<(Value, i64)>,
+    pub downloads: Downloads,
+    pub mock: Option<MockCluster<'static, DefaultProducerContext>>,
+}
+
+pub fn create_topic(brokers: &str, name: &str, partitions: i32) {
+    let admin: AdminClient<_> = ClientConfig::new().set("bootstrap.servers", brokers).create().unwrap();
+    let topic = NewTopic::new(name, partitions, TopicReplication::Fixed(1));
+    block_on(admin.create_topics([&topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
+}
+
+impl Kafka {
+    /// Has the default names, so that the consumer's defaults are tested.
+    pub fn mock() -> Self {
+        let mock = MockCluster::new(1).unwrap();
+        let names =
+            ["platform.upload.announce", "platform.upload.validation", "hccm-group"].map(str::to_owned);
+        names[..2].iter().for_each(|topic| mock.create_topic(topic, 1, 1).unwrap());
+        Self::connect(mock.bootstrap_servers(), names, 1, Some(mock))
+    }
+
+    pub fn real(partitions: i32) -> Self {
+        let (brokers, names) =
+            (required_variable("OCP_USAGE_TEST_KAFKA"), ["announce", "validation", "group"].map(unique));
+        create_topic(&brokers, &names[0], partitions);
+        create_topic(&brokers, &names[1], 1);
+        Self::connect(brokers, names, partitions, None)
+    }
+
+    fn connect(
+        brokers: String,
+        [topic, validation_topic, group]: [String; 3],
+        partitions: i32,
+        mock: Option<MockCluster<'static, DefaultProducerContext>>,
+    ) -> Self {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", &brokers);
+        let producer =
+            config.clone().set("enable.idempotence", "true").set("linger.ms", "0").create().unwrap();
+        config.set("group.id", &group).set("enable.auto.commit", "false").set("fetch.wait.max.ms", "50");
+        let observer: BaseConsumer = config.create().unwrap();
+        let mut replies = TopicPartitionList::new();
+        replies.add_partition_offset(&validation_topic, 0, Offset::Beginning).unwrap();
+        observer.assign(&replies).unwrap();
+        let downloads = Downloads::start();
+        Self {
+            brokers,
+            topic,
+            validation_topic,
+            group,
+            partitions,
+            producer,
+            observer,
+            replies: Vec::new(),
+            downloads,
+            mock,
+        }
+    }
+
+    pub fn send(&self, service: Option<&str>, body: &[u8]) {
+        let headers = service
+            .map(|service| OwnedHeaders::new().insert(Header { key: "service", value: Some(service) }));
+        let record = FutureRecord::<(), _> { headers, ..FutureRecord::to(&self.topic).payload(body) };
+        block_on(self.producer.send(record.partition(fastrand::i32(0..self.partitions)), WAIT)).unwrap();
+    }
+
+    pub fn message(request_id: &str, org: &str, url: &str) -> Value {
+        json!({"request_id": request_id, "org_id": org, "account": "", "service": "hccm", "category": "tar",
+            "url": url, "b64_identity": IDENTITY, "timestamp": chrono::Utc::now(), "metadata": {"reporter": ""}})
+    }
+
+    /// Returns the URL.
+    pub fn announce_as(&self, request_id: &str, org: &str, payload: Vec<u8>, answers: &[Answer]) -> String {
+        let url = self.downloads.serve(payload, answers);
+        self.send(Some("hccm"), Self::message(request_id, org, &url).to_string().as_bytes());
+        url
+    }
+
+    pub fn announce(&self, request_id: &str, payload: Vec<u8>) -> String {
+        self.announce_as(request_id, "1", payload, &[Answer::Whole])
+    }
+
+    pub fn replies(&mut self) -> &[(Value, i64)] {
+        while let Some(Ok(message)) = self.observer.poll(Duration::from_millis(10)) {
+            self.replies.push((
+                serde_json::from_slice(message.payload().unwrap()).unwrap(),
+                message.timestamp().to_millis().unwrap(),
+            ));
+        }
+        &self.replies
+    }
+
+    #[track_caller]
+    pub fn reply_to(&mut self, request_id: &str) -> Value {
+        let mut reply = None;
+        eventually(&format!("{request_id} has a reply"), || {
+            reply = self.replies().iter().find(|(reply, _)| reply["request_id"] == request_id).cloned();
+            reply.is_some()
+        });
+        reply.unwrap().0
+    }
+
+    #[track_caller]
+    pub fn expect_success(&mut self, request_id: &str) {
+        assert_eq!(self.reply_to(request_id), json!({"request_id": request_id, "validation": "success"}));
+    }
+
+    #[track_caller]
+    pub fn expect_failure(&mut self, request_id: &str, reason: &str) {
+        let reply = self.reply_to(request_id);
+        assert_eq!(reply["validation"], "failure", "{reply}");
+        super::assert_contains(reply["reason"].as_str().unwrap(), reason);
+    }
+
+    /// Every reply that the broker holds now, counted by request.
+    pub fn reply_counts(&mut self) -> BTreeMap<String, usize> {
+        let (_, end) = self.observer.fetch_watermarks(&self.validation_topic, 0, WAIT).unwrap();
+        eventually("all replies are read", || self.replies().len() as i64 >= end);
+        let mut counts = BTreeMap::new();
+        self.replies.iter().for_each(|(reply, _)| {
+            *counts.entry(reply["request_id"].as_str().unwrap().to_owned()).or_default() += 1
+        });
+        counts
+    }
+
+    /// `None` while the broker does not answer.
+    pub fn lag(&self) -> Option<i64> {
+        let mut partitions = TopicPartitionList::new();
+        partitions.add_partition_range(&self.topic, 0, self.partitions - 1);
+        let committed = self.observer.committed_offsets(partitions, WAIT).ok()?;
+        let lags = committed.elements().into_iter().map(|each| {
+            let (_, end) = self.observer.fetch_watermarks(&self.topic, each.partition(), WAIT).ok()?;
+            Some(end - each.offset().to_raw()?.max(0))
+        });
+        lags.sum()
+    }
+
+    #[track_caller]
+    pub fn await_lag(&self, lag: i64) {
+        eventually(&format!("the lag is {lag}"), || self.lag() == Some(lag));
+    }
+
+    pub fn consume(&self, lake: &Lake, options: &[&str]) -> Consumer {
+        self.consume_with(lake, lake.command(&[&["consume"], options].concat()))
+    }
+
+    /// Settings go through the environment, so that a test's own options win.
+    pub fn consume_with(&self, lake: &Lake, mut command: Command) -> Consumer {
+        command.env("OCP_USAGE_BROKERS", &self.brokers).env("OCP_USAGE_LISTEN", "127.0.0.1:0");
+        command.env("OCP_USAGE_RETRY_DELAY", "20ms").env("OCP_USAGE_SWEEP_INTERVAL", "500ms");
+        command.env(
+            "OCP_USAGE_KAFKA",
+            "session.timeout.ms=6000\nheartbeat.interval.ms=500\nstatistics.interval.ms=200",
+        );
+        if self.mock.is_none() {
+            command.env("OCP_USAGE_TOPIC", &self.topic).env("OCP_USAGE_GROUP", &self.group);
+            command.env("OCP_USAGE_VALIDATION_TOPIC", &self.validation_topic);
+        }
+        let log = lake.path(&unique("log"));
+        Consumer { process: command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap(), log }
+    }
+}
+
+pub struct Consumer {
+    pub process: Child,
+    log: PathBuf,
+}
+
+impl Consumer {
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    #[track_caller]
+    pub fn await_log(&self, part: &str) -> Value {
+        let find = || {
+            self.log()
+                .lines()
+                .filter(|line| line.contains(part))
+                .find_map(|line| serde_json::from_str(line).ok())
+        };
+        eventually(&format!("the log has {part:?}"), || find().is_some());
+        find().unwrap()
+    }
+
+    pub fn signal(&self, name: &str) {
+        assert!(
+            Command::new("kill")
+                .args(["-s", name, &self.process.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    #[track_caller]
+    pub fn await_exit(&mut self) -> ExitStatus {
+        eventually("the consumer exits", || self.process.try_wait().unwrap().is_some());
+        self.process.wait().unwrap()
+    }
+
+    #[track_caller]
+    pub fn terminate(&mut self) {
+        self.signal("TERM");
+        assert!(self.await_exit().success());
+    }
+
+    /// The status code and the body.
+    pub fn get(&self, path: &str) -> (u16, String) {
+        http_get(self.await_log("serving probes")["address"].as_str().unwrap(), path)
+    }
+
+    pub fn metric(&self, series: &str) -> f64 {
+        let (_, text) = self.get("/metrics");
+        let value = text.lines().find_map(|line| line.strip_prefix(&format!("ocp_usage_{series} ")));
+        value.unwrap_or_else(|| panic!("no {series} in:\n{text}")).parse().unwrap()
+    }
+}
+
+pub fn http_get(address: &str, path: &str) -> (u16, String) {
+    let mut stream = TcpStream::connect(address).unwrap();
+    write!(stream, "GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
+    let mut response = String::new();
+    stream.read_to_string(&mut response).unwrap();
+    (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+}
+
+impl Drop for Consumer {
+    fn drop(&mut self) {
+        drop(self.process.kill());
+        drop(self.process.wait());
+        if std::thread::panicking() {
+            let log = self.log();
+            log.lines().skip(log.lines().count().saturating_sub(30)).for_each(|line| eprintln!("{line}"));
+        }
+    }
+}
