@@ -11,6 +11,7 @@ mod generate;
 mod ids;
 mod json;
 mod lake;
+mod money;
 mod payload;
 mod pipeline;
 mod reports;
@@ -23,3 +24,10 @@ mod store;
 pub mod harness;
 
 pub use cli::run;
+
+/// Property tests see the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(2026), cases: 2000, failure_persistence: None, ..Config::default() }
+}

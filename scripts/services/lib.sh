@@ -24,6 +24,14 @@ conda_install() {
   echo "$*" >"$prefix/.packages"
 }
 
+# pip_install NAME REQUIREMENT...: programs end up in $CACHE/NAME/bin.
+pip_install() {
+  local prefix=$CACHE/$1
+  shift
+  [ -x "$prefix/bin/pip" ] || python3 -m venv "$prefix" || return 1
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
 # spawn NAME COMMAND...: output goes to $RUN/NAME.log and the pid to $RUN/NAME.pid.
 spawn() {
   local name=$1
@@ -56,12 +64,11 @@ stop() {
   wait "$pid" 2>/dev/null || true
 }
 
-stop_all() {
+stop_servers() {
   local name
   for name in "${STARTED[@]}"; do stop "$name"; done
-  rm -rf "$RUN"
 }
-trap stop_all EXIT
+trap 'stop_servers; rm -rf "$RUN"' EXIT
 
 # available NAME...: installs the servers, and fails if one cannot be had.
 available() {

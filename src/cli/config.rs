@@ -88,7 +88,9 @@ fn configure(command: Command, defaults: &Defaults) -> Command {
             option = option.value_parser(BoolishValueParser::new());
         }
         if let Some(values) = defaults.get(&long) {
-            option = option.required(false).hide_default_value(true).default_values(values.clone());
+            // Help must not print the file's values, which may be secrets.
+            let takes_value = option.get_action().takes_values();
+            option = option.required(false).hide_default_value(takes_value).default_values(values.clone());
         }
         // Manifests often leave a variable empty to mean that it is not set.
         let is_empty = std::env::var_os(variable(&long)).is_some_and(|value| value.is_empty());

@@ -209,7 +209,7 @@ impl Case<'_> {
                 Verdict::Failed(error) => Err(error.into()),
                 Verdict::Gone(cause) => {
                     match pipeline.lake.finish_request(&announcement.org, &announcement.request_id).await? {
-                        true => Ok(Ending::Unchanged),
+                        true => Ok(Ending::Published),
                         false => Err(Error::Rejected(cause).into()),
                     }
                 }

@@ -24,7 +24,7 @@ const POLL_OVERDUE: i64 = 300;
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Published,
-    /// Superseded, retracted or delivered before.
+    /// All its rows are superseded, retracted or rejected.
     Unchanged,
     Empty,
     Rejected,
@@ -253,8 +253,8 @@ impl Metrics {
             missing_files = outcome.missing_files.len(),
             "stored"
         );
-        match (rows.read, outcome.objects.len()) {
-            (0, 0) => Ending::Empty,
+        match (rows.read, rows.published) {
+            (0, _) => Ending::Empty,
             (_, 0) => Ending::Unchanged,
             _ => Ending::Published,
         }

@@ -4,19 +4,9 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, FixedOffset, SecondsFormat};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::records::{Split, Splitter};
 use super::{Header, ReportType, cells, labels};
-
-fn seeded() -> ProptestConfig {
-    ProptestConfig {
-        rng_seed: RngSeed::Fixed(2026),
-        cases: 2000,
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
 
 /// The records of `input` when it arrives `step` bytes at a time. `None` stands for a refused line.
 fn split_all(input: &[u8], step: usize, longest: usize) -> Vec<Option<Vec<Vec<u8>>>> {
@@ -48,7 +38,7 @@ fn labels_of(cell: &str) -> Result<String, &'static str> {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn records_are_those_of_the_csv_crate(
