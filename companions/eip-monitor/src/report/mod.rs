@@ -1,0 +1,48 @@
+//! Renders a reading for people, scripts and Prometheus. Every function returns text and writes nothing.
+
+pub mod json;
+pub mod live;
+pub mod prometheus;
+pub mod text;
+
+use jiff::Timestamp;
+
+use crate::rules::{Health, Policy, Sample, Verdict};
+use crate::snapshot::Snapshot;
+use crate::sources::ReadError;
+
+/// One attempt to take a sample.
+pub struct Reading {
+    pub time: Timestamp,
+    pub outcome: Result<(Sample, Verdict), ReadError>,
+}
+
+impl Reading {
+    pub fn new(time: Timestamp, snapshot: Result<Snapshot, ReadError>, policy: Policy) -> Self {
+        let outcome = snapshot.map(|snapshot| {
+            let sample = Sample::of(&snapshot);
+            let verdict = Verdict::of(&sample, policy);
+            (sample, verdict)
+        });
+        Self { time, outcome }
+    }
+
+    pub fn sample(&self) -> Option<&Sample> {
+        self.outcome.as_ref().ok().map(|(sample, _)| sample)
+    }
+
+    pub fn health(&self) -> Health {
+        self.outcome.as_ref().map_or(Health::Unknown, |(_, verdict)| verdict.health)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.outcome.as_ref().is_ok_and(|(_, verdict)| verdict.complete)
+    }
+
+    fn reasons(&self) -> Vec<String> {
+        match &self.outcome {
+            Ok((_, verdict)) => verdict.reasons.clone(),
+            Err(cause) => vec![cause.to_string()],
+        }
+    }
+}

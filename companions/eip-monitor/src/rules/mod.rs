@@ -1,0 +1,198 @@
+//! Every figure and judgement, as pure functions of snapshots.
+
+mod findings;
+mod health;
+mod history;
+mod nic_differences;
+mod nodes;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::snapshot::{Azure, EgressIp, NodeName, Outcome, Snapshot};
+
+pub use findings::{Finding, FindingKind, Request};
+pub use health::{Health, Policy, Verdict};
+pub use history::{History, StateChange};
+pub use nic_differences::NicDifference;
+pub use nodes::NodeFigures;
+
+/// Everything that follows from one snapshot.
+#[derive(Debug)]
+pub struct Sample {
+    pub(crate) objects: Vec<ObjectFigures>,
+    pub(crate) nodes: BTreeMap<NodeName, NodeFigures>,
+    pub(crate) cpics: CpicCounts,
+    pub(crate) findings: Vec<Finding>,
+    /// CPICs whose address is in no object.
+    pub(crate) orphans: Vec<Request>,
+    pub(crate) failed_requests: Vec<Request>,
+    /// CPICs for a node that lacks the egress label, or is gone.
+    pub(crate) requests_on_other_nodes: Vec<Request>,
+    pub(crate) nic_differences: Vec<NicDifference>,
+    pub(crate) azure: AzureTotal,
+    pub(crate) problems: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ObjectFigures {
+    pub name: String,
+    pub configured: usize,
+    pub assigned: usize,
+    /// Addresses beyond one for each node, which can never be placed.
+    pub surplus: usize,
+    pub primary_node: Option<String>,
+    pub malfunctioning: bool,
+    pub critical: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpicCounts {
+    pub success: usize,
+    pub pending: usize,
+    pub error: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum AzureTotal {
+    Off,
+    Unknown(String),
+    Known(usize),
+}
+
+impl CpicCounts {
+    fn add(&mut self, outcome: Outcome) {
+        match outcome {
+            Outcome::Success => self.success += 1,
+            Outcome::Pending => self.pending += 1,
+            Outcome::Error => self.error += 1,
+        }
+    }
+}
+
+impl Sample {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let (findings, orphans) = findings::find(snapshot);
+        let objects: Vec<_> =
+            snapshot.objects.iter().map(|(name, object)| judge(snapshot, name, object, &findings)).collect();
+        let nodes = nodes::figures(snapshot, &objects);
+
+        let mut cpics = CpicCounts::default();
+        let (mut failed_requests, mut requests_on_other_nodes) = (Vec::new(), Vec::new());
+        for (&address, cpic) in &snapshot.cpics {
+            cpic.outcomes().for_each(|outcome| cpics.add(outcome));
+            if cpic.reports(Outcome::Error) {
+                failed_requests.push(Request::new(address, Some(cpic)));
+            }
+            if cpic.requested_node.as_deref().is_some_and(|node| !nodes.contains_key(node)) {
+                requests_on_other_nodes.push(Request::new(address, Some(cpic)));
+            }
+        }
+        Self {
+            azure: azure_total(snapshot, &nodes),
+            nic_differences: nic_differences::find(snapshot),
+            problems: snapshot.problems.clone(),
+            objects,
+            nodes,
+            cpics,
+            findings,
+            orphans,
+            failed_requests,
+            requests_on_other_nodes,
+        }
+    }
+
+    pub(crate) fn over_objects(&self, figure: impl Fn(&ObjectFigures) -> usize) -> usize {
+        self.objects.iter().map(figure).sum()
+    }
+
+    pub(crate) fn over_nodes(&self, figure: impl Fn(&NodeFigures) -> usize) -> usize {
+        self.nodes.values().map(figure).sum()
+    }
+
+    pub(crate) fn configured(&self) -> usize {
+        self.over_objects(|object| object.configured)
+    }
+
+    pub(crate) fn assigned(&self) -> usize {
+        self.over_objects(|object| object.assigned)
+    }
+
+    pub(crate) fn surplus(&self) -> usize {
+        self.over_objects(|object| object.surplus)
+    }
+
+    pub(crate) fn malfunctioning(&self) -> usize {
+        self.over_objects(|object| object.malfunctioning.into())
+    }
+
+    pub(crate) fn critical(&self) -> usize {
+        self.over_objects(|object| object.critical.into())
+    }
+
+    pub(crate) fn expected_assignable(&self) -> usize {
+        self.configured() - self.surplus()
+    }
+
+    pub(crate) fn assigned_on_nodes(&self) -> usize {
+        self.over_nodes(NodeFigures::assigned)
+    }
+
+    pub(crate) fn average_per_node(&self) -> f64 {
+        match self.nodes.len() {
+            0 => 0.0,
+            count => self.assigned_on_nodes() as f64 / count as f64,
+        }
+    }
+
+    pub(crate) fn mismatches(&self, kind: FindingKind) -> usize {
+        self.findings.iter().filter(|finding| finding.kind == kind).count()
+    }
+
+    /// The nodes share one subnet, so the first that names it speaks for all.
+    pub(crate) fn cluster_capacity(&self) -> Option<u64> {
+        self.nodes.values().find_map(|node| node.subnet_size)
+    }
+}
+
+fn judge(snapshot: &Snapshot, name: &str, object: &EgressIp, sorted_findings: &[Finding]) -> ObjectFigures {
+    let agrees_with_cpic = |address, node: &String| {
+        snapshot.cpics.get(address).is_some_and(|cpic| cpic.requested_node.as_ref() == Some(node))
+    };
+    ObjectFigures {
+        name: name.to_owned(),
+        configured: object.configured.len(),
+        assigned: object.placements.len(),
+        surplus: object.configured.len().saturating_sub(snapshot.nodes.len()),
+        primary_node: primary_node(snapshot, object).cloned(),
+        malfunctioning: sorted_findings.binary_search_by(|finding| finding.object.as_str().cmp(name)).is_ok(),
+        critical: !object.placements.iter().any(|placed| agrees_with_cpic(&placed.address, &placed.node)),
+    }
+}
+
+/// Decided once for the object, so that it never counts on two nodes.
+fn primary_node<'a>(snapshot: &'a Snapshot, object: &'a EgressIp) -> Option<&'a String> {
+    if let Some(first) = object.placements.first() {
+        return Some(&first.node);
+    }
+    let cpic = snapshot.cpics.get(object.configured.first()?.as_ref()?)?;
+    cpic.requested_node.as_ref().filter(|_| cpic.reports(Outcome::Success))
+}
+
+fn azure_total(snapshot: &Snapshot, nodes: &BTreeMap<NodeName, NodeFigures>) -> AzureTotal {
+    match &snapshot.azure {
+        Azure::Off => AzureTotal::Off,
+        Azure::Failed(cause) => AzureTotal::Unknown(cause.clone()),
+        Azure::Read(_) => {
+            let mut without_nic = nodes.iter().filter(|(_, node)| node.azure_eips.is_none());
+            let Some((first, _)) = without_nic.next() else {
+                return AzureTotal::Known(nodes.values().filter_map(|node| node.azure_eips).sum());
+            };
+            AzureTotal::Unknown(match without_nic.count() {
+                0 => format!("found no NIC named {first}-nic"),
+                more => format!("found no NIC named {first}-nic, nor one for {more} more of the nodes"),
+            })
+        }
+    }
+}

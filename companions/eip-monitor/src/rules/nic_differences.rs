@@ -1,0 +1,56 @@
+//! Names the addresses behind a difference between the Azure and CPIC counts, or hidden by equal counts.
+
+use std::collections::{BTreeSet, HashMap};
+use std::net::IpAddr;
+
+use serde::Serialize;
+
+use crate::snapshot::{NodeName, Outcome, Snapshot};
+
+#[derive(Debug, Serialize)]
+pub struct NicDifference {
+    pub kind: Kind,
+    pub node: NodeName,
+    pub address: IpAddr,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    MissingOnNic,
+    UnexpectedOnNic,
+}
+
+impl NicDifference {
+    pub fn cause(&self) -> String {
+        match self.kind {
+            Kind::MissingOnNic => format!("its CPIC reports success on {}, whose NIC lacks it", self.node),
+            Kind::UnexpectedOnNic => {
+                format!("on the NIC of {}, where no CPIC reports success for it", self.node)
+            }
+        }
+    }
+}
+
+pub(super) fn find(snapshot: &Snapshot) -> Vec<NicDifference> {
+    let mut confirmed: HashMap<&str, BTreeSet<IpAddr>> = HashMap::new();
+    for (&address, cpic) in &snapshot.cpics {
+        if let Some(node) = cpic.requested_node.as_deref().filter(|_| cpic.reports(Outcome::Success)) {
+            confirmed.entry(node).or_default().insert(address);
+        }
+    }
+    let mut differences = Vec::new();
+    for (name, node) in &snapshot.nodes {
+        let Some(on_nic) = snapshot.nic_of(name, node).and_then(|nic| nic.addresses.as_ref()) else {
+            continue;
+        };
+        let on_nic: BTreeSet<IpAddr> = on_nic.iter().copied().collect();
+        let expected = confirmed.remove(name.as_str()).unwrap_or_default();
+        differences.extend(expected.symmetric_difference(&on_nic).map(|&address| NicDifference {
+            kind: if on_nic.contains(&address) { Kind::UnexpectedOnNic } else { Kind::MissingOnNic },
+            node: name.clone(),
+            address,
+        }));
+    }
+    differences
+}
