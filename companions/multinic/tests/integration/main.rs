@@ -1,0 +1,6 @@
+//! Tests of the real binary. Those in `kubernetes` need the API server that `scripts/test` starts.
+
+mod api;
+mod cli;
+mod kubernetes;
+mod support;
