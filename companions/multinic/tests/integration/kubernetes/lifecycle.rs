@@ -173,12 +173,17 @@ async fn only_a_spec_change_or_a_transient_failure_causes_an_early_sync() {
     site.workload.set_down(false);
     site.status_with("Synced").await;
 
-    // The watch delivers in order, so the writes above and the label have been seen once the edit has.
+    // The watch delivers in order, so a later config's status proves that these writes have been seen.
     site.admin.patch(&site.config_path("east"), json!({"metadata": {"labels": {"team": "network"}}})).await;
+    let mut marker = site.config("marker", &[9]);
+    marker["spec"]["credentials"]["secretRef"]["name"] = json!("absent");
+    site.create(marker).await;
+    eventually("the marker", async || site.status("marker").await.is_object().then_some(())).await;
+
     site.edit_spec(json!({"vmNames": [server_id(1), server_id(2)]})).await;
-    operator.wait_for_metric(&format!("{SYNCS}{{reason=\"Synced\"}}"), 2).await;
-    assert_eq!(each(&site.status("east").await["nodes"], "result"), json!(["unchanged", "created"]));
-    assert_eq!(operator.metric(&format!("{SYNCS}{{reason=\"NoChange\"}}")).await, 0);
+    assert_eq!(each(&site.status_with("Synced").await["nodes"], "result"), json!(["unchanged", "created"]));
+    let failed = operator.metric(&format!("{SYNCS}{{reason=\"WorkloadClusterError\"}}")).await;
+    assert_eq!(u64::from(site.openstack.cloud().port_lists), failed + 2);
 }
 
 #[tokio::test]
