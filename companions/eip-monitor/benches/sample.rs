@@ -10,6 +10,7 @@ use eip_monitor::{Sample, read_directory};
 use serde_json::{Value, json};
 
 const SIZES: [usize; 5] = [1_250, 2_500, 5_000, 10_000, 20_000];
+const LARGEST: usize = SIZES[SIZES.len() - 1];
 const ADDRESSES_PER_NODE: usize = 20;
 const ADDRESSES_PER_OBJECT: usize = 4;
 const RUNS: usize = 31;
@@ -23,34 +24,46 @@ fn main() -> ExitCode {
     if !std::env::args().any(|argument| argument == "--bench") {
         return ExitCode::SUCCESS;
     }
+    let clusters = SIZES.map(|addresses| {
+        let directory = tempfile::tempdir().unwrap();
+        write_cluster(directory.path(), addresses, addresses / ADDRESSES_PER_NODE);
+        let copies = (0..LARGEST / addresses).map(|_| read_directory(directory.path()).unwrap());
+        (Vec::from_iter(copies), directory)
+    });
+    let compute = medians_ms(|size, repeat| Sample::of(black_box(&clusters[size].0[repeat])));
+    let whole = medians_ms(|size, _| Sample::of(&read_directory(clusters[size].1.path()).unwrap()));
+
     println!("addresses  nodes  compute ms  ns/address  read, parse and compute ms   (medians of {RUNS})");
     let mut within_budget = true;
-    let costs = SIZES.map(|addresses| {
-        let directory = tempfile::tempdir().unwrap();
-        let nodes = addresses / ADDRESSES_PER_NODE;
-        write_cluster(directory.path(), addresses, nodes);
-        let snapshot = read_directory(directory.path()).unwrap();
-        let compute = median_ms(|| Sample::of(black_box(&snapshot)));
-        let whole = median_ms(|| Sample::of(&read_directory(directory.path()).unwrap()));
-        let cost = compute * 1e6 / addresses as f64;
+    let mut costs = Vec::new();
+    for ((addresses, compute), whole) in SIZES.into_iter().zip(compute).zip(whole) {
+        let (nodes, cost) = (addresses / ADDRESSES_PER_NODE, compute * 1e6 / addresses as f64);
         println!("{addresses:>9}  {nodes:>5}  {compute:>10.2}  {cost:>10.0}  {whole:>26.1}");
         within_budget &= addresses != BUDGETED_SIZE || compute < BUDGET_MS;
-        cost
-    });
+        costs.push(cost);
+    }
     let growth = costs[SIZES.len() - 1] / costs[0];
     println!("{BUDGETED_SIZE} addresses computed in under {BUDGET_MS} ms: {within_budget}");
     println!("cost of an address, largest size over smallest: {growth:.2} (limit {MOST_GROWTH})");
     if within_budget && growth <= MOST_GROWTH { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn median_ms(work: impl Fn() -> Sample) -> f64 {
-    let mut times = [(); RUNS].map(|()| {
-        let start = Instant::now();
-        black_box(work());
-        start.elapsed()
-    });
-    times.sort();
-    times[RUNS / 2].as_secs_f64() * 1e3
+/// The sizes take turns, and every timing covers equally many addresses, each once. Otherwise only the
+/// large sizes would be interrupted on a busy machine or miss the cache, and both look like growth.
+fn medians_ms(work: impl Fn(usize, usize) -> Sample) -> [f64; SIZES.len()] {
+    let mut times = SIZES.map(|_| Vec::new());
+    for _ in 0..RUNS {
+        for (size, times) in times.iter_mut().enumerate() {
+            let repeats = LARGEST / SIZES[size];
+            let start = Instant::now();
+            (0..repeats).for_each(|repeat| drop(black_box(work(size, repeat))));
+            times.push(start.elapsed() / repeats as u32);
+        }
+    }
+    times.map(|mut times| {
+        times.sort();
+        times[RUNS / 2].as_secs_f64() * 1e3
+    })
 }
 
 /// Three addresses in ten have a mismatch, one of each kind.

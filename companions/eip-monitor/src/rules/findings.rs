@@ -5,7 +5,8 @@ use std::net::IpAddr;
 
 use serde::Serialize;
 
-use crate::snapshot::{Cpic, Snapshot};
+use super::CpicIndex;
+use crate::snapshot::{Cpic, Placement, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -81,29 +82,29 @@ impl Finding {
     }
 }
 
-/// The findings, sorted by object and address with at most one for an address, and the orphans.
-pub(super) fn find(snapshot: &Snapshot) -> (Vec<Finding>, Vec<Request>) {
-    let mut findings = Vec::new();
+/// Each object's findings, in order of address and with at most one for an address, and the orphans.
+pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> (Vec<Vec<Finding>>, Vec<Request>) {
+    let mut findings = Vec::with_capacity(snapshot.objects.len());
     let mut placed = HashSet::with_capacity(snapshot.cpics.len());
     let mut owners = HashMap::with_capacity(snapshot.cpics.len());
     let mut reported = HashSet::new();
 
-    for (name, object) in &snapshot.objects {
+    for (position, (name, object)) in snapshot.objects.iter().enumerate() {
         for address in object.configured.iter().flatten() {
-            owners.entry(address).or_insert((name, object));
+            owners.entry(address).or_insert((position, name, object));
         }
-        for placement in &object.placements {
-            placed.insert(placement.address);
-            let cpic = snapshot.cpics.get(&placement.address);
+        findings.push(Vec::new());
+        for Placement { address, node } in &object.placements {
+            placed.insert(address);
+            let cpic = index.get(*address);
             let kind = match cpic.and_then(|cpic| cpic.requested_node.as_ref()) {
-                Some(node) if *node == placement.node => continue,
+                Some(requested) if requested == node => continue,
                 Some(_) => FindingKind::NodeMismatch,
                 None => FindingKind::MissingInCpic,
             };
-            if reported.insert(placement.address) {
-                let (eip_node, request) =
-                    (Some(placement.node.clone()), Request::new(placement.address, cpic));
-                findings.push(Finding { kind, object: name.clone(), eip_node, request });
+            if reported.insert(address) {
+                let (eip_node, request) = (Some(node.clone()), Request::new(*address, cpic));
+                findings[position].push(Finding { kind, object: name.clone(), eip_node, request });
             }
         }
     }
@@ -117,14 +118,14 @@ pub(super) fn find(snapshot: &Snapshot) -> (Vec<Finding>, Vec<Request>) {
         match owners.get(address) {
             None => orphans.push(request),
             // A node hosts one address of an object, so a full owner has nowhere to place another.
-            Some((_, owner)) if owner.placements.len() >= snapshot.nodes.len() => {}
-            Some((name, _)) => {
+            Some((_, _, owner)) if owner.placements.len() >= snapshot.nodes.len() => {}
+            Some(&(position, name, _)) => {
                 let kind = FindingKind::MissingInEip;
-                findings.push(Finding { kind, object: name.to_string(), eip_node: None, request });
+                findings[position].push(Finding { kind, object: name.clone(), eip_node: None, request });
             }
         }
     }
 
-    findings.sort_unstable_by(|a, b| (&a.object, a.request.address).cmp(&(&b.object, b.request.address)));
+    findings.iter_mut().for_each(|own| own.sort_unstable_by_key(|finding| finding.request.address));
     (findings, orphans)
 }

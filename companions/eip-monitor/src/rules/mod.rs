@@ -3,6 +3,7 @@
 mod findings;
 mod health;
 mod history;
+mod index;
 mod nic_differences;
 mod nodes;
 
@@ -10,7 +11,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::snapshot::{Azure, EgressIp, NodeName, Outcome, Snapshot};
+use crate::snapshot::{Azure, Cpic, EgressIp, NodeName, Outcome, Snapshot};
+use index::CpicIndex;
 
 pub use findings::{Finding, FindingKind, Request};
 pub use health::{Health, Policy, Verdict};
@@ -62,44 +64,51 @@ pub enum AzureTotal {
 }
 
 impl CpicCounts {
-    fn add(&mut self, outcome: Outcome) {
-        match outcome {
-            Outcome::Success => self.success += 1,
-            Outcome::Pending => self.pending += 1,
-            Outcome::Error => self.error += 1,
+    fn of<'a>(cpics: impl Iterator<Item = &'a Cpic>) -> Self {
+        let mut counts = Self::default();
+        for outcome in cpics.flat_map(Cpic::outcomes) {
+            match outcome {
+                Outcome::Success => counts.success += 1,
+                Outcome::Pending => counts.pending += 1,
+                Outcome::Error => counts.error += 1,
+            }
         }
+        counts
     }
 }
 
 impl Sample {
     pub fn of(snapshot: &Snapshot) -> Self {
-        let (findings, orphans) = findings::find(snapshot);
-        let objects: Vec<_> =
-            snapshot.objects.iter().map(|(name, object)| judge(snapshot, name, object, &findings)).collect();
-        let nodes = nodes::figures(snapshot, &objects);
+        let index = CpicIndex::of(snapshot);
+        let (findings, orphans) = findings::find(snapshot, &index);
+        let judged = snapshot.objects.iter().zip(&findings).map(|((name, object), findings)| ObjectFigures {
+            name: name.clone(),
+            configured: object.configured.len(),
+            assigned: object.placements.len(),
+            surplus: object.configured.len().saturating_sub(snapshot.nodes.len()),
+            primary_node: primary_node(object, &index).cloned(),
+            malfunctioning: !findings.is_empty(),
+            critical: !has_sound_placement(object, &index),
+        });
+        let objects: Vec<_> = judged.collect();
+        let nodes = nodes::figures(snapshot, &index, &objects);
 
-        let mut cpics = CpicCounts::default();
-        let (mut failed_requests, mut requests_on_other_nodes) = (Vec::new(), Vec::new());
-        for (&address, cpic) in &snapshot.cpics {
-            cpic.outcomes().for_each(|outcome| cpics.add(outcome));
-            if cpic.reports(Outcome::Error) {
-                failed_requests.push(Request::new(address, Some(cpic)));
-            }
-            if cpic.requested_node.as_deref().is_some_and(|node| !nodes.contains_key(node)) {
-                requests_on_other_nodes.push(Request::new(address, Some(cpic)));
-            }
-        }
+        let failed = snapshot.cpics.iter().filter(|(_, cpic)| cpic.reports(Outcome::Error));
+        let other_nodes = index.nodes().filter(|&node| !nodes.contains_key(node));
+        let mut elsewhere: Vec<_> = other_nodes.flat_map(|node| index.on_node(node)).collect();
+        elsewhere.sort_unstable_by_key(|&(address, _)| address);
+        let request = |(address, cpic)| Request::new(address, Some(cpic));
         Self {
             azure: azure_total(snapshot, &nodes),
-            nic_differences: nic_differences::find(snapshot),
+            cpics: CpicCounts::of(snapshot.cpics.values()),
+            findings: findings.into_iter().flatten().collect(),
+            failed_requests: failed.map(|(&address, cpic)| request((address, cpic))).collect(),
+            requests_on_other_nodes: elsewhere.into_iter().map(request).collect(),
+            nic_differences: nic_differences::find(snapshot, &index),
             problems: snapshot.problems.clone(),
             objects,
             nodes,
-            cpics,
-            findings,
             orphans,
-            failed_requests,
-            requests_on_other_nodes,
         }
     }
 
@@ -156,27 +165,17 @@ impl Sample {
     }
 }
 
-fn judge(snapshot: &Snapshot, name: &str, object: &EgressIp, sorted_findings: &[Finding]) -> ObjectFigures {
-    let agrees_with_cpic = |address, node: &String| {
-        snapshot.cpics.get(address).is_some_and(|cpic| cpic.requested_node.as_ref() == Some(node))
-    };
-    ObjectFigures {
-        name: name.to_owned(),
-        configured: object.configured.len(),
-        assigned: object.placements.len(),
-        surplus: object.configured.len().saturating_sub(snapshot.nodes.len()),
-        primary_node: primary_node(snapshot, object).cloned(),
-        malfunctioning: sorted_findings.binary_search_by(|finding| finding.object.as_str().cmp(name)).is_ok(),
-        critical: !object.placements.iter().any(|placed| agrees_with_cpic(&placed.address, &placed.node)),
-    }
+fn has_sound_placement(object: &EgressIp, index: &CpicIndex) -> bool {
+    let requested_node = |address| index.get(address)?.requested_node.as_ref();
+    object.placements.iter().any(|placement| requested_node(placement.address) == Some(&placement.node))
 }
 
 /// Decided once for the object, so that it never counts on two nodes.
-fn primary_node<'a>(snapshot: &'a Snapshot, object: &'a EgressIp) -> Option<&'a String> {
+fn primary_node<'a>(object: &'a EgressIp, index: &CpicIndex<'a>) -> Option<&'a String> {
     if let Some(first) = object.placements.first() {
         return Some(&first.node);
     }
-    let cpic = snapshot.cpics.get(object.configured.first()?.as_ref()?)?;
+    let cpic = index.get((*object.configured.first()?)?)?;
     cpic.requested_node.as_ref().filter(|_| cpic.reports(Outcome::Success))
 }
 

@@ -1,10 +1,11 @@
 //! Names the addresses behind a difference between the Azure and CPIC counts, or hidden by equal counts.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use serde::Serialize;
 
+use super::CpicIndex;
 use crate::snapshot::{NodeName, Outcome, Snapshot};
 
 #[derive(Debug, Serialize)]
@@ -32,20 +33,15 @@ impl NicDifference {
     }
 }
 
-pub(super) fn find(snapshot: &Snapshot) -> Vec<NicDifference> {
-    let mut confirmed: HashMap<&str, BTreeSet<IpAddr>> = HashMap::new();
-    for (&address, cpic) in &snapshot.cpics {
-        if let Some(node) = cpic.requested_node.as_deref().filter(|_| cpic.reports(Outcome::Success)) {
-            confirmed.entry(node).or_default().insert(address);
-        }
-    }
+pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> Vec<NicDifference> {
     let mut differences = Vec::new();
     for (name, node) in &snapshot.nodes {
         let Some(on_nic) = snapshot.nic_of(name, node).and_then(|nic| nic.addresses.as_ref()) else {
             continue;
         };
         let on_nic: BTreeSet<IpAddr> = on_nic.iter().copied().collect();
-        let expected = confirmed.remove(name.as_str()).unwrap_or_default();
+        let confirmed = index.on_node(name.as_str()).filter(|(_, cpic)| cpic.reports(Outcome::Success));
+        let expected: BTreeSet<IpAddr> = confirmed.map(|(address, _)| address).collect();
         differences.extend(expected.symmetric_difference(&on_nic).map(|&address| NicDifference {
             kind: if on_nic.contains(&address) { Kind::UnexpectedOnNic } else { Kind::MissingOnNic },
             node: name.clone(),

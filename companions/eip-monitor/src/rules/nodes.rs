@@ -1,8 +1,8 @@
 //! The figures of each labelled node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::{CpicCounts, ObjectFigures};
+use super::{CpicCounts, CpicIndex, ObjectFigures};
 use crate::snapshot::{NodeName, NodeState, Snapshot};
 
 #[derive(Debug)]
@@ -31,30 +31,27 @@ impl NodeFigures {
     }
 }
 
-pub(super) fn figures(snapshot: &Snapshot, objects: &[ObjectFigures]) -> BTreeMap<NodeName, NodeFigures> {
-    let mut nodes = BTreeMap::new();
-    for (name, node) in &snapshot.nodes {
+pub(super) fn figures(
+    snapshot: &Snapshot,
+    index: &CpicIndex,
+    objects: &[ObjectFigures],
+) -> BTreeMap<NodeName, NodeFigures> {
+    let mut primaries = HashMap::<&str, usize>::new();
+    for node in objects.iter().filter_map(|object| object.primary_node.as_deref()) {
+        *primaries.entry(node).or_default() += 1;
+    }
+    let nodes = snapshot.nodes.iter().map(|(name, node)| {
         let nic = snapshot.nic_of(name, node);
         let figures = NodeFigures {
             state: node.state,
-            cpics: CpicCounts::default(),
-            primary: 0,
+            cpics: CpicCounts::of(index.on_node(name.as_str()).map(|(_, cpic)| cpic)),
+            primary: primaries.get(name.as_str()).copied().unwrap_or_default(),
             azure_eips: nic.map(|nic| nic.egress_count),
             azure_lbs: nic.map(|nic| nic.pooled_count),
             subnet_size: node.subnet_size,
             cloud_limit: node.cloud_limit,
         };
-        nodes.insert(name.clone(), figures);
-    }
-    for cpic in snapshot.cpics.values() {
-        if let Some(node) = cpic.requested_node.as_deref().and_then(|name| nodes.get_mut(name)) {
-            cpic.outcomes().for_each(|outcome| node.cpics.add(outcome));
-        }
-    }
-    for object in objects {
-        if let Some(node) = object.primary_node.as_deref().and_then(|name| nodes.get_mut(name)) {
-            node.primary += 1;
-        }
-    }
-    nodes
+        (name.clone(), figures)
+    });
+    nodes.collect()
 }

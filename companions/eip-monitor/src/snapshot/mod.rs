@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 pub use cpic::{Cpic, Outcome};
-pub use egress_ip::EgressIp;
+pub use egress_ip::{EgressIp, Placement};
 pub use nic::Nic;
 pub use node::{EGRESS_LABEL, Node, NodeName, NodeState};
 
