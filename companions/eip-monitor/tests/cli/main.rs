@@ -1,0 +1,12 @@
+//! Every test here runs the real program, against files or servers on loopback.
+
+mod azure;
+mod cluster_api;
+mod example;
+mod kubernetes;
+mod merge;
+mod monitor;
+mod plot;
+mod rules;
+mod saved_files;
+mod support;
