@@ -17,7 +17,10 @@ const UPLOADS_PER_CLUSTER: usize = 10;
 /// MinIO's own count, which it refreshes every ten seconds.
 fn store_requests() -> f64 {
     std::thread::sleep(std::time::Duration::from_secs(11));
-    let (_, metrics) = http_get(required_variable("OCP_USAGE_TEST_S3").trim_start_matches("http://"), "/minio/v2/metrics/cluster");
+    let (_, metrics) = http_get(
+        required_variable("OCP_USAGE_TEST_S3").trim_start_matches("http://"),
+        "/minio/v2/metrics/cluster",
+    );
     let counters = metrics.lines().filter(|line| line.starts_with("minio_s3_requests_total"));
     counters.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }
@@ -26,7 +29,12 @@ fn store_requests() -> f64 {
 fn upload(lake: &Lake, cluster: usize, number: usize) -> Vec<u8> {
     let start = chrono::NaiveDate::from_ymd_opt(2026, 1, 1).unwrap() + chrono::Days::new(number as u64 / 4);
     let (seed, start, hours) = (cluster.to_string(), start.to_string(), (6 + number % 4 * 6).to_string());
-    std::fs::read(lake.path(&lake.generate(&["--seed", &seed, "--start", &start, "--hours", &hours, "--pods", "50"])[0])).unwrap()
+    std::fs::read(
+        lake.path(
+            &lake.generate(&["--seed", &seed, "--start", &start, "--hours", &hours, "--pods", "50"])[0],
+        ),
+    )
+    .unwrap()
 }
 
 /// Returns the milliseconds from each announcement to its reply.
@@ -51,7 +59,9 @@ fn main() {
     }
     let (mut kafka, lake) = (Kafka::real(8), Lake::on_minio());
     let _consumer = kafka.consume(&lake, &["--sweep-interval", "1h"]);
-    let day_of_uploads = |cluster, day: usize| (0..4).map(|number| upload(&lake, cluster, day * 4 + number)).collect::<Vec<_>>();
+    let day_of_uploads = |cluster, day: usize| {
+        (0..4).map(|number| upload(&lake, cluster, day * 4 + number)).collect::<Vec<_>>()
+    };
     one_by_one(&mut kafka, "warm", day_of_uploads(CLUSTERS, 0));
     let requests_for_day = |kafka: &mut Kafka, day: usize| {
         let (payloads, before) = (day_of_uploads(CLUSTERS, day), store_requests());
@@ -60,9 +70,12 @@ fn main() {
     };
     let when_young = requests_for_day(&mut kafka, 1);
 
-    let numbered = (0..UPLOADS_PER_CLUSTER).flat_map(|number| (0..CLUSTERS).map(move |cluster| (cluster, number)));
-    let payloads: Vec<_> = numbered.map(|(cluster, number)| (cluster, upload(&lake, cluster, number))).collect();
-    let (count, answered, before, start) = (payloads.len(), kafka.replies().len(), store_requests(), Instant::now());
+    let numbered =
+        (0..UPLOADS_PER_CLUSTER).flat_map(|number| (0..CLUSTERS).map(move |cluster| (cluster, number)));
+    let payloads: Vec<_> =
+        numbered.map(|(cluster, number)| (cluster, upload(&lake, cluster, number))).collect();
+    let (count, answered, before, start) =
+        (payloads.len(), kafka.replies().len(), store_requests(), Instant::now());
     for (index, (cluster, payload)) in payloads.into_iter().enumerate() {
         kafka.announce_as(&index.to_string(), &(cluster % 10).to_string(), payload, &[Answer::Whole]);
     }
@@ -71,11 +84,16 @@ fn main() {
     }
     let seconds = start.elapsed().as_secs_f64();
     assert!(kafka.replies().iter().all(|(reply, _)| reply["validation"] == "success"));
-    println!("{count} uploads of {CLUSTERS} clusters in {seconds:.1} s: {:.1} payloads/s", count as f64 / seconds);
+    println!(
+        "{count} uploads of {CLUSTERS} clusters in {seconds:.1} s: {:.1} payloads/s",
+        count as f64 / seconds
+    );
     println!("store requests per payload in that backlog: {:.1}", (store_requests() - before) / count as f64);
 
     let later = (8..4 * 32).map(|number| upload(&lake, CLUSTERS, number)).collect();
     println!("announcement to reply, one at a time: {}", percentiles(one_by_one(&mut kafka, "later", later)));
     let when_old = requests_for_day(&mut kafka, 32);
-    println!("store requests per payload: {when_young:.1} on a cluster's second day in an empty lake, {when_old:.1} on its 33rd beside all the above");
+    println!(
+        "store requests per payload: {when_young:.1} on a cluster's second day in an empty lake, {when_old:.1} on its 33rd beside all the above"
+    );
 }

@@ -15,7 +15,16 @@ fn main() {
     let folder = tempfile::tempdir().unwrap();
     let payload = folder.path().join("day.tar.gz");
     let mut generate = Command::new(env!("CARGO_BIN_EXE_ocp-usage"));
-    generate.args(["generate", "--reports", "pod_usage", "--nodes", "416", "--pods", &PODS.to_string(), "--out"]);
+    generate.args([
+        "generate",
+        "--reports",
+        "pod_usage",
+        "--nodes",
+        "416",
+        "--pods",
+        &PODS.to_string(),
+        "--out",
+    ]);
     assert!(generate.arg(&payload).output().unwrap().status.success());
     let compressed = std::fs::read(&payload).unwrap();
     let mut csv = Vec::new();
@@ -32,7 +41,11 @@ fn main() {
         });
         seconds.sort_by(f64::total_cmp);
         let median = seconds[RUNS / 2];
-        println!("| {name} | {median:.3} | {:.1} | {:.0} |", rows as f64 / median / 1e6, csv.len() as f64 / median / 1e6);
+        println!(
+            "| {name} | {median:.3} | {:.1} | {:.0} |",
+            rows as f64 / median / 1e6,
+            csv.len() as f64 / median / 1e6
+        );
     };
     measure("inflate", &|| {
         let (mut inflater, mut buffer) = (MultiGzDecoder::new(&compressed[..]), vec![0; 512 * 1024]);

@@ -5,7 +5,9 @@ use std::path::Path;
 use crate::columnar::{DayFiles, DayWriter};
 use crate::payload::{Input, Limits, Manifest, Progress, UnpackOptions, unpack};
 use crate::reports::records::{Split, Splitter};
-use crate::reports::{Batch, Cell, Decoder, EffectiveUsage, Header, NULL, Pace, ReportType, RollUp, Texts, cells, labels};
+use crate::reports::{
+    Batch, Cell, Decoder, EffectiveUsage, Header, NULL, Pace, ReportType, RollUp, Texts, cells, labels,
+};
 
 /// Returns the number of records.
 pub fn split(mut csv: &[u8]) -> usize {
@@ -30,7 +32,8 @@ impl Parsed {
     pub fn of(csv: &[u8]) -> Option<Self> {
         let header = Header::detect(csv).ok()??;
         let (mut rest, report) = (&csv[header.end..], header.report);
-        let (mut splitter, mut decoder, mut batches) = (Splitter::new(1 << 20), Decoder::new(header), Vec::new());
+        let (mut splitter, mut decoder, mut batches) =
+            (Splitter::new(1 << 20), Decoder::new(header), Vec::new());
         while let Split::Record(record) = splitter.split(rest, true) {
             rest = &rest[record.raw.len()..];
             if decoder.read_period(&record).and_then(|_| decoder.push(&record)).is_ok() && decoder.is_full() {
@@ -44,7 +47,8 @@ impl Parsed {
     /// Writes the hourly and the daily file.
     pub fn convert(&self, folder: &Path) -> Result<(), String> {
         let write = || {
-            let mut writer = DayWriter::create(&DayFiles::new(folder.join("day")), self.report, EffectiveUsage::Min)?;
+            let mut writer =
+                DayWriter::create(&DayFiles::new(folder.join("day")), self.report, EffectiveUsage::Min)?;
             self.batches.iter().try_for_each(|batch| writer.push(batch))?;
             writer.finish()
         };
@@ -57,17 +61,30 @@ impl Parsed {
         let (mut roll_up, mut texts) = (RollUp::new(self.report), Texts::default());
         let (mut series, mut group_of_series) = (vec![Vec::<Cell>::new(); columns.len()], Vec::new());
         for batch in &self.batches {
-            for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.pace == Pace::Series) {
+            for (index, column) in
+                columns.iter().enumerate().filter(|(_, column)| column.pace == Pace::Series)
+            {
                 let mut intern = |cell| batch.text_of(cell).map_or(NULL, |text| texts.intern(text).into());
-                series[index].extend(batch.columns[index].iter().map(|&cell| if column.kind.is_text() { intern(cell) } else { cell }));
+                series[index].extend(
+                    batch.columns[index]
+                        .iter()
+                        .map(|&cell| if column.kind.is_text() { intern(cell) } else { cell }),
+                );
             }
             let new = group_of_series.len()..series[ReportType::TIMESTAMPS].len();
             group_of_series.extend(new.map(|number| roll_up.group(|column| series[column][number])));
-            let groups: Vec<u32> = batch.series_of_row.iter().map(|&number| group_of_series[number as usize]).collect();
+            let groups: Vec<u32> =
+                batch.series_of_row.iter().map(|&number| group_of_series[number as usize]).collect();
             for (index, column) in columns.iter().enumerate() {
                 let cells = match column.pace {
-                    Pace::Period => batch.period_of_row.iter().map(|&period| batch.columns[index][period as usize]).collect(),
-                    Pace::Series => batch.series_of_row.iter().map(|&number| series[index][number as usize]).collect(),
+                    Pace::Period => batch
+                        .period_of_row
+                        .iter()
+                        .map(|&period| batch.columns[index][period as usize])
+                        .collect(),
+                    Pace::Series => {
+                        batch.series_of_row.iter().map(|&number| series[index][number as usize]).collect()
+                    }
                     Pace::Row => batch.columns[index].clone(),
                 };
                 roll_up.add(index, &cells, &groups, &texts);
@@ -79,9 +96,11 @@ impl Parsed {
 
 /// Reads a tar.gz, or a folder, into `scratch`. Returns the rows accepted, or the reason for refusing it.
 pub fn unpack_payload(payload: &Path, scratch: &Path) -> Result<u64, String> {
-    let input = if payload.is_dir() { Input::Folder(payload.to_owned()) } else { Input::Archive(payload.to_owned()) };
+    let input =
+        if payload.is_dir() { Input::Folder(payload.to_owned()) } else { Input::Archive(payload.to_owned()) };
     let options = UnpackOptions { limits: Limits::DEFAULT, rule: EffectiveUsage::Min, archives_csv: false };
-    let unpacked = unpack(&input, scratch, &options, &Progress::default()).map_err(|error| error.to_string())?;
+    let unpacked =
+        unpack(&input, scratch, &options, &Progress::default()).map_err(|error| error.to_string())?;
     Ok(unpacked.reports.iter().map(|member| member.accepted()).sum())
 }
 

@@ -135,12 +135,15 @@ impl FromStr for Money {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        parse(text.trim()).ok_or_else(|| format!("{} is not a decimal number below 1e18, such as 12.50", quoted(text)))
+        parse(text.trim())
+            .ok_or_else(|| format!("{} is not a decimal number below 1e18, such as 12.50", quoted(text)))
     }
 }
 
 fn parse(text: &str) -> Option<Money> {
-    let (number, exponent) = text.split_once(['e', 'E']).map_or(Some((text, 0)), |(number, exponent)| Some((number, exponent.parse::<i16>().ok()?)))?;
+    let (number, exponent) = text
+        .split_once(['e', 'E'])
+        .map_or(Some((text, 0)), |(number, exponent)| Some((number, exponent.parse::<i16>().ok()?)))?;
     let unsigned = number.strip_prefix(['-', '+']).unwrap_or(number);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let (mut units, mut kept) = (0i128, whole.len() as i64 + i64::from(exponent) + i64::from(Money::SCALE));
@@ -153,8 +156,11 @@ fn parse(text: &str) -> Option<Money> {
         };
         kept -= 1;
     }
-    let units = if units == 0 { 0 } else { units.checked_mul(10i128.checked_pow(kept.max(0).try_into().ok()?)?)? };
-    Money(if number.starts_with('-') { -units } else { units }).checked().filter(|_| whole.len() + fraction.len() > 0)
+    let units =
+        if units == 0 { 0 } else { units.checked_mul(10i128.checked_pow(kept.max(0).try_into().ok()?)?)? };
+    Money(if number.starts_with('-') { -units } else { units })
+        .checked()
+        .filter(|_| whole.len() + fraction.len() > 0)
 }
 
 stored_as_text!(Money);
@@ -171,10 +177,21 @@ mod tests {
 
     #[test]
     fn text_is_read_and_written_exactly() {
-        for (text, shown) in [("0.10", "0.1"), ("-12", "-12"), ("1.5E-7", "0.00000015"), (".5", "0.5"), ("2e3", "2000"), ("0.0000000000000005", "0.000000000000001"), ("1e-40", "0")] {
+        for (text, shown) in [
+            ("0.10", "0.1"),
+            ("-12", "-12"),
+            ("1.5E-7", "0.00000015"),
+            (".5", "0.5"),
+            ("2e3", "2000"),
+            ("0.0000000000000005", "0.000000000000001"),
+            ("1e-40", "0"),
+        ] {
             assert_eq!(money(text).to_string(), shown);
         }
-        assert_eq!(format!("{:.2} {:.2} {:.2}", money("1.005"), money("-0.004"), money("3")), "1.01 0.00 3.00");
+        assert_eq!(
+            format!("{:.2} {:.2} {:.2}", money("1.005"), money("-0.004"), money("3")),
+            "1.01 0.00 3.00"
+        );
         for text in ["", ".", "1,5", "1e18", "NaN", "--1", "1e", "1.2.3"] {
             assert!(text.parse::<Money>().is_err(), "{text}");
         }
@@ -184,7 +201,10 @@ mod tests {
     fn round_figures_stay_round() {
         assert_eq!(money("0.05").times(0.1 + 0.2), Some(money("0.015")));
         assert_eq!(money("4.80").percent(money("-10")), Some(money("-0.48")));
-        assert_eq!(money("0.15").split(&[20.0, 0.0, 30.0]), Some(vec![money("0.06"), Money::ZERO, money("0.09")]));
+        assert_eq!(
+            money("0.15").split(&[20.0, 0.0, 30.0]),
+            Some(vec![money("0.06"), Money::ZERO, money("0.09")])
+        );
         assert_eq!(money("1").split(&[0.0, -1.0]), None);
         assert_eq!(money("1e9").times(1e10), None);
     }
