@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+use twox_hash::XxHash3_128;
+
 use super::records::{Record, SEPARATOR};
-use super::{Batch, Cell, Header, Kind, NULL, Pace, ReportType, Texts, cells, gpu, labels};
+use super::{Batch, Cell, Header, Kind, NULL, Pace, ReportType, cells, gpu, labels};
 use crate::error::quoted;
 
 /// Past this the known series are forgotten, which costs time and changes no result.
-const SERIES_CACHE_BYTES: usize = 48 << 20;
+const MOST_SERIES: usize = 200_000;
 
 pub struct Decoder {
     header: Header,
@@ -20,7 +23,9 @@ pub struct Decoder {
     period_key: Vec<u8>,
     period: [Cell; ReportType::TIMESTAMPS],
     period_is_in_batch: bool,
-    known_series: Texts,
+    /// By a 128-bit hash of their cells. Comparing the cells themselves would miss the
+    /// processor's cache on every row.
+    known_series: HashMap<[u64; 2], u32>,
     row: Vec<Cell>,
     batch: Batch,
 }
@@ -47,7 +52,7 @@ impl Decoder {
             period_key: Vec::new(),
             period: [NULL; ReportType::TIMESTAMPS],
             period_is_in_batch: false,
-            known_series: Texts::default(),
+            known_series: HashMap::default(),
             row: vec![NULL; report.columns().len()],
             batch: Batch { restarts_series: true, ..Batch::new(report) },
             header,
@@ -98,9 +103,11 @@ impl Decoder {
             }
         }
         write_key(record, &self.series_spans, &mut self.key);
-        let series = match self.known_series.find(&self.key) {
-            Some(series) => series,
-            None => self.add_series(record)?,
+        let hash = XxHash3_128::oneshot(&self.key);
+        let hash = [hash as u64, (hash >> 64) as u64];
+        let series = match self.known_series.get(&hash) {
+            Some(&series) => series,
+            None => self.add_series(record, hash)?,
         };
         if !self.period_is_in_batch {
             for (column, value) in self.batch.columns.iter_mut().zip(self.period) {
@@ -116,7 +123,7 @@ impl Decoder {
         Ok(())
     }
 
-    fn add_series(&mut self, record: &Record) -> Result<u32, String> {
+    fn add_series(&mut self, record: &Record, hash: [u64; 2]) -> Result<u32, String> {
         let report = self.header.report;
         let columns =
             || report.columns().iter().enumerate().filter(|(_, column)| column.pace == Pace::Series);
@@ -133,7 +140,9 @@ impl Decoder {
         for (index, _) in columns() {
             self.batch.columns[index].push(self.row[index]);
         }
-        Ok(self.known_series.intern(&self.key))
+        let series = self.known_series.len() as u32;
+        self.known_series.insert(hash, series);
+        Ok(series)
     }
 
     pub fn is_full(&self) -> bool {
@@ -143,7 +152,7 @@ impl Decoder {
     /// Hands over the rows so far. After `ends_day` the next batch knows nothing of earlier ones.
     pub fn take(&mut self, ends_day: bool) -> Batch {
         let mut next = Batch::new(self.header.report);
-        if ends_day || self.known_series.size() > SERIES_CACHE_BYTES {
+        if ends_day || self.known_series.len() > MOST_SERIES {
             self.known_series.clear();
             next.restarts_series = true;
         }

@@ -1,6 +1,6 @@
 //! Distinct byte strings, numbered in order of first appearance.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -31,34 +31,10 @@ impl Texts {
         (cell != NULL).then(|| self.get(cell as u32))
     }
 
-    /// Roughly the memory in use.
-    pub fn size(&self) -> usize {
-        self.bytes.len() + self.ends.len() * 24
-    }
-
-    pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.ends.clear();
-        self.index.clear();
-    }
-
-    fn hash(&self, text: &[u8]) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(text);
-        hasher.finish() as u32
-    }
-
-    pub fn find(&self, text: &[u8]) -> Option<u32> {
-        self.find_hashed(text, self.hash(text))
-    }
-
-    fn find_hashed(&self, text: &[u8], hash: u32) -> Option<u32> {
-        self.index.find(spread(hash), |&(id, other)| other == hash && self.get(id) == text).map(|&(id, _)| id)
-    }
-
     pub fn intern(&mut self, text: &[u8]) -> u32 {
-        let hash = self.hash(text);
-        self.find_hashed(text, hash).unwrap_or_else(|| {
+        let hash = self.hasher.hash_one(text) as u32;
+        let known = self.index.find(spread(hash), |&(id, other)| other == hash && self.get(id) == text);
+        known.map(|&(id, _)| id).unwrap_or_else(|| {
             let id = self.ends.len() as u32;
             self.bytes.extend_from_slice(text);
             self.ends.push(self.bytes.len());
