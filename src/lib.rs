@@ -14,11 +14,13 @@ mod lake;
 mod money;
 mod payload;
 mod pipeline;
+mod postgres;
 mod reports;
 #[cfg(test)]
 mod schemas;
 mod scratch;
 mod store;
+mod tls;
 
 #[doc(hidden)]
 pub mod harness;

@@ -57,10 +57,12 @@ wait_until() {
 
 # stop NAME: the servers' data is disposable, so there is no orderly shutdown to wait for.
 stop() {
-  local pid
+  local pid signal=KILL
+  # Killed outright, it would leave its backends and shared memory in the way of a restart.
+  [ "$1" != postgres ] || signal=QUIT
   pid=$(cat "$RUN/$1.pid" 2>/dev/null) || return 0
   rm "$RUN/$1.pid"
-  kill -KILL "$pid" 2>/dev/null || true
+  kill "-$signal" "$pid" 2>/dev/null || true
   wait "$pid" 2>/dev/null || true
 }
 

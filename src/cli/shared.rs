@@ -8,9 +8,11 @@ use crate::error::{Error, Result};
 use crate::ids::OrgId;
 use crate::lake::{Lake, Selection, System};
 use crate::pipeline::{Pipeline, PipelineOptions};
+use crate::postgres::Database;
 use crate::reports::EffectiveUsage;
 use crate::scratch::Scratch;
 use crate::store::{Location, S3Options};
+use crate::tls::Trust;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Shared options")]
@@ -33,6 +35,9 @@ pub struct Shared {
     /// A TOML file with options under their long names
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// PEM certificates to trust beside the system's, for every service
+    #[arg(long, global = true, value_name = "FILE", value_parser = Trust::from_file)]
+    ca_file: Option<Trust>,
     #[command(flatten)]
     s3: S3Options,
     #[command(flatten)]
@@ -42,6 +47,14 @@ pub struct Shared {
 impl Shared {
     pub fn org(&self) -> OrgId {
         self.org_id.clone().unwrap_or_default()
+    }
+
+    pub fn trust(&self) -> Trust {
+        self.ca_file.clone().unwrap_or_default()
+    }
+
+    pub fn database(&self, url: &str) -> Result<Database> {
+        Database::new(url, self.trust())
     }
 
     pub fn within_org(&self, selection: Selection) -> Selection {

@@ -1,0 +1,5 @@
+//! PostgreSQL.
+
+mod connection;
+
+pub use connection::Database;
