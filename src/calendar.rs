@@ -20,6 +20,10 @@ impl Day {
         Self(millis.div_euclid(DAY_MILLIS) as i32)
     }
 
+    pub fn since_epoch(self) -> i32 {
+        self.0
+    }
+
     pub fn start_millis(self) -> i64 {
         i64::from(self.0) * DAY_MILLIS
     }
@@ -81,6 +85,10 @@ impl Month {
         Self(self.0 + months)
     }
 
+    pub fn days(self) -> i32 {
+        self.plus(1).first_day().0 - self.first_day().0
+    }
+
     pub fn first_day(self) -> Day {
         let date = NaiveDate::from_ymd_opt(self.0.div_euclid(12), self.0.rem_euclid(12) as u32 + 1, 1);
         date.unwrap_or_default().into()
@@ -112,6 +120,18 @@ pub struct Hours(u32);
 impl Hours {
     pub fn contains(self, hour: usize) -> bool {
         self.0 >> hour & 1 == 1
+    }
+
+    pub fn insert(&mut self, hour: usize) {
+        self.0 |= 1 << hour;
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn count(self) -> u32 {
+        self.0.count_ones()
     }
 
     pub fn is_empty(self) -> bool {

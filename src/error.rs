@@ -18,7 +18,7 @@ pub enum Error {
     /// The local disk failed or is full; the same work may succeed later.
     #[error("cannot use the scratch disk: {0}")]
     Scratch(String),
-    /// Something in the lake is missing or unreadable, and a person has to look.
+    /// Something in the lake is unreadable, or the database refuses it, and a person has to look.
     #[error("{0}")]
     Damaged(String),
     /// The work panicked, or nobody waits for it any more.

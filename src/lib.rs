@@ -6,6 +6,7 @@ mod calendar;
 mod cli;
 mod columnar;
 mod consumer;
+mod cost;
 mod error;
 mod generate;
 mod ids;
@@ -21,6 +22,8 @@ mod schemas;
 mod scratch;
 mod store;
 mod tls;
+mod summary;
+mod values;
 
 #[doc(hidden)]
 pub mod harness;

@@ -31,7 +31,7 @@ fn table_schemas_are_current() {
         Grain::ALL.map(|grain| {
             let columns = report
                 .columns_of(grain)
-                .map(|(_, column)| format!("{} {}", column.name, column.kind.sql_type()));
+                .map(|(_, column)| format!("{} {}", column.name, column.kind.stored_as().sql_type()));
             (report.table(grain), json!(columns.collect::<Vec<_>>()))
         })
     });

@@ -31,7 +31,7 @@ class Bench:
 
     def ours(self, name: str, payloads: list[Path], archive: bool = False) -> Contender:
         lake = self.folder / "out" / name.replace(" ", "-").replace(",", "")
-        options = [] if archive else ["--no-csv-archive"]
+        options = ["--no-summary"] if archive else ["--no-summary", "--no-csv-archive"]
         return Contender(name, [[self.binary, "replay", each, "--lake", lake, *options] for each in payloads], lake)
 
     def peer(self, name: str, payload: Path) -> Contender:

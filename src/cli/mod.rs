@@ -8,6 +8,7 @@ mod mend;
 mod output;
 mod replay;
 mod retry;
+mod settings;
 mod shared;
 
 use std::path::PathBuf;
@@ -62,6 +63,17 @@ enum Command {
     Prune(mend::Prune),
     /// Write the tables again; --effective-usage changes the lake's rule
     Rebuild(mend::Rebuild),
+    /// Bring the daily summaries of a range up to date, in PostgreSQL too
+    Summarize(settings::Summarize),
+    /// Choose, map and show the label keys of the summaries
+    #[command(subcommand)]
+    Labels(settings::Labels),
+    /// Group namespaces into cost categories
+    #[command(subcommand)]
+    Category(settings::Category),
+    /// Set and show cost models
+    #[command(subcommand)]
+    CostModel(settings::CostModel),
 }
 
 #[derive(Args)]
@@ -140,6 +152,10 @@ async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
         Command::Forget(args) => boxed(args.run(&shared)),
         Command::Prune(args) => boxed(args.run(&shared)),
         Command::Rebuild(args) => boxed(args.run(&shared)),
+        Command::Summarize(args) => boxed(args.run(&shared)),
+        Command::Labels(args) => boxed(args.run(&shared)),
+        Command::Category(args) => boxed(args.run(&shared)),
+        Command::CostModel(args) => boxed(args.run(&shared)),
     };
     // Dropping the work removes its scratch files; its marker in the lake lets the next command finish it.
     tokio::select! {

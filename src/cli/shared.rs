@@ -29,6 +29,9 @@ pub struct Shared {
     /// Do not archive the reports as daily CSV files
     #[arg(long, global = true)]
     no_csv_archive: bool,
+    /// Leave the daily summaries, and so the costs, as they are
+    #[arg(long, global = true)]
+    pub no_summary: bool,
     /// Folder for temporary files [default: in the lake if that is a folder, else the system's]
     #[arg(long, global = true, value_name = "DIR")]
     scratch: Option<PathBuf>,
@@ -66,7 +69,9 @@ impl Shared {
         let store = self.lake.open(&self.s3)?;
         let default = || if writes { self.lake.default_scratch() } else { std::env::temp_dir() };
         let scratch = Scratch::create(&self.scratch.clone().unwrap_or_else(default))?;
-        Ok(Lake::new(store, Arc::new(scratch), Arc::new(System)))
+        let mut lake = Lake::new(store, Arc::new(scratch), Arc::new(System));
+        lake.summarizes = !self.no_summary;
+        Ok(lake)
     }
 
     pub async fn existing_lake(&self, writes: bool) -> Result<Lake> {

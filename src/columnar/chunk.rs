@@ -14,7 +14,8 @@ use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
-use crate::reports::{Cell, Kind, NULL, Texts};
+use crate::reports::{Cell, NULL, Texts};
+use crate::values::Type;
 
 /// Holds the buffers that every chunk reuses.
 #[derive(Default)]
@@ -29,7 +30,7 @@ impl ChunkEncoder {
     pub fn encode(
         &mut self,
         descriptor: ColumnDescPtr,
-        kind: Kind,
+        kind: Type,
         cells: &[Cell],
         texts: &Texts,
     ) -> Result<(Bytes, ColumnCloseResult)> {
@@ -97,7 +98,7 @@ impl ChunkEncoder {
     }
 
     /// Gives up on numbers that rarely repeat.
-    fn build_dictionary(&mut self, cells: impl Iterator<Item = Cell>, kind: Kind) -> bool {
+    fn build_dictionary(&mut self, cells: impl Iterator<Item = Cell>, kind: Type) -> bool {
         self.index_of.clear();
         self.dictionary.clear();
         self.indices.clear();
@@ -107,7 +108,7 @@ impl ChunkEncoder {
                 let next = self.dictionary.len();
                 last = (cell, *self.index_of.entry(cell).or_insert(next as u32));
                 if last.1 as usize == next {
-                    if !kind.is_text() && next > 2048 && next > self.indices.len() / 2 {
+                    if kind != Type::Text && next > 2048 && next > self.indices.len() / 2 {
                         return false;
                     }
                     self.dictionary.push(cell);
@@ -126,14 +127,17 @@ fn snappy(page: &[u8]) -> Result<Bytes> {
     Ok(snap::raw::Encoder::new().compress_vec(page)?.into())
 }
 
-fn write_plain(cells: impl Iterator<Item = Cell>, kind: Kind, texts: &Texts, out: &mut Vec<u8>) {
+fn write_plain(cells: impl Iterator<Item = Cell>, kind: Type, texts: &Texts, out: &mut Vec<u8>) {
     for cell in cells {
-        if kind.is_text() {
-            let text = texts.get(cell as u32);
-            out.extend_from_slice(&(text.len() as u32).to_le_bytes());
-            out.extend_from_slice(text);
-        } else {
-            out.extend_from_slice(&cell.to_le_bytes());
+        match kind {
+            Type::Text => {
+                let text = texts.get(cell as u32);
+                out.extend_from_slice(&(text.len() as u32).to_le_bytes());
+                out.extend_from_slice(text);
+            }
+            Type::Money => out.extend_from_slice(texts.get(cell as u32)),
+            Type::Date | Type::Integer => out.extend_from_slice(&(cell as u32).to_le_bytes()),
+            Type::Timestamp | Type::Double => out.extend_from_slice(&cell.to_le_bytes()),
         }
     }
 }
@@ -191,17 +195,25 @@ fn write_varint(mut value: usize, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
-fn statistics(kind: Kind, cells: &[Cell], nulls: u64) -> Statistics {
-    // Numbers are never negative, so they order as their bits do.
-    let values = || cells.iter().filter(|&&cell| cell != NULL).map(|&cell| cell as i64);
-    let number = |bits: i64| f64::from_bits(bits as u64);
+fn statistics(kind: Type, cells: &[Cell], nulls: u64) -> Statistics {
+    let values = || cells.iter().copied().filter(|&cell| cell != NULL);
+    let nulls = Some(nulls);
     match kind {
-        Kind::Timestamp => Statistics::int64(values().min(), values().max(), None, Some(nulls), false),
-        Kind::Number => {
-            // The format asks for -0.0 as the lower bound of 0.
-            let least = values().min().map(|bits| if bits == 0 { -0.0 } else { number(bits) });
-            Statistics::double(least, values().max().map(number), None, Some(nulls), false)
+        Type::Timestamp => {
+            let times = || values().map(|cell| cell as i64);
+            Statistics::int64(times().min(), times().max(), None, nulls, false)
         }
-        Kind::Text | Kind::Labels => Statistics::byte_array(None, None, None, Some(nulls), false),
+        Type::Date | Type::Integer => {
+            let numbers = || values().map(|cell| cell as i32);
+            Statistics::int32(numbers().min(), numbers().max(), None, nulls, false)
+        }
+        Type::Double => {
+            let numbers = || values().map(f64::from_bits);
+            // The format asks for -0.0 as the lower bound of 0.
+            let least = numbers().min_by(f64::total_cmp).map(|least| if least == 0.0 { -0.0 } else { least });
+            Statistics::double(least, numbers().max_by(f64::total_cmp), None, nulls, false)
+        }
+        Type::Money => Statistics::fixed_len_byte_array(None, None, None, nulls, false),
+        Type::Text => Statistics::byte_array(None, None, None, nulls, false),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::footer::RULE_KEY;
 use super::table_file::TableFile;
 use crate::error::{Error, Result};
 use crate::reports::{Batch, Cell, EffectiveUsage, Grain, NULL, Origin, Pace, ReportType, RollUp, Texts};
@@ -41,7 +42,7 @@ pub struct DayWriter {
 
 impl DayWriter {
     pub fn create(files: &DayFiles, report: ReportType, rule: EffectiveUsage) -> Result<Self> {
-        let hourly = TableFile::create(&files.path(Grain::Hourly), report, Grain::Hourly, rule);
+        let hourly = create_file(files, report, Grain::Hourly, rule);
         Ok(Self {
             report,
             rule,
@@ -102,7 +103,7 @@ impl DayWriter {
         let series = gather(&held.series_of_row, &rows).collect::<Vec<_>>();
         let periods = gather(&held.period_of_row, &rows).collect::<Vec<_>>();
         let groups = gather(group_of_series, &series).collect::<Vec<_>>();
-        let written = hourly.write_row_group(texts, |column, cells| {
+        let written = hourly.write_row_group(texts, |column, cells, texts| {
             let pace = report.columns()[column].pace;
             let indices = match pace {
                 Pace::Period => &periods,
@@ -122,19 +123,25 @@ impl DayWriter {
 
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        let Self { report, rule, files, hourly, texts, roll_up, .. } = self;
+        let Self { report, rule, files, hourly, mut texts, roll_up, .. } = self;
         let write = || {
             hourly.close()?;
-            let mut daily = TableFile::create(&files.path(Grain::Daily), report, Grain::Daily, rule)?;
+            let mut daily = create_file(&files, report, Grain::Daily, rule)?;
+            let positions: Vec<usize> = report.columns_of(Grain::Daily).map(|(position, _)| position).collect();
             for groups in roll_up.order(&texts).chunks(ROW_GROUP_ROWS) {
-                daily.write_row_group(&texts, |column, cells| {
-                    cells.extend(groups.iter().map(|&group| roll_up.cell(column, group)));
+                daily.write_row_group(&mut texts, |column, cells, _| {
+                    cells.extend(groups.iter().map(|&group| roll_up.cell(positions[column], group)));
                 })?;
             }
             daily.close()
         };
         write().map_err(Error::scratch)
     }
+}
+
+fn create_file(files: &DayFiles, report: ReportType, grain: Grain, rule: EffectiveUsage) -> parquet::errors::Result<TableFile> {
+    let columns = report.columns_of(grain).map(|(_, column)| (column.name, column.kind.stored_as()));
+    TableFile::create(&files.path(grain), columns.collect(), vec![(RULE_KEY, rule.to_string())])
 }
 
 fn gather<'a, T: Copy>(values: &'a [T], indices: &'a [u32]) -> impl Iterator<Item = T> + 'a {

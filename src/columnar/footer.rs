@@ -12,8 +12,8 @@ use parquet::file::metadata::{
 use crate::error::{Error, Result};
 use crate::ids::Digest;
 
-pub(super) const RULE_KEY: &str = "ocp-usage.effective_usage";
-const FINGERPRINT_KEY: &str = "ocp-usage.fingerprint";
+pub const RULE_KEY: &str = "ocp-usage.effective_usage";
+pub const FINGERPRINT_KEY: &str = "ocp-usage.fingerprint";
 
 /// This much of a file's end holds the footer of a day of several million rows.
 pub const FOOTER_GUESS: u64 = 32 * 1024;

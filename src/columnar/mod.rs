@@ -5,9 +5,11 @@ mod day_writer;
 mod footer;
 mod merge;
 mod reader;
+mod rows;
 mod table_file;
 
 pub use day_writer::{DayFiles, DayWriter};
-pub use footer::{FOOTER_GUESS, Footer, restamp};
-pub use merge::merge;
+pub use footer::{FINGERPRINT_KEY, FOOTER_GUESS, Footer, RULE_KEY, restamp};
+pub use rows::{Rows, RowsFile, write_rows};
+pub use merge::{RowCounts, merge, read_ahead};
 pub use reader::{content_digest, read_batches};

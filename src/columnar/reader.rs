@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::ids::Digest;
 use crate::reports::{Batch, Cell, NULL, Origin, Pace, ReportType};
 
-const ROWS_AT_ONCE: usize = 8192;
+pub(super) const ROWS_AT_ONCE: usize = 8192;
 
 /// Hands `each` the file's rows in `hours`, and returns how many there were.
 pub fn read_batches(
@@ -52,7 +52,7 @@ pub fn content_digest(path: &Path) -> Result<Digest> {
             let mut digests = vec![0u128; ROWS_AT_ONCE.min(rows - first)];
             for reader in &mut readers {
                 let mut texts = Batch::default();
-                let is_text = matches!(reader, ColumnReader::ByteArrayColumnReader(_));
+                let is_text = matches!(reader, ColumnReader::ByteArrayColumnReader(_) | ColumnReader::FixedLenByteArrayColumnReader(_));
                 let cells = read_cells(reader, digests.len(), &mut texts).map_err(damaged)?;
                 for (digest, cell) in digests.iter_mut().zip(cells) {
                     let text = is_text.then(|| texts.text_of(cell)).flatten();
@@ -66,11 +66,11 @@ pub fn content_digest(path: &Path) -> Result<Digest> {
     Ok(Digest(sum))
 }
 
-fn open(path: &Path) -> Result<SerializedFileReader<File>> {
+pub(super) fn open(path: &Path) -> Result<SerializedFileReader<File>> {
     SerializedFileReader::new(File::open(path).map_err(Error::scratch)?).map_err(damaged)
 }
 
-fn damaged(cause: ParquetError) -> Error {
+pub(super) fn damaged(cause: ParquetError) -> Error {
     Error::Damaged(cause.to_string())
 }
 
@@ -133,7 +133,7 @@ impl RowGroup {
     }
 }
 
-fn read_cells(reader: &mut ColumnReader, rows: usize, batch: &mut Batch) -> Result<Vec<Cell>, ParquetError> {
+pub(super) fn read_cells(reader: &mut ColumnReader, rows: usize, batch: &mut Batch) -> Result<Vec<Cell>, ParquetError> {
     match reader {
         ColumnReader::Int64ColumnReader(reader) => read_typed(reader, rows, |millis| millis as Cell),
         ColumnReader::DoubleColumnReader(reader) => read_typed(reader, rows, f64::to_bits),
@@ -149,6 +149,8 @@ fn read_cells(reader: &mut ColumnReader, rows: usize, batch: &mut Batch) -> Resu
                 }
             })
         }
+        ColumnReader::Int32ColumnReader(reader) => read_typed(reader, rows, |number| Cell::from(number as u32)),
+        ColumnReader::FixedLenByteArrayColumnReader(reader) => read_typed(reader, rows, |bytes| batch.add_text(bytes.data())),
         _ => Err(ParquetError::General("a column has an unexpected type".to_owned())),
     }
 }

@@ -9,54 +9,42 @@ use parquet::errors::Result;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::Type;
+use parquet::schema::types::Type as Field;
 
 use super::chunk::ChunkEncoder;
-use super::footer::RULE_KEY;
-use crate::reports::{Cell, EffectiveUsage, Grain, Kind, ReportType, Texts};
+use crate::money::Money;
+use crate::reports::{Cell, Texts};
+use crate::values::Type;
+
+/// The fewest bytes that hold `Money::PRECISION` digits.
+pub const MONEY_BYTES: usize = 14;
 
 pub struct TableFile {
-    report: ReportType,
-    grain: Grain,
+    types: Vec<Type>,
     writer: SerializedFileWriter<File>,
     encoder: ChunkEncoder,
     cells: Vec<Cell>,
 }
 
 impl TableFile {
-    pub fn create(path: &Path, report: ReportType, grain: Grain, rule: EffectiveUsage) -> Result<Self> {
-        let fields = report.columns_of(grain).map(|(_, column)| {
-            let (physical, logical) = match column.kind {
-                // Not adjusted to UTC, as in Koku's files, so that engines read a plain `timestamp`.
-                Kind::Timestamp => (Physical::INT64, Some(LogicalType::timestamp(false, TimeUnit::MILLIS))),
-                Kind::Number => (Physical::DOUBLE, None),
-                Kind::Text | Kind::Labels => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
-            };
-            let field =
-                Type::primitive_type_builder(column.name, physical).with_repetition(Repetition::OPTIONAL);
-            field.with_logical_type(logical).build().map(Arc::new)
-        });
-        let schema =
-            Type::group_type_builder("schema").with_fields(fields.collect::<Result<_>>()?).build()?;
-        let properties = WriterProperties::builder()
-            .set_key_value_metadata(Some(vec![KeyValue::new(RULE_KEY.to_owned(), rule.to_string())]))
-            .build();
+    pub fn create(path: &Path, columns: Vec<(&str, Type)>, footer: Vec<(&str, String)>) -> Result<Self> {
+        let fields = columns.iter().map(|&(name, kind)| field(name, kind).map(Arc::new));
+        let schema = Field::group_type_builder("schema").with_fields(fields.collect::<Result<_>>()?).build()?;
+        let footer = footer.into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value)).collect();
+        let properties = WriterProperties::builder().set_key_value_metadata(Some(footer)).build();
         let writer = SerializedFileWriter::new(File::create(path)?, Arc::new(schema), Arc::new(properties))?;
-        Ok(Self { report, grain, writer, encoder: ChunkEncoder::default(), cells: Vec::new() })
+        let types = columns.into_iter().map(|(_, kind)| kind).collect();
+        Ok(Self { types, writer, encoder: ChunkEncoder::default(), cells: Vec::new() })
     }
 
-    /// `fill` appends the cells of the column that has the given position in the hourly table.
-    pub fn write_row_group(
-        &mut self,
-        texts: &Texts,
-        mut fill: impl FnMut(usize, &mut Vec<Cell>),
-    ) -> Result<()> {
+    /// `fill` appends the cells of one column. Those of text and money are numbers in `texts`.
+    pub fn write_row_group(&mut self, texts: &mut Texts, mut fill: impl FnMut(usize, &mut Vec<Cell>, &mut Texts)) -> Result<()> {
         let descriptors = self.writer.schema_descr().columns().to_vec();
         let mut row_group = self.writer.next_row_group()?;
-        for ((position, column), descriptor) in self.report.columns_of(self.grain).zip(descriptors) {
+        for (column, descriptor) in descriptors.into_iter().enumerate() {
             self.cells.clear();
-            fill(position, &mut self.cells);
-            let (bytes, close) = self.encoder.encode(descriptor, column.kind, &self.cells, texts)?;
+            fill(column, &mut self.cells, texts);
+            let (bytes, close) = self.encoder.encode(descriptor, self.types[column], &self.cells, texts)?;
             row_group.append_column(&bytes, close)?;
         }
         row_group.close().map(drop)
@@ -65,4 +53,22 @@ impl TableFile {
     pub fn close(self) -> Result<()> {
         self.writer.close().map(drop)
     }
+}
+
+fn field(name: &str, kind: Type) -> Result<Field> {
+    let of = |physical, logical| Field::primitive_type_builder(name, physical).with_logical_type(logical);
+    let (scale, precision) = (Money::SCALE as i32, Money::PRECISION as i32);
+    let field = match kind {
+        // Not adjusted to UTC, as in Koku's files, so that engines read a plain `timestamp`.
+        Type::Timestamp => of(Physical::INT64, Some(LogicalType::timestamp(false, TimeUnit::MILLIS))),
+        Type::Date => of(Physical::INT32, Some(LogicalType::Date)),
+        Type::Integer => of(Physical::INT32, None),
+        Type::Double => of(Physical::DOUBLE, None),
+        Type::Money => of(Physical::FIXED_LEN_BYTE_ARRAY, Some(LogicalType::decimal(scale, precision)))
+            .with_length(MONEY_BYTES as i32)
+            .with_scale(scale)
+            .with_precision(precision),
+        Type::Text => of(Physical::BYTE_ARRAY, Some(LogicalType::String)),
+    };
+    field.with_repetition(Repetition::OPTIONAL).build()
 }

@@ -61,6 +61,7 @@ pub struct Metrics {
     parquet_bytes: Counter,
     empty_reports: Counter,
     warnings: Counter,
+    pricing_errors: Counter,
     operator_versions: Counters,
     stage_seconds: Family<Label, Histogram>,
     total_seconds: Histogram,
@@ -117,6 +118,7 @@ impl Metrics {
             parquet_bytes: add(to, "parquet_bytes", "Bytes written to the tables", Counter::default()),
             empty_reports: add(to, "empty_reports", "Listed files without rows", Counter::default()),
             warnings: add(to, "warnings", "Warnings about files of accepted payloads", Counter::default()),
+            pricing_errors: add(to, "pricing_errors", "Days summarised without their costs", Counter::default()),
             operator_versions: add(
                 to,
                 "operator_payloads",
@@ -237,6 +239,8 @@ impl Metrics {
             self.rows_rejected.get_or_create(&report).inc_by(day.rows.rejected);
         }
         self.parquet_bytes.inc_by(outcome.objects.iter().filter_map(|object| object.bytes).sum());
+        let pricings = outcome.objects.iter().filter_map(|object| object.pricing.as_ref());
+        self.pricing_errors.inc_by(pricings.filter(|pricing| pricing.error.is_some()).count() as u64);
         self.empty_reports.inc_by(outcome.empty_reports);
         self.operator_versions
             .get_or_create(&label("version", &outcome.operator_release.unwrap_or("other")))

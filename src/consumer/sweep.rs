@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::handler::Handler;
+use crate::error::Error;
 
 pub async fn run(handler: &Handler, interval: Duration) {
     let lake = &handler.pipeline.lake;
@@ -22,16 +23,13 @@ pub async fn run(handler: &Handler, interval: Duration) {
                     {
                         continue;
                     }
-                    match lake.recheck(&leftover).await {
-                        Ok(written) => {
-                            written.iter().for_each(|object| {
-                                tracing::info!(key = object.key, "finished another writer's work")
-                            });
-                            checked.insert(leftover.id, Instant::now());
-                        }
-                        Err(error) => {
-                            tracing::warn!("cannot finish the work of a writer that stopped: {error}")
-                        }
+                    let result = lake.recheck(&leftover).await;
+                    if !matches!(result, Err(Error::Unavailable(_) | Error::Scratch(_))) {
+                        checked.insert(leftover.id, Instant::now());
+                    }
+                    match result {
+                        Ok(written) => written.iter().for_each(|object| tracing::info!(key = object.key, "finished another writer's work")),
+                        Err(error) => tracing::warn!("cannot finish the work of a writer that stopped: {error}"),
                     }
                 }
             }

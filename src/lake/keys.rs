@@ -74,6 +74,10 @@ pub fn cluster(org: &OrgId, cluster: &ClusterId) -> String {
     format!("{}clusters/{}.json", org_state(org), Digest::of(cluster.to_string()))
 }
 
+pub fn org_settings(org: &OrgId) -> String {
+    format!("{}settings/", org_state(org))
+}
+
 pub fn requests(org: &OrgId) -> String {
     format!("{}requests/", org_state(org))
 }
@@ -101,6 +105,11 @@ pub fn source_tombstone(source: &Source) -> String {
 
 fn source_state(source: &Source) -> String {
     format!("{}source={}/", org_state(&source.org_id), source.source_uuid)
+}
+
+/// Says that some of the source's days were published without a summary, on purpose.
+pub fn unsummarized(source: &Source) -> String {
+    format!("{}unsummarized", source_state(source))
 }
 
 pub fn manifests(source: &Source) -> String {

@@ -10,6 +10,7 @@ pub mod keys;
 mod look;
 mod parked;
 mod pending;
+mod pricing;
 mod receipt;
 mod retract;
 mod settings;
@@ -18,8 +19,10 @@ mod settle;
 mod simulation;
 mod sources;
 mod status;
+mod summarize;
 mod verify;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chrono::{DateTime, Utc};
@@ -29,10 +32,12 @@ use serde::de::DeserializeOwned;
 pub use choice::Counts;
 pub use deliver::{Delivered, Delivery};
 pub use parked::{Parked, ParkedAs};
+pub use pricing::{Change, DatedModel, OrgSettings};
 pub use retract::Retracted;
 pub use settle::Written;
 pub use sources::{Registered, Selection};
 pub use status::Status;
+pub use summarize::{HOURS_KEY, Mirror, NO_MODEL, PRICED, PRICING_KEY, pricing_warnings};
 pub use verify::Verification;
 
 use crate::error::{Error, Result};
@@ -71,12 +76,16 @@ pub struct Lake {
     /// The rule as last read. Publishing reads it again, since `rebuild` can change it.
     rule: Mutex<EffectiveUsage>,
     receipts: Mutex<look::ReceiptCache>,
+    /// Changes of settings by key. They are few, small and never rewritten.
+    changes: Mutex<HashMap<String, Arc<Change>>>,
+    pub summarizes: bool,
+    pub mirror: Option<Arc<dyn Mirror>>,
 }
 
 impl Lake {
     /// Reads nothing yet: `open` or `open_or_create` comes next.
     pub fn new(store: Arc<dyn Store>, scratch: Arc<Scratch>, ambient: Arc<dyn Ambient>) -> Self {
-        Self { store, scratch, ambient, rule: Mutex::default(), receipts: Mutex::default() }
+        Self { store, scratch, ambient, rule: Mutex::default(), receipts: Mutex::default(), changes: Mutex::default(), summarizes: true, mirror: None }
     }
 
     pub fn scratch(&self) -> &Scratch {

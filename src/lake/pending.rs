@@ -14,7 +14,7 @@ use super::receipt::slots_of;
 use super::settle::{Settling, Written, every_report_of};
 use super::{Lake, Selection, keys};
 use crate::calendar::Day;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ids::{Digest, Source};
 use crate::json;
 
@@ -86,7 +86,10 @@ impl<'a> Pending<'a> {
             Work::Selection(selection) => {
                 for registered in lake.sources(selection).await? {
                     let settling = Settling { rewrites_all, ..Settling::new(&registered.source, self) };
-                    let days = lake.stored_days(&registered.source).await?.0;
+                    let mut days = lake.stored_days(&registered.source).await?.0;
+                    if let Some(mirror) = &lake.mirror {
+                        days.extend(mirror.days(&registered.source).await?);
+                    }
                     let days: Vec<Day> = days.into_iter().filter(|&day| selection.has_day(day)).collect();
                     for days in days.chunks(32) {
                         written
@@ -140,10 +143,14 @@ impl Lake {
             }
         }
         let Some(work) = work else { return Ok(Vec::new()) };
-        let written = self.perform(work).await?;
+        let written = self.perform(work).await;
+        // Work that is refused, and not just put off, would be refused for ever.
+        if let Err(Error::Unavailable(_) | Error::Scratch(_)) = written {
+            return written;
+        }
         let expired = leftover.markers.iter().filter(|(_, age)| *age >= WRITER_IS_GONE);
         self.delete_all(expired.map(|(key, _)| key.clone()).collect()).await?;
-        Ok(written)
+        written
     }
 
     /// Rechecks every leftover. One that fails may be another organisation's, so it only brings a warning.

@@ -111,6 +111,11 @@ impl Lake {
         }
     }
 
+    /// Brings the selected tables and summaries up to date, and leaves alone those that are.
+    pub async fn refresh(&self, selection: &Selection) -> Result<Vec<Written>> {
+        self.decide(Work::Selection(selection.clone()), async { Ok(()) }, false).await
+    }
+
     pub(super) async fn decide(
         &self,
         work: Work,
@@ -125,7 +130,7 @@ impl Lake {
     }
 
     /// The key says it all; the time is for people.
-    async fn mark(&self, key: &str) -> Result<()> {
+    pub(super) async fn mark(&self, key: &str) -> Result<()> {
         self.store.put(key, Body::Bytes(Bytes::from(self.ambient.now().to_rfc3339()))).await
     }
 

@@ -1,7 +1,7 @@
 //! Writes the tables of some days until they match the choice.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tokio::sync::Mutex;
@@ -11,8 +11,9 @@ use super::choice::{Choice, Slot, View};
 use super::keys::{self, Piece};
 use super::pending::Pending;
 use super::{Lake, concurrently};
-use crate::calendar::Day;
-use crate::columnar::{self, DayFiles, FOOTER_GUESS, Footer};
+use crate::calendar::{Day, Hours};
+use crate::columnar::{self, DayFiles, FOOTER_GUESS, Footer, RowCounts};
+use crate::cost::Pricing;
 use crate::error::{Error, Result, blocking};
 use crate::ids::{Digest, Source};
 use crate::reports::{EffectiveUsage, Grain, ReportType};
@@ -23,6 +24,9 @@ pub struct Written {
     pub key: String,
     /// `None` if the object was removed.
     pub bytes: Option<u64>,
+    /// For a summary.
+    #[serde(skip)]
+    pub pricing: Option<Pricing>,
 }
 
 /// Pieces that are still on the scratch disk, with their daily files.
@@ -62,8 +66,19 @@ pub(super) fn every_report_of(days: impl IntoIterator<Item = Day>) -> BTreeSet<S
 }
 
 impl Lake {
+    /// The hourly and daily tables of the slots, and then the summaries of their days.
+    pub(super) async fn settle(&self, settling: &Settling<'_>, slots: &BTreeSet<Slot>) -> Result<(View, Vec<Written>)> {
+        let (view, mut written) = self.settle_tables(settling, slots).await?;
+        if self.summarizes {
+            written.extend(self.settle_summaries(settling, slots.iter().map(|&(day, _)| day).collect()).await?);
+        } else if !written.is_empty() {
+            self.mark(&keys::unsummarized(settling.source)).await?;
+        }
+        Ok((view, written))
+    }
+
     /// Every writer looks again after its last write, so whichever writes last leaves the right day.
-    pub(super) async fn settle(
+    async fn settle_tables(
         &self,
         settling: &Settling<'_>,
         slots: &BTreeSet<Slot>,
@@ -83,14 +98,7 @@ impl Lake {
                 self.remove_retracted(settling, &view, slots, pieces).await?;
                 return Ok((view, written));
             }
-            let results = concurrently(changed.iter().map(|(slot, choice)| async move {
-                match self.apply(settling, *slot, choice).await {
-                    // A piece is also missing when it was forgotten just now, which the next look shows.
-                    Err(damage @ Error::Damaged(_)) => Ok((Vec::new(), Some(damage))),
-                    result => result.map(|written| (written, None)),
-                }
-            }))
-            .await?;
+            let results = concurrently(changed.iter().map(|(slot, choice)| or_damage(self.apply(settling, *slot, choice)))).await?;
             for ((slot, choice), (objects, damage)) in changed.into_iter().zip(results) {
                 written.extend(objects);
                 applied.insert(slot, (choice, damage));
@@ -143,8 +151,8 @@ impl Lake {
         &self,
         pending: &Pending<'_>,
         key: String,
-        file: std::path::PathBuf,
-        stamped: std::path::PathBuf,
+        file: PathBuf,
+        stamped: PathBuf,
         fingerprint: Digest,
     ) -> Result<Written> {
         let stamped =
@@ -164,7 +172,7 @@ impl Lake {
             .map_err(Error::scratch)?;
         pending.cover().await?;
         self.store.switch(&key, file).await?;
-        Ok(Written { key, bytes })
+        Ok(Written { key, bytes, pricing: None })
     }
 
     /// Builds the files of a choice in `folder`.
@@ -176,30 +184,27 @@ impl Lake {
         fresh: &Fresh,
         folder: &Path,
     ) -> Result<DayFiles> {
-        let inputs = concurrently(choice.shares.iter().enumerate().map(|(index, share)| async move {
+        let inputs = self.fetch_pieces(source, choice, fresh, folder).await?;
+        let (files, rule) = (DayFiles::new(folder.join("merged")), choice.rule);
+        let output = files.clone();
+        check_rows(source, choice, blocking(move || columnar::merge(&inputs, report, rule, &output)).await?)?;
+        Ok(files)
+    }
+
+    /// Each share's file on the scratch disk, with its hours.
+    pub(super) async fn fetch_pieces(&self, source: &Source, choice: &Choice, fresh: &Fresh, folder: &Path) -> Result<Vec<(PathBuf, Hours)>> {
+        concurrently(choice.shares.iter().map(|share| async move {
             if let Some(files) = fresh.pieces.get(&share.piece) {
                 return Ok((files.path(Grain::Hourly), share.hours));
             }
-            let (key, path) = (share.piece.key(source), folder.join(index.to_string()));
+            let key = share.piece.key(source);
+            let path = folder.join(keys::name(&key));
             match self.store.fetch(&key, &path).await? {
                 true => Ok((path, share.hours)),
                 false => Err(lost_piece(&key, "it is missing")),
             }
         }))
-        .await?;
-        let (files, rule) = (DayFiles::new(folder.join("merged")), choice.rule);
-        let output = files.clone();
-        let row_counts = blocking(move || columnar::merge(&inputs, report, rule, &output)).await?;
-        for (share, rows) in choice.shares.iter().zip(row_counts) {
-            let cause = match rows {
-                Ok(rows) if rows == share.rows => continue,
-                Ok(rows) => format!("it has {rows} rows where its receipt has {}", share.rows),
-                Err(Error::Damaged(cause)) => cause,
-                Err(other) => return Err(other),
-            };
-            return Err(lost_piece(&share.piece.key(source), &cause));
-        }
-        Ok(files)
+        .await
     }
 
     /// `None` if there is no such object.
@@ -212,6 +217,28 @@ impl Lake {
             footer => Ok(footer),
         }
     }
+}
+
+/// Holds back an error about a piece, which is also missing when it was forgotten just now.
+/// The next look shows which it is.
+pub(super) async fn or_damage(applying: impl Future<Output = Result<Vec<Written>>>) -> Result<(Vec<Written>, Option<Error>)> {
+    match applying.await {
+        Err(damage @ Error::Damaged(_)) => Ok((Vec::new(), Some(damage))),
+        result => result.map(|written| (written, None)),
+    }
+}
+
+pub(super) fn check_rows(source: &Source, choice: &Choice, counts: RowCounts) -> Result<()> {
+    for (share, rows) in choice.shares.iter().zip(counts) {
+        let cause = match rows {
+            Ok(rows) if rows == share.rows => continue,
+            Ok(rows) => format!("it has {rows} rows where its receipt has {}", share.rows),
+            Err(Error::Damaged(cause)) => cause,
+            Err(other) => return Err(other),
+        };
+        return Err(lost_piece(&share.piece.key(source), &cause));
+    }
+    Ok(())
 }
 
 fn lost_piece(key: &str, cause: &str) -> Error {

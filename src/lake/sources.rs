@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::keys::{self, Piece};
+use super::keys;
 use super::{Lake, concurrently};
 use crate::calendar::Day;
 use crate::error::{Error, Result};
@@ -94,12 +94,10 @@ impl Lake {
 
     /// The days that have a piece or a table object, and the keys under the tables that are neither.
     pub(super) async fn stored_days(&self, source: &Source) -> Result<(BTreeSet<Day>, Vec<String>)> {
-        let pieces = self.store.list(&keys::pieces(source)).await?;
-        let mut days: BTreeSet<Day> = pieces.iter().filter_map(|key| Some(Piece::parse(key)?.day)).collect();
+        let mut days = self.days_with_rows(source).await?;
         let mut strays = Vec::new();
-        for table in
-            ReportType::ALL.into_iter().flat_map(|report| Grain::ALL.map(|grain| report.table(grain)))
-        {
+        let tables = ReportType::ALL.into_iter().flat_map(|report| Grain::ALL.map(|grain| report.table(grain)));
+        for table in tables.chain([crate::summary::table::NAME.to_owned()]) {
             for key in self.store.list(&keys::table_of_source(source, &table)).await? {
                 match keys::day_of_table_object(source, &table, &key) {
                     Some(day) => drop(days.insert(day)),

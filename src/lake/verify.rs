@@ -1,6 +1,7 @@
 //! Checks the tables against what was received, by building each day again and comparing its rows.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -12,7 +13,7 @@ use super::{Lake, Registered, Selection};
 use crate::calendar::Day;
 use crate::columnar::{Footer, content_digest};
 use crate::error::{Error, Result, blocking};
-use crate::ids::Source;
+use crate::ids::{Digest, Source};
 use crate::reports::Grain;
 
 #[derive(Debug, Default, Serialize)]
@@ -107,6 +108,9 @@ impl Lake {
                     Err(other) => return Err(other),
                 }
             }
+            if self.summarizes && is_repairable {
+                findings.extend(self.check_summary(source, day, found).await?);
+            }
             if repair && is_repairable && !findings.is_empty() {
                 self.repair(registered, day).await?;
                 findings.iter_mut().for_each(|finding| finding.repaired = true);
@@ -144,26 +148,47 @@ impl Lake {
         let mut findings = Vec::new();
         for grain in Grain::ALL {
             let key = keys::table_object(source, &report.table(grain), day);
-            let problem = match (self.read_footer(&key).await?, &expected) {
-                (None, None) => continue,
-                (None, Some(_)) => "it is missing",
-                (Some(_), None) => "no received rows belong in it",
-                (Some(Footer::Stamped(stamp)), Some((wanted, files))) if stamp == *wanted => {
-                    let (actual, expected) = (workspace.path().join(report.table(grain)), files.path(grain));
-                    let is_there = self.store.fetch(&key, &actual).await?;
-                    let compare =
-                        move || Ok(content_digest(&actual).ok() == Some(content_digest(&expected)?));
-                    match blocking(compare).await {
-                        Ok(true) if is_there => continue,
-                        Ok(_) | Err(Error::Crashed(_)) => "its rows differ from those received",
-                        Err(other) => return Err(other),
-                    }
-                }
-                (Some(Footer::Stamped(_)), Some(_)) => "it is out of date",
-                (Some(_), Some(_)) => "it is unreadable, or was not written by ocp-usage",
-            };
-            findings.push(finding(key, problem));
+            let expected = expected.as_ref().map(|(stamp, files)| (*stamp, files.path(grain)));
+            findings.extend(self.check_object(key, expected).await?);
         }
         Ok(findings)
+    }
+
+    async fn check_summary(&self, source: &Source, day: Day, found: &mut Verification) -> Result<Option<Finding>> {
+        let look = async || Ok::<_, Error>(self.look_for_summaries(source, &[day].into(), None).await?.1.remove(0));
+        let (inputs, workspace) = (look().await?, self.scratch.workspace()?);
+        if self.read_footer(&inputs.key()).await?.is_none() && self.store.get(&keys::unsummarized(source)).await?.is_some() {
+            return Ok(None);
+        }
+        let expected = match inputs.fingerprint() {
+            Some(stamp) => Some((stamp, self.build_summary(&inputs, &Fresh::default(), workspace.path()).await?.0)),
+            None => None,
+        };
+        found.objects_checked += u64::from(expected.is_some());
+        match self.check_object(inputs.key(), expected).await? {
+            Some(finding) if look().await?.fingerprint() == inputs.fingerprint() => Ok(Some(finding)),
+            _ => Ok(None),
+        }
+    }
+
+    /// `expected` is the fingerprint that the object should have, and a file with the rows that it should hold.
+    async fn check_object(&self, key: String, expected: Option<(Digest, PathBuf)>) -> Result<Option<Finding>> {
+        let problem = match (self.read_footer(&key).await?, expected) {
+            (None, None) => return Ok(None),
+            (None, Some(_)) => "it is missing",
+            (Some(_), None) => "no received rows belong in it",
+            (Some(Footer::Stamped(stamp)), Some((wanted, expected))) if stamp == wanted => {
+                let actual = expected.with_added_extension("stored");
+                let is_there = self.store.fetch(&key, &actual).await?;
+                match blocking(move || Ok(content_digest(&actual).ok() == Some(content_digest(&expected)?))).await {
+                    Ok(true) if is_there => return Ok(None),
+                    Ok(_) | Err(Error::Crashed(_)) => "its rows differ from those received",
+                    Err(other) => return Err(other),
+                }
+            }
+            (Some(Footer::Stamped(_)), Some(_)) => "it is out of date",
+            (Some(_), Some(_)) => "it is unreadable, or was not written by ocp-usage",
+        };
+        Ok(Some(finding(key, problem)))
     }
 }

@@ -10,7 +10,7 @@ use super::Job;
 use crate::calendar::Day;
 use crate::error::printable;
 use crate::ids::{ClusterId, OrgId};
-use crate::lake::{CONFLICT, Counts, Delivered, Written};
+use crate::lake::{CONFLICT, Counts, Delivered, Written, pricing_warnings};
 use crate::payload::{Stage, Timings, Unpacked};
 use crate::reports::{EffectiveUsage, ReportType};
 
@@ -82,6 +82,7 @@ impl Outcome {
         {
             warnings.extend((count > 0).then(|| format!("rows {what} are discarded: {count}")));
         }
+        warnings.extend(pricing_warnings(&delivered.written));
         let mut stage_seconds = unpacked.timings.clone();
         stage_seconds.add(Stage::Store, delivered.storing);
         stage_seconds.add(Stage::Publish, delivered.publishing);

@@ -19,8 +19,7 @@ pub fn complete(cells: &mut [Cell], batch: &mut Batch) {
         |name| String::from_utf8_lossy(batch.text_of(cells[at(name)]).unwrap_or_default()).into_owned();
     let (model, vendor, profile) = (text("gpu_model_name"), text("gpu_vendor_name"), text("mig_profile"));
 
-    let words = model.split(|character: char| !character.is_ascii_alphanumeric());
-    let model = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let model = model_name(&model);
     cells[at("gpu_model_name")] = batch.add_text(model.as_bytes());
     if vendor == "nvidia_com_gpu" {
         cells[at("gpu_vendor_name")] = batch.add_text(b"nvidia");
@@ -40,6 +39,12 @@ pub fn complete(cells: &mut [Cell], batch: &mut Batch) {
         }
     }
     cells[at("gpu_max_slices")] = slices.map_or(NULL, f64::to_bits);
+}
+
+/// Each run of characters other than ASCII letters and digits becomes one space.
+pub fn model_name(reported: &str) -> String {
+    let words = reported.split(|character: char| !character.is_ascii_alphanumeric());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 fn slices_of_model(model: &str) -> Option<f64> {

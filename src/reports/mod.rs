@@ -4,7 +4,7 @@
 mod batch;
 pub mod cells;
 mod decode;
-mod gpu;
+pub mod gpu;
 mod header;
 pub mod labels;
 pub mod records;
@@ -14,7 +14,7 @@ mod schema;
 mod tests;
 mod texts;
 
-pub use batch::{Batch, Cell, NULL};
+pub use batch::{Batch, Cell, NULL, Run};
 pub use decode::Decoder;
 pub use header::Header;
 pub use rollup::RollUp;

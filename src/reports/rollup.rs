@@ -8,6 +8,7 @@ use hashbrown::HashTable;
 use super::schema::Daily;
 use super::{Cell, Kind, NULL, ReportType, Texts};
 use crate::calendar::Day;
+use crate::values::Total;
 
 /// The groups of one day. Text cells are numbers in the caller's [`Texts`].
 pub struct RollUp {
@@ -15,10 +16,9 @@ pub struct RollUp {
     keys: Vec<usize>,
     index: HashTable<u32>,
     hasher: RandomState,
-    /// By column, then by group.
+    /// By column, then by group. For a sum this only tells whether it is null.
     values: Vec<Vec<Cell>>,
-    /// What rounding took from each sum, so that a total does not depend on how its rows were cut up.
-    rounding: Vec<Vec<f64>>,
+    totals: Vec<Vec<Total>>,
 }
 
 impl RollUp {
@@ -30,7 +30,7 @@ impl RollUp {
             index: HashTable::new(),
             hasher: RandomState::default(),
             values: vec![Vec::new(); columns.len()],
-            rounding: vec![Vec::new(); columns.len()],
+            totals: vec![Vec::new(); columns.len()],
         }
     }
 
@@ -64,13 +64,11 @@ impl RollUp {
         }
         values.resize(self.index.len(), NULL);
         if declared.daily == Daily::Sum {
-            let rounding = &mut self.rounding[column];
-            rounding.resize(values.len(), 0.0);
+            let totals = &mut self.totals[column];
+            totals.resize(values.len(), Total::default());
             for (group, cell) in rows {
-                // NULL is -0.0, which adds as nothing.
-                let (sum, error) = two_sum(f64::from_bits(values[group]), f64::from_bits(cell));
-                values[group] = sum.to_bits();
-                rounding[group] += error;
+                totals[group].add(f64::from_bits(cell));
+                values[group] = cell;
             }
         } else if declared.kind.is_text() {
             for (group, cell) in rows {
@@ -102,19 +100,9 @@ impl RollUp {
     pub fn cell(&self, column: usize, group: u32) -> Cell {
         let value = self.values[column][group as usize];
         match self.report.columns()[column].daily {
-            Daily::Sum if value != NULL => {
-                (f64::from_bits(value) + self.rounding[column][group as usize]).to_bits()
-            }
+            Daily::Sum if value != NULL => self.totals[column][group as usize].value().to_bits(),
             Daily::Midnight => Day::containing(value as i64).start_millis() as Cell,
             _ => value,
         }
     }
-}
-
-/// A sum and its exact rounding error.
-#[inline]
-fn two_sum(left: f64, right: f64) -> (f64, f64) {
-    let sum = left + right;
-    let right_part = sum - left;
-    (sum, (left - (sum - right_part)) + (right - right_part))
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::values::Type;
+
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, clap::ValueEnum,
 )]
@@ -67,13 +69,11 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The type in Trino, Hive and DuckDB.
-    #[cfg(test)]
-    pub fn sql_type(self) -> &'static str {
+    pub fn stored_as(self) -> Type {
         match self {
-            Self::Timestamp => "timestamp",
-            Self::Number => "double",
-            Self::Text | Self::Labels => "varchar",
+            Self::Timestamp => Type::Timestamp,
+            Self::Number => Type::Double,
+            Self::Text | Self::Labels => Type::Text,
         }
     }
 
