@@ -16,13 +16,14 @@ mod money;
 mod payload;
 mod pipeline;
 mod postgres;
+mod report;
 mod reports;
 #[cfg(test)]
 mod schemas;
 mod scratch;
 mod store;
-mod tls;
 mod summary;
+mod tls;
 mod values;
 
 #[doc(hidden)]

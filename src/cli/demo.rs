@@ -13,13 +13,16 @@ use tokio::net::TcpListener;
 
 use super::inspect::describe_status;
 use super::output::{count, say};
+use super::report::describe_report;
 use super::shared::Shared;
 use super::{Consume, Exit};
 use crate::calendar::{Day, HOUR_MILLIS};
 use crate::consumer::{self, Announcer, KafkaOptions};
+use crate::cost;
 use crate::error::{Error, Result, blocking};
 use crate::generate::{Recipe, generate};
-use crate::lake::Selection;
+use crate::lake::{Change, DatedModel, Lake, Selection};
+use crate::report::{GroupBy, gather};
 use crate::store::Location;
 
 const CLUSTER: &str = "demo-cluster";
@@ -31,11 +34,14 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 }
 
 pub async fn run(shared: &Shared) -> Result<Exit> {
-    if !matches!(shared.lake, Location::Folder(_)) {
-        return Err(Error::Usage("the demo writes made-up usage, so --lake must be a folder".to_owned()));
+    if !matches!(shared.lake, Location::Folder(_)) || shared.postgres.is_some() {
+        return Err(Error::Usage(
+            "the demo writes made-up usage, so it takes a folder as --lake and no --postgres".to_owned(),
+        ));
     }
     let lake = shared.lake(true)?;
     lake.open_or_create(shared.effective_usage).await?;
+    set_prices(&lake, shared).await?;
     let workspace = lake.scratch().workspace()?;
     let folder = workspace.path().to_owned();
     let urls = serve(blocking(move || write_payloads(&folder)).await?).await?;
@@ -78,8 +84,21 @@ pub async fn run(shared: &Shared) -> Result<Exit> {
     let selection =
         Selection { org_id: Some(shared.org()), cluster: CLUSTER.parse().ok(), ..Selection::default() };
     describe_status(&lake.status(&selection).await?);
+    say("");
+    describe_report(&gather(&lake, &shared.org(), selection, &GroupBy::Project, None).await?);
     say(format!("\nThe tables are in {}/org{}/openshift/parquet.", shared.lake, shared.org()));
     Ok(0)
+}
+
+/// For the demo's cluster alone, so that nothing else in the lake is priced.
+async fn set_prices(lake: &Lake, shared: &Shared) -> Result<()> {
+    let cluster = CLUSTER.parse().ok();
+    if lake.org_settings(&shared.org()).await?.models.iter().all(|dated| dated.cluster != cluster) {
+        let model = cost::parse(include_bytes!("demo-cost-model.json")).map_err(failed)?;
+        let dated = DatedModel { cluster, from: None, set_at: chrono::Utc::now(), model };
+        lake.change_settings(&shared.org(), Change::CostModel(dated)).await?;
+    }
+    Ok(())
 }
 
 /// The day so far every six hours as the operator sends it, a day that is split, and a whole one sent twice.

@@ -7,6 +7,7 @@ mod logging;
 mod mend;
 mod output;
 mod replay;
+mod report;
 mod retry;
 mod settings;
 mod shared;
@@ -74,6 +75,8 @@ enum Command {
     /// Set and show cost models
     #[command(subcommand)]
     CostModel(settings::CostModel),
+    /// Show usage and cost as a table, CSV, JSON or a web page
+    Report(report::Report),
 }
 
 #[derive(Args)]
@@ -153,6 +156,7 @@ async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
         Command::Prune(args) => boxed(args.run(&shared)),
         Command::Rebuild(args) => boxed(args.run(&shared)),
         Command::Summarize(args) => boxed(args.run(&shared)),
+        Command::Report(args) => boxed(args.run(&shared)),
         Command::Labels(args) => boxed(args.run(&shared)),
         Command::Category(args) => boxed(args.run(&shared)),
         Command::CostModel(args) => boxed(args.run(&shared)),

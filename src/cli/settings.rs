@@ -40,10 +40,13 @@ struct Recomputed {
 /// Fails if a day could not be priced.
 async fn conclude(lake: &Lake, objects: Vec<Written>, output: Output) -> Result<Exit> {
     lake.recheck_all().await?;
-    let has_failed = objects.iter().any(|object| object.pricing.as_ref().is_some_and(|pricing| pricing.error.is_some()));
+    let has_failed =
+        objects.iter().any(|object| object.pricing.as_ref().is_some_and(|pricing| pricing.error.is_some()));
     let warnings = pricing_warnings(&objects);
     warnings.iter().for_each(|warning| tracing::warn!("{}", printable(warning)));
-    output.show(&Recomputed { objects, warnings }, |done| say(format!("{} changed", count(done.objects.len(), "table file"))));
+    output.show(&Recomputed { objects, warnings }, |done| {
+        say(format!("{} changed", count(done.objects.len(), "table file")))
+    });
     Ok(has_failed.into())
 }
 
@@ -89,7 +92,11 @@ pub enum Labels {
 }
 
 fn parse_key(key: &str) -> Result<String, String> {
-    if key.is_empty() || key.contains(',') { Err("give each key as an argument of its own".to_owned()) } else { Ok(key.to_owned()) }
+    if key.is_empty() || key.contains(',') {
+        Err("give each key as an argument of its own".to_owned())
+    } else {
+        Ok(key.to_owned())
+    }
 }
 
 impl Labels {
@@ -97,19 +104,26 @@ impl Labels {
         match self {
             Self::Set { keys, output } => {
                 for key in keys.iter().filter(|key| key.contains(['.', '/', '-'])) {
-                    tracing::warn!("the operator reports the key {key:?} as {:?}", key.replace(['.', '/', '-'], "_"));
+                    tracing::warn!(
+                        "the operator reports the key {key:?} as {:?}",
+                        key.replace(['.', '/', '-'], "_")
+                    );
                 }
                 change(shared, Change::Labels { keys: Some(keys.into_iter().collect()) }, output).await
             }
             Self::Reset(output) => change(shared, Change::Labels { keys: None }, output).await,
-            Self::Map { parent, children, output } => change(shared, Change::Mapping { parent, children }, output).await,
+            Self::Map { parent, children, output } => {
+                change(shared, Change::Mapping { parent, children }, output).await
+            }
             Self::List(output) => {
                 output.show(&settings(shared).await?.labels, |rules| {
                     match &rules.keys {
                         Some(keys) => keys.iter().for_each(|key| say(printable(key))),
                         None => say("Every key is kept."),
                     }
-                    rules.mappings.iter().for_each(|(parent, children)| say(printable(&format!("{parent} <- {}", children.join(", ")))));
+                    rules.mappings.iter().for_each(|(parent, children)| {
+                        say(printable(&format!("{parent} <- {}", children.join(", "))))
+                    });
                 });
                 Ok(0)
             }
@@ -136,10 +150,15 @@ pub enum Category {
 impl Category {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         match self {
-            Self::Set { name, patterns, output } => change(shared, Change::Category { name, patterns }, output).await,
+            Self::Set { name, patterns, output } => {
+                change(shared, Change::Category { name, patterns }, output).await
+            }
             Self::List(output) => {
                 output.show(&settings(shared).await?.categories, |categories| {
-                    let rows = categories.0.iter().map(|each| vec![each.id.to_string(), each.name.clone(), each.patterns.join(", ")]);
+                    let rows = categories
+                        .0
+                        .iter()
+                        .map(|each| vec![each.id.to_string(), each.name.clone(), each.patterns.join(", ")]);
                     table(&rows.collect::<Vec<_>>(), 0);
                 });
                 Ok(0)
@@ -190,26 +209,48 @@ pub fn read_model(file: &Path) -> Result<Model> {
 impl CostModel {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         match self {
-            Self::Set { file, cluster, from, output } => return set_model(shared, read_model(&file)?, cluster, from, output).await,
+            Self::Set { file, cluster, from, output } => {
+                return set_model(shared, read_model(&file)?, cluster, from, output).await;
+            }
             Self::List(output) => output.show(&settings(shared).await?.models, |models| {
-                let mut rows = vec![["SET", "CLUSTER", "FROM", "NAME", "CURRENCY", "RATES"].map(str::to_owned).to_vec()];
+                let mut rows =
+                    vec![["SET", "CLUSTER", "FROM", "NAME", "CURRENCY", "RATES"].map(str::to_owned).to_vec()];
                 rows.extend(models.iter().map(|DatedModel { cluster, from, set_at, model }| {
-                    let (cluster, from) = (cluster.as_ref().map(ToString::to_string), from.map(|month| month.to_string()));
+                    let (cluster, from) =
+                        (cluster.as_ref().map(ToString::to_string), from.map(|month| month.to_string()));
                     let all = || "all".to_owned();
-                    vec![set_at.date_naive().to_string(), cluster.unwrap_or_else(all), from.unwrap_or_else(all), model.name.clone(), model.currency.clone(), model.rates.len().to_string()]
+                    vec![
+                        set_at.date_naive().to_string(),
+                        cluster.unwrap_or_else(all),
+                        from.unwrap_or_else(all),
+                        model.name.clone(),
+                        model.currency.clone(),
+                        model.rates.len().to_string(),
+                    ]
                 }));
                 table(&rows, 1);
             }),
-            Self::Show { cluster, month } => match settings(shared).await?.model_for(cluster.as_ref(), month) {
+            Self::Show { cluster, month } => match settings(shared).await?.model_for(cluster.as_ref(), month)
+            {
                 Some(dated) => Output { json: true }.show(&cost::to_kokus_form(&dated.model), |_| {}),
-                None => return Err(Error::Rejected("no cost model applies; `ocp-usage cost-model set FILE` sets one".to_owned())),
+                None => {
+                    return Err(Error::Rejected(
+                        "no cost model applies; `ocp-usage cost-model set FILE` sets one".to_owned(),
+                    ));
+                }
             },
         }
         Ok(0)
     }
 }
 
-async fn set_model(shared: &Shared, model: Model, cluster: Option<ClusterId>, from: Option<From>, output: Output) -> Result<Exit> {
+async fn set_model(
+    shared: &Shared,
+    model: Model,
+    cluster: Option<ClusterId>,
+    from: Option<From>,
+    output: Output,
+) -> Result<Exit> {
     let (lake, org) = (lake_for_change(shared).await?, shared.org());
     let written = match (lake.org_settings(&org).await?.model_for(cluster.as_ref(), None), from) {
         (Some(current), None) if current.model == model && current.cluster == cluster => {

@@ -32,6 +32,9 @@ pub struct Shared {
     /// Leave the daily summaries, and so the costs, as they are
     #[arg(long, global = true)]
     pub no_summary: bool,
+    /// Also publish the summaries to this database, as postgres://USER:PASSWORD@HOST:PORT/DATABASE
+    #[arg(long, global = true, value_name = "URL")]
+    pub postgres: Option<String>,
     /// Folder for temporary files [default: in the lake if that is a folder, else the system's]
     #[arg(long, global = true, value_name = "DIR")]
     scratch: Option<PathBuf>,
@@ -71,6 +74,9 @@ impl Shared {
         let scratch = Scratch::create(&self.scratch.clone().unwrap_or_else(default))?;
         let mut lake = Lake::new(store, Arc::new(scratch), Arc::new(System));
         lake.summarizes = !self.no_summary;
+        if let Some(url) = self.postgres.as_ref().filter(|_| writes) {
+            lake.mirror = Some(Arc::new(self.database(url)?));
+        }
         Ok(lake)
     }
 

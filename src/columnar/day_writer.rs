@@ -127,7 +127,8 @@ impl DayWriter {
         let write = || {
             hourly.close()?;
             let mut daily = create_file(&files, report, Grain::Daily, rule)?;
-            let positions: Vec<usize> = report.columns_of(Grain::Daily).map(|(position, _)| position).collect();
+            let positions: Vec<usize> =
+                report.columns_of(Grain::Daily).map(|(position, _)| position).collect();
             for groups in roll_up.order(&texts).chunks(ROW_GROUP_ROWS) {
                 daily.write_row_group(&mut texts, |column, cells, _| {
                     cells.extend(groups.iter().map(|&group| roll_up.cell(positions[column], group)));
@@ -139,7 +140,12 @@ impl DayWriter {
     }
 }
 
-fn create_file(files: &DayFiles, report: ReportType, grain: Grain, rule: EffectiveUsage) -> parquet::errors::Result<TableFile> {
+fn create_file(
+    files: &DayFiles,
+    report: ReportType,
+    grain: Grain,
+    rule: EffectiveUsage,
+) -> parquet::errors::Result<TableFile> {
     let columns = report.columns_of(grain).map(|(_, column)| (column.name, column.kind.stored_as()));
     TableFile::create(&files.path(grain), columns.collect(), vec![(RULE_KEY, rule.to_string())])
 }

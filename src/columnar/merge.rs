@@ -12,18 +12,28 @@ use crate::reports::{Batch, EffectiveUsage, ReportType};
 /// The number of rows that each input gave, or why it cannot be read.
 pub type RowCounts = Vec<Result<u64>>;
 
-pub fn merge(inputs: &[(PathBuf, Hours)], report: ReportType, rule: EffectiveUsage, output: &DayFiles) -> Result<RowCounts> {
+pub fn merge(
+    inputs: &[(PathBuf, Hours)],
+    report: ReportType,
+    rule: EffectiveUsage,
+    output: &DayFiles,
+) -> Result<RowCounts> {
     let mut writer = DayWriter::create(output, report, rule)?;
     let counts = read_ahead(inputs, report, |batch| writer.push(&batch))?;
     writer.finish().map(|()| counts)
 }
 
 /// Decodes on a thread of its own while `each` works.
-pub fn read_ahead(inputs: &[(PathBuf, Hours)], report: ReportType, each: impl FnMut(Batch) -> Result<()>) -> Result<RowCounts> {
+pub fn read_ahead(
+    inputs: &[(PathBuf, Hours)],
+    report: ReportType,
+    each: impl FnMut(Batch) -> Result<()>,
+) -> Result<RowCounts> {
     thread::scope(|scope| {
         let (sender, batches) = mpsc::sync_channel(16);
         let reader = scope.spawn(move || {
-            let send = |batch| sender.send(batch).map_err(|_| Error::Crashed("the writer stopped".to_owned()));
+            let send =
+                |batch| sender.send(batch).map_err(|_| Error::Crashed("the writer stopped".to_owned()));
             inputs.iter().map(|(path, hours)| read_batches(path, report, *hours, send)).collect()
         });
         batches.into_iter().try_for_each(each)?;

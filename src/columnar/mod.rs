@@ -10,6 +10,6 @@ mod table_file;
 
 pub use day_writer::{DayFiles, DayWriter};
 pub use footer::{FINGERPRINT_KEY, FOOTER_GUESS, Footer, RULE_KEY, restamp};
-pub use rows::{Rows, RowsFile, write_rows};
 pub use merge::{RowCounts, merge, read_ahead};
 pub use reader::{content_digest, read_batches};
+pub use rows::{Rows, RowsFile, write_rows};

@@ -52,7 +52,10 @@ pub fn content_digest(path: &Path) -> Result<Digest> {
             let mut digests = vec![0u128; ROWS_AT_ONCE.min(rows - first)];
             for reader in &mut readers {
                 let mut texts = Batch::default();
-                let is_text = matches!(reader, ColumnReader::ByteArrayColumnReader(_) | ColumnReader::FixedLenByteArrayColumnReader(_));
+                let is_text = matches!(
+                    reader,
+                    ColumnReader::ByteArrayColumnReader(_) | ColumnReader::FixedLenByteArrayColumnReader(_)
+                );
                 let cells = read_cells(reader, digests.len(), &mut texts).map_err(damaged)?;
                 for (digest, cell) in digests.iter_mut().zip(cells) {
                     let text = is_text.then(|| texts.text_of(cell)).flatten();
@@ -133,7 +136,11 @@ impl RowGroup {
     }
 }
 
-pub(super) fn read_cells(reader: &mut ColumnReader, rows: usize, batch: &mut Batch) -> Result<Vec<Cell>, ParquetError> {
+pub(super) fn read_cells(
+    reader: &mut ColumnReader,
+    rows: usize,
+    batch: &mut Batch,
+) -> Result<Vec<Cell>, ParquetError> {
     match reader {
         ColumnReader::Int64ColumnReader(reader) => read_typed(reader, rows, |millis| millis as Cell),
         ColumnReader::DoubleColumnReader(reader) => read_typed(reader, rows, f64::to_bits),
@@ -149,8 +156,12 @@ pub(super) fn read_cells(reader: &mut ColumnReader, rows: usize, batch: &mut Bat
                 }
             })
         }
-        ColumnReader::Int32ColumnReader(reader) => read_typed(reader, rows, |number| Cell::from(number as u32)),
-        ColumnReader::FixedLenByteArrayColumnReader(reader) => read_typed(reader, rows, |bytes| batch.add_text(bytes.data())),
+        ColumnReader::Int32ColumnReader(reader) => {
+            read_typed(reader, rows, |number| Cell::from(number as u32))
+        }
+        ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+            read_typed(reader, rows, |bytes| batch.add_text(bytes.data()))
+        }
         _ => Err(ParquetError::General("a column has an unexpected type".to_owned())),
     }
 }

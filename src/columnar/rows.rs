@@ -89,13 +89,19 @@ impl RowsFile {
             let (chunks, total) = (row_group.metadata().columns(), row_group.metadata().num_rows() as usize);
             let readers = columns.iter().map(|&(name, _)| {
                 let position = chunks.iter().position(|chunk| chunk.column_descr().name() == name);
-                let nulls = |position: usize| chunks[position].statistics().and_then(|statistics| statistics.null_count_opt());
+                let nulls = |position: usize| {
+                    chunks[position].statistics().and_then(|statistics| statistics.null_count_opt())
+                };
                 let position = position.filter(|&position| nulls(position) != Some(total as u64));
                 position.map(|position| row_group.get_column_reader(position)).transpose()
             });
             let mut readers = readers.collect::<Result<Vec<_>, _>>().map_err(damaged)?;
             for first in (0..total).step_by(ROWS_AT_ONCE) {
-                let mut rows = Rows { count: ROWS_AT_ONCE.min(total - first), columns: Vec::new(), texts: Batch::default() };
+                let mut rows = Rows {
+                    count: ROWS_AT_ONCE.min(total - first),
+                    columns: Vec::new(),
+                    texts: Batch::default(),
+                };
                 for (reader, &(_, kind)) in readers.iter_mut().zip(columns) {
                     let cells = reader.as_mut().map(|reader| read_cells(reader, rows.count, &mut rows.texts));
                     rows.columns.push((kind, cells.transpose().map_err(damaged)?.unwrap_or_default()));

@@ -29,7 +29,8 @@ pub struct TableFile {
 impl TableFile {
     pub fn create(path: &Path, columns: Vec<(&str, Type)>, footer: Vec<(&str, String)>) -> Result<Self> {
         let fields = columns.iter().map(|&(name, kind)| field(name, kind).map(Arc::new));
-        let schema = Field::group_type_builder("schema").with_fields(fields.collect::<Result<_>>()?).build()?;
+        let schema =
+            Field::group_type_builder("schema").with_fields(fields.collect::<Result<_>>()?).build()?;
         let footer = footer.into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value)).collect();
         let properties = WriterProperties::builder().set_key_value_metadata(Some(footer)).build();
         let writer = SerializedFileWriter::new(File::create(path)?, Arc::new(schema), Arc::new(properties))?;
@@ -38,7 +39,11 @@ impl TableFile {
     }
 
     /// `fill` appends the cells of one column. Those of text and money are numbers in `texts`.
-    pub fn write_row_group(&mut self, texts: &mut Texts, mut fill: impl FnMut(usize, &mut Vec<Cell>, &mut Texts)) -> Result<()> {
+    pub fn write_row_group(
+        &mut self,
+        texts: &mut Texts,
+        mut fill: impl FnMut(usize, &mut Vec<Cell>, &mut Texts),
+    ) -> Result<()> {
         let descriptors = self.writer.schema_descr().columns().to_vec();
         let mut row_group = self.writer.next_row_group()?;
         for (column, descriptor) in descriptors.into_iter().enumerate() {

@@ -118,7 +118,12 @@ impl Metrics {
             parquet_bytes: add(to, "parquet_bytes", "Bytes written to the tables", Counter::default()),
             empty_reports: add(to, "empty_reports", "Listed files without rows", Counter::default()),
             warnings: add(to, "warnings", "Warnings about files of accepted payloads", Counter::default()),
-            pricing_errors: add(to, "pricing_errors", "Days summarised without their costs", Counter::default()),
+            pricing_errors: add(
+                to,
+                "pricing_errors",
+                "Days summarised without their costs",
+                Counter::default(),
+            ),
             operator_versions: add(
                 to,
                 "operator_payloads",

@@ -28,8 +28,12 @@ pub async fn run(handler: &Handler, interval: Duration) {
                         checked.insert(leftover.id, Instant::now());
                     }
                     match result {
-                        Ok(written) => written.iter().for_each(|object| tracing::info!(key = object.key, "finished another writer's work")),
-                        Err(error) => tracing::warn!("cannot finish the work of a writer that stopped: {error}"),
+                        Ok(written) => written.iter().for_each(|object| {
+                            tracing::info!(key = object.key, "finished another writer's work")
+                        }),
+                        Err(error) => {
+                            tracing::warn!("cannot finish the work of a writer that stopped: {error}")
+                        }
                     }
                 }
             }

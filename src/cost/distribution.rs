@@ -8,7 +8,8 @@ use super::model::{Distribution, DistributionType};
 use super::shares::split;
 use crate::money::Money;
 use crate::summary::{
-    Capacity, Charge, DataSource, Line, NETWORK_UNATTRIBUTED, PLATFORM, STORAGE_UNATTRIBUTED, Summary, Text, WORKER_UNALLOCATED,
+    Capacity, Charge, DataSource, Line, NETWORK_UNATTRIBUTED, PLATFORM, STORAGE_UNATTRIBUTED, Summary, Text,
+    WORKER_UNALLOCATED,
 };
 use crate::values::Total;
 
@@ -31,12 +32,20 @@ fn party_of(line: &Line) -> Party {
     (line.node.clone(), line.namespace.clone(), line.data_source)
 }
 
-pub fn distribute(summary: &mut Summary, switches: &Distribution, idle_gpus: &[IdleGpus]) -> Result<(), OutOfRange> {
+pub fn distribute(
+    summary: &mut Summary,
+    switches: &Distribution,
+    idle_gpus: &[IdleGpus],
+) -> Result<(), OutOfRange> {
     let mut pools: BTreeMap<(&'static str, Text), BTreeMap<Party, Money>> = BTreeMap::new();
     for line in &summary.lines {
         if let Some((kind, true)) = pool_of(line, switches) {
             for charge in &line.charges {
-                *pools.entry((kind, charge.currency.clone())).or_default().entry(party_of(line)).or_default() += charge.total() - charge.gpu;
+                *pools
+                    .entry((kind, charge.currency.clone()))
+                    .or_default()
+                    .entry(party_of(line))
+                    .or_default() += charge.total() - charge.gpu;
             }
         }
     }
@@ -44,21 +53,35 @@ pub fn distribute(summary: &mut Summary, switches: &Distribution, idle_gpus: &[I
     let mut recipients_by = BTreeMap::new();
     for ((kind, currency), sources) in pools {
         let is_by_storage = kind == STORAGE && switches.distribution_type == DistributionType::Pvc;
-        let recipients = recipients_by.entry(is_by_storage).or_insert_with(|| recipients(summary, switches, is_by_storage));
+        let recipients = recipients_by
+            .entry(is_by_storage)
+            .or_insert_with(|| recipients(summary, switches, is_by_storage));
         moves.add(kind, &currency, sources, recipients)?;
     }
     for idle in idle_gpus.iter().filter(|_| switches.gpu_unallocated) {
         let line = &summary.lines[idle.line];
-        let users = idle.users.iter().map(|(namespace, hours)| ((line.node.clone(), namespace.clone(), DataSource::Gpu), hours.value()));
+        let users = idle.users.iter().map(|(namespace, hours)| {
+            ((line.node.clone(), namespace.clone(), DataSource::Gpu), hours.value())
+        });
         if let Some(first) = line.charges.first() {
             let pool = line.charges.iter().map(|charge| charge.gpu).sum();
-            moves.add("gpu_distributed", &first.currency, [(party_of(line), pool)].into(), &users.collect::<Vec<_>>())?;
+            moves.add(
+                "gpu_distributed",
+                &first.currency,
+                [(party_of(line), pool)].into(),
+                &users.collect::<Vec<_>>(),
+            )?;
         }
     }
 
-    let capacities: BTreeMap<Text, Capacity> = summary.nodes.iter().map(|node| (node.name.clone(), node.capacity)).collect();
+    let capacities: BTreeMap<Text, Capacity> =
+        summary.nodes.iter().map(|node| (node.name.clone(), node.capacity)).collect();
     for ((node, namespace, data_source), charges) in moves.0 {
-        let capacity = node.as_ref().and_then(|node| capacities.get(node)).copied().filter(|_| data_source == DataSource::Pod);
+        let capacity = node
+            .as_ref()
+            .and_then(|node| capacities.get(node))
+            .copied()
+            .filter(|_| data_source == DataSource::Pod);
         summary.add_line(Line { data_source, namespace, node, capacity, charges, ..Line::default() });
     }
     Ok(())
@@ -66,7 +89,9 @@ pub fn distribute(summary: &mut Summary, switches: &Distribution, idle_gpus: &[I
 
 fn recipients(summary: &Summary, switches: &Distribution, is_by_storage: bool) -> Vec<(Party, f64)> {
     let mut weights: BTreeMap<Party, Total> = BTreeMap::new();
-    for line in summary.lines.iter().filter(|line| pool_of(line, switches).is_none() && line.machine.is_none()) {
+    for line in
+        summary.lines.iter().filter(|line| pool_of(line, switches).is_none() && line.machine.is_none())
+    {
         let weight = match switches.distribution_type {
             _ if is_by_storage => line.storage().request_months,
             DistributionType::Memory => line.memory().effective,
@@ -84,15 +109,29 @@ struct Moves(BTreeMap<Party, Vec<Charge>>);
 
 impl Moves {
     /// A pool that nobody can receive stays where it is.
-    fn add(&mut self, kind: &'static str, currency: &Text, sources: BTreeMap<Party, Money>, recipients: &[(Party, f64)]) -> Result<(), OutOfRange> {
+    fn add(
+        &mut self,
+        kind: &'static str,
+        currency: &Text,
+        sources: BTreeMap<Party, Money>,
+        recipients: &[(Party, f64)],
+    ) -> Result<(), OutOfRange> {
         let weights: Vec<f64> = recipients.iter().map(|&(_, weight)| weight).collect();
         if !weights.iter().any(|&weight| weight > 0.0) {
             return Ok(());
         }
-        let received = recipients.iter().map(|(party, _)| party.clone()).zip(split(sources.values().copied().sum(), &weights)?);
+        let received = recipients
+            .iter()
+            .map(|(party, _)| party.clone())
+            .zip(split(sources.values().copied().sum(), &weights)?);
         let given = sources.into_iter().map(|(party, amount)| (party, -amount));
         for (party, distributed) in given.chain(received).filter(|&(_, amount)| amount != Money::ZERO) {
-            self.0.entry(party).or_default().push(Charge { rate_type: Some(kind), currency: currency.clone(), distributed, ..Charge::default() });
+            self.0.entry(party).or_default().push(Charge {
+                rate_type: Some(kind),
+                currency: currency.clone(),
+                distributed,
+                ..Charge::default()
+            });
         }
         Ok(())
     }

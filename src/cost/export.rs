@@ -15,10 +15,14 @@ pub fn to_kokus_form(model: &Model) -> Value {
         match price {
             Price::Flat(price) => rate["tiered_rates"] = json!([{"value": price, "unit": model.currency}]),
             Price::Tag(tag) => {
-                let default = tag.values.iter().find(|&(_, &price)| Some(price) == tag.default).map(|(value, _)| value);
-                let listed = tag.values.iter().map(|(value, &price)| entry(value, price, Some(value) == default));
-                let other = tag.default.filter(|_| default.is_none()).map(|price| entry(OTHER_VALUES, price, true));
-                rate["tag_rates"] = json!({"tag_key": tag.key, "tag_values": listed.chain(other).collect::<Vec<_>>()});
+                let default =
+                    tag.values.iter().find(|&(_, &price)| Some(price) == tag.default).map(|(value, _)| value);
+                let listed =
+                    tag.values.iter().map(|(value, &price)| entry(value, price, Some(value) == default));
+                let other =
+                    tag.default.filter(|_| default.is_none()).map(|price| entry(OTHER_VALUES, price, true));
+                rate["tag_rates"] =
+                    json!({"tag_key": tag.key, "tag_values": listed.chain(other).collect::<Vec<_>>()});
             }
         }
         rate

@@ -43,7 +43,8 @@ pub fn price(summary: &mut Summary, model: Option<&Model>) -> Pricing {
         Err(OutOfRange) => {
             summary.lines.truncate(before.len());
             summary.lines.iter_mut().zip(before).for_each(|(line, charges)| line.charges.truncate(charges));
-            pricing.error = Some("a cost reaches 1e18, so a rate or a reported quantity must be wrong".to_owned());
+            pricing.error =
+                Some("a cost reaches 1e18, so a rate or a reported quantity must be wrong".to_owned());
         }
     }
     pricing
@@ -55,10 +56,16 @@ fn apply(summary: &mut Summary, model: &Model) -> Result<BTreeSet<String>, OutOf
     let idle_gpus = gpus::price(&mut pricer)?;
     let unmatched = pricer.unmatched();
     // Markup is on cloud cost alone, as in Koku.
-    for cloud in summary.lines.iter_mut().flat_map(|line| &mut line.charges).filter_map(|charge| charge.cloud.as_mut()) {
+    for cloud in
+        summary.lines.iter_mut().flat_map(|line| &mut line.charges).filter_map(|charge| charge.cloud.as_mut())
+    {
         cloud.markup = cloud.raw.percent(model.markup_percent).ok_or(OutOfRange)?;
     }
     distribution::distribute(summary, &model.distribution, &idle_gpus)?;
-    let mut amounts = summary.lines.iter().flat_map(|line| &line.charges).flat_map(|charge| [charge.total(), charge.distributed]);
+    let mut amounts = summary
+        .lines
+        .iter()
+        .flat_map(|line| &line.charges)
+        .flat_map(|charge| [charge.total(), charge.distributed]);
     if amounts.all(|amount| amount.checked().is_some()) { Ok(unmatched) } else { Err(OutOfRange) }
 }

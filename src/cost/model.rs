@@ -87,7 +87,13 @@ impl Distribution {
 
 impl Default for Distribution {
     fn default() -> Self {
-        Self { platform_cost: true, worker_cost: true, network_unattributed: false, storage_unattributed: false, ..Self::WITHOUT_MODEL }
+        Self {
+            platform_cost: true,
+            worker_cost: true,
+            network_unattributed: false,
+            storage_unattributed: false,
+            ..Self::WITHOUT_MODEL
+        }
     }
 }
 
@@ -127,7 +133,11 @@ impl Metric {
     }
 
     pub fn default_cost_type(self) -> CostType {
-        if self <= Self::StorageGbRequestPerMonth { CostType::Supplementary } else { CostType::Infrastructure }
+        if self <= Self::StorageGbRequestPerMonth {
+            CostType::Supplementary
+        } else {
+            CostType::Infrastructure
+        }
     }
 }
 
@@ -135,6 +145,8 @@ impl Model {
     /// The label keys that its tag rates read. A GPU rate's key is a vendor, not a label.
     pub fn priced_keys(&self) -> BTreeSet<String> {
         let by_label = self.rates.iter().filter(|rate| rate.metric != Metric::GpuCostPerMonth);
-        by_label.filter_map(|rate| if let Price::Tag(tag) = &rate.price { Some(tag.key.clone()) } else { None }).collect()
+        by_label
+            .filter_map(|rate| if let Price::Tag(tag) = &rate.price { Some(tag.key.clone()) } else { None })
+            .collect()
     }
 }

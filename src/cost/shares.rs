@@ -22,13 +22,18 @@ pub fn at_own_prices(prices: &[Option<Money>], weights: &[f64]) -> Result<Vec<Mo
             entry.insert(split(price, weights)?);
         }
     }
-    Ok(prices.iter().enumerate().map(|(index, price)| price.map_or(Money::ZERO, |price| by_price[&price][index])).collect())
+    Ok(prices
+        .iter()
+        .enumerate()
+        .map(|(index, price)| price.map_or(Money::ZERO, |price| by_price[&price][index]))
+        .collect())
 }
 
 /// The mean of the prices that are set, by weight.
 pub fn mean_price(prices: &[Option<Money>], weights: &[f64]) -> Result<Option<Money>, OutOfRange> {
     let mut by_price: BTreeMap<Money, Total> = BTreeMap::new();
-    for (price, &weight) in prices.iter().zip(weights).filter_map(|(price, weight)| Some(((*price)?, weight))) {
+    for (price, &weight) in prices.iter().zip(weights).filter_map(|(price, weight)| Some(((*price)?, weight)))
+    {
         by_price.entry(price).or_default().add(weight);
     }
     let weights: Vec<f64> = by_price.values().map(|total| total.value()).collect();

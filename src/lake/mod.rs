@@ -37,7 +37,7 @@ pub use retract::Retracted;
 pub use settle::Written;
 pub use sources::{Registered, Selection};
 pub use status::Status;
-pub use summarize::{HOURS_KEY, Mirror, NO_MODEL, PRICED, PRICING_KEY, pricing_warnings};
+pub use summarize::{DISTRIBUTION_KEY, HOURS_KEY, Mirror, NO_MODEL, PRICED, PRICING_KEY, pricing_warnings};
 pub use verify::Verification;
 
 use crate::error::{Error, Result};
@@ -85,7 +85,16 @@ pub struct Lake {
 impl Lake {
     /// Reads nothing yet: `open` or `open_or_create` comes next.
     pub fn new(store: Arc<dyn Store>, scratch: Arc<Scratch>, ambient: Arc<dyn Ambient>) -> Self {
-        Self { store, scratch, ambient, rule: Mutex::default(), receipts: Mutex::default(), changes: Mutex::default(), summarizes: true, mirror: None }
+        Self {
+            store,
+            scratch,
+            ambient,
+            rule: Mutex::default(),
+            receipts: Mutex::default(),
+            changes: Mutex::default(),
+            summarizes: true,
+            mirror: None,
+        }
     }
 
     pub fn scratch(&self) -> &Scratch {

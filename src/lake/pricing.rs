@@ -23,9 +23,17 @@ use crate::summary::{Categories, LabelRules, VM_LABEL};
 #[serde(tag = "change", rename_all = "snake_case")]
 pub enum Change {
     /// `None` keeps every key.
-    Labels { keys: Option<BTreeSet<String>> },
-    Mapping { parent: String, children: Vec<String> },
-    Category { name: String, patterns: Vec<String> },
+    Labels {
+        keys: Option<BTreeSet<String>>,
+    },
+    Mapping {
+        parent: String,
+        children: Vec<String>,
+    },
+    Category {
+        name: String,
+        patterns: Vec<String>,
+    },
     CostModel(DatedModel),
 }
 
@@ -60,8 +68,12 @@ impl OrgSettings {
     fn apply(&mut self, change: &Change) {
         match change {
             Change::Labels { keys } => self.labels.keys.clone_from(keys),
-            Change::Mapping { parent, children } if children.is_empty() => drop(self.labels.mappings.remove(parent)),
-            Change::Mapping { parent, children } => drop(self.labels.mappings.insert(parent.clone(), children.clone())),
+            Change::Mapping { parent, children } if children.is_empty() => {
+                drop(self.labels.mappings.remove(parent))
+            }
+            Change::Mapping { parent, children } => {
+                drop(self.labels.mappings.insert(parent.clone(), children.clone()))
+            }
             Change::Category { name, patterns } => self.categories.set(name, patterns),
             Change::CostModel(dated) => self.models.push(dated.clone()),
         }
@@ -70,7 +82,8 @@ impl OrgSettings {
     /// The cluster's own latest model for that month, else the organisation's. With no month, for the far future.
     pub fn model_for(&self, cluster: Option<&ClusterId>, month: Option<Month>) -> Option<&DatedModel> {
         let applies = |dated: &&DatedModel| month.is_none() || dated.from <= month;
-        let latest = |cluster| self.models.iter().filter(applies).rfind(|dated| dated.cluster.as_ref() == cluster);
+        let latest =
+            |cluster| self.models.iter().filter(applies).rfind(|dated| dated.cluster.as_ref() == cluster);
         latest(cluster).or_else(|| latest(None))
     }
 
@@ -85,7 +98,8 @@ impl OrgSettings {
 
     /// A key that is renamed can have no second parent, no children and no price.
     fn check(&self) -> Result<()> {
-        let priced: BTreeSet<String> = self.models.iter().flat_map(|dated| dated.model.priced_keys()).collect();
+        let priced: BTreeSet<String> =
+            self.models.iter().flat_map(|dated| dated.model.priced_keys()).collect();
         let mut seen = BTreeSet::new();
         for child in self.labels.mappings.values().flatten() {
             let cause = if !seen.insert(child) {
@@ -97,7 +111,10 @@ impl OrgSettings {
             } else {
                 continue;
             };
-            return Err(Error::Rejected(format!("the label key {} cannot be mapped to another: {cause}", quoted(child))));
+            return Err(Error::Rejected(format!(
+                "the label key {} cannot be mapped to another: {cause}",
+                quoted(child)
+            )));
         }
         Ok(())
     }
@@ -125,7 +142,10 @@ impl Lake {
     async fn read_changes(&self, org: &OrgId) -> Result<(OrgSettings, usize)> {
         let keys = self.store.list(&keys::org_settings(org)).await?;
         let mut settings = OrgSettings::default();
-        concurrently(keys.iter().map(|key| self.read_change(key))).await?.iter().for_each(|change| settings.apply(change));
+        concurrently(keys.iter().map(|key| self.read_change(key)))
+            .await?
+            .iter()
+            .for_each(|change| settings.apply(change));
         Ok((settings, keys.len()))
     }
 
@@ -133,7 +153,11 @@ impl Lake {
         if let Some(change) = locked(&self.changes).get(key) {
             return Ok(change.clone());
         }
-        let change = Arc::new(self.get_json(key).await?.ok_or_else(|| Error::damaged(key, "it is listed but cannot be read"))?);
+        let change = Arc::new(
+            self.get_json(key)
+                .await?
+                .ok_or_else(|| Error::damaged(key, "it is listed but cannot be read"))?,
+        );
         Ok(locked(&self.changes).entry(key.to_owned()).or_insert(change).clone())
     }
 }

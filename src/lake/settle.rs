@@ -67,10 +67,15 @@ pub(super) fn every_report_of(days: impl IntoIterator<Item = Day>) -> BTreeSet<S
 
 impl Lake {
     /// The hourly and daily tables of the slots, and then the summaries of their days.
-    pub(super) async fn settle(&self, settling: &Settling<'_>, slots: &BTreeSet<Slot>) -> Result<(View, Vec<Written>)> {
+    pub(super) async fn settle(
+        &self,
+        settling: &Settling<'_>,
+        slots: &BTreeSet<Slot>,
+    ) -> Result<(View, Vec<Written>)> {
         let (view, mut written) = self.settle_tables(settling, slots).await?;
         if self.summarizes {
-            written.extend(self.settle_summaries(settling, slots.iter().map(|&(day, _)| day).collect()).await?);
+            written
+                .extend(self.settle_summaries(settling, slots.iter().map(|&(day, _)| day).collect()).await?);
         } else if !written.is_empty() {
             self.mark(&keys::unsummarized(settling.source)).await?;
         }
@@ -98,7 +103,10 @@ impl Lake {
                 self.remove_retracted(settling, &view, slots, pieces).await?;
                 return Ok((view, written));
             }
-            let results = concurrently(changed.iter().map(|(slot, choice)| or_damage(self.apply(settling, *slot, choice)))).await?;
+            let results = concurrently(
+                changed.iter().map(|(slot, choice)| or_damage(self.apply(settling, *slot, choice))),
+            )
+            .await?;
             for ((slot, choice), (objects, damage)) in changed.into_iter().zip(results) {
                 written.extend(objects);
                 applied.insert(slot, (choice, damage));
@@ -192,7 +200,13 @@ impl Lake {
     }
 
     /// Each share's file on the scratch disk, with its hours.
-    pub(super) async fn fetch_pieces(&self, source: &Source, choice: &Choice, fresh: &Fresh, folder: &Path) -> Result<Vec<(PathBuf, Hours)>> {
+    pub(super) async fn fetch_pieces(
+        &self,
+        source: &Source,
+        choice: &Choice,
+        fresh: &Fresh,
+        folder: &Path,
+    ) -> Result<Vec<(PathBuf, Hours)>> {
         concurrently(choice.shares.iter().map(|share| async move {
             if let Some(files) = fresh.pieces.get(&share.piece) {
                 return Ok((files.path(Grain::Hourly), share.hours));
@@ -221,7 +235,9 @@ impl Lake {
 
 /// Holds back an error about a piece, which is also missing when it was forgotten just now.
 /// The next look shows which it is.
-pub(super) async fn or_damage(applying: impl Future<Output = Result<Vec<Written>>>) -> Result<(Vec<Written>, Option<Error>)> {
+pub(super) async fn or_damage(
+    applying: impl Future<Output = Result<Vec<Written>>>,
+) -> Result<(Vec<Written>, Option<Error>)> {
     match applying.await {
         Err(damage @ Error::Damaged(_)) => Ok((Vec::new(), Some(damage))),
         result => result.map(|written| (written, None)),

@@ -96,7 +96,8 @@ impl Lake {
     pub(super) async fn stored_days(&self, source: &Source) -> Result<(BTreeSet<Day>, Vec<String>)> {
         let mut days = self.days_with_rows(source).await?;
         let mut strays = Vec::new();
-        let tables = ReportType::ALL.into_iter().flat_map(|report| Grain::ALL.map(|grain| report.table(grain)));
+        let tables =
+            ReportType::ALL.into_iter().flat_map(|report| Grain::ALL.map(|grain| report.table(grain)));
         for table in tables.chain([crate::summary::table::NAME.to_owned()]) {
             for key in self.store.list(&keys::table_of_source(source, &table)).await? {
                 match keys::day_of_table_object(source, &table, &key) {

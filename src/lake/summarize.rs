@@ -29,13 +29,14 @@ const CALCULATION_VERSION: u32 = 1;
 /// Footer keys: how many hours have pod rows, and `priced`, `no cost model` or what went wrong.
 pub const HOURS_KEY: &str = "ocp-usage.hours";
 pub const PRICING_KEY: &str = "ocp-usage.pricing";
+pub const DISTRIBUTION_KEY: &str = "ocp-usage.distribution_type";
 pub const PRICED: &str = "priced";
 pub const NO_MODEL: &str = "no cost model";
 
 /// A copy of the summaries somewhere else, brought up to date after them.
 #[async_trait]
 pub trait Mirror: Send + Sync {
-    async fn update(&self, lake: &Lake, registered: &Registered, day: Day) -> Result<()>;
+    async fn update(&self, lake: &Lake, registered: &Registered, days: &[Day]) -> Result<()>;
     /// The days that it holds, which the lake may no longer have.
     async fn days(&self, source: &Source) -> Result<Vec<Day>>;
 }
@@ -55,7 +56,13 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    pub fn new(registered: &Registered, day: Day, view: &View, settings: &OrgSettings, preview: Option<&Model>) -> Self {
+    pub fn new(
+        registered: &Registered,
+        day: Day,
+        view: &View,
+        settings: &OrgSettings,
+        preview: Option<&Model>,
+    ) -> Self {
         let choices = Builder::ORDER.map(|report| view.choose((day, report)));
         Self {
             version: CALCULATION_VERSION,
@@ -79,7 +86,11 @@ impl Inputs {
 }
 
 impl Lake {
-    pub(super) async fn settle_summaries(&self, settling: &Settling<'_>, days: BTreeSet<Day>) -> Result<Vec<Written>> {
+    pub(super) async fn settle_summaries(
+        &self,
+        settling: &Settling<'_>,
+        days: BTreeSet<Day>,
+    ) -> Result<Vec<Written>> {
         if days.is_empty() {
             return Ok(Vec::new());
         }
@@ -87,12 +98,16 @@ impl Lake {
         let mut written = Vec::new();
         let registered = loop {
             let (registered, inputs) = self.look_for_summaries(settling.source, &days, None).await?;
-            let is_new = |inputs: &&Inputs| applied.get(&inputs.day).is_none_or(|(old, _)| *old != inputs.fingerprint());
+            let is_new = |inputs: &&Inputs| {
+                applied.get(&inputs.day).is_none_or(|(old, _)| *old != inputs.fingerprint())
+            };
             let changed: Vec<&Inputs> = inputs.iter().filter(is_new).collect();
             if changed.is_empty() {
                 break registered;
             }
-            let results = concurrently(changed.iter().map(|inputs| or_damage(self.apply_summary(settling, inputs)))).await?;
+            let results =
+                concurrently(changed.iter().map(|inputs| or_damage(self.apply_summary(settling, inputs))))
+                    .await?;
             for (inputs, (objects, damage)) in changed.into_iter().zip(results) {
                 written.extend(objects);
                 applied.insert(inputs.day, (inputs.fingerprint(), damage));
@@ -102,25 +117,34 @@ impl Lake {
             return Err(damage);
         }
         if let Some(mirror) = &self.mirror {
-            for day in days {
-                mirror.update(self, &registered, day).await?;
-            }
+            mirror.update(self, &registered, &Vec::from_iter(days)).await?;
         }
         Ok(written)
     }
 
-    pub(super) async fn look_for_summaries(&self, source: &Source, days: &BTreeSet<Day>, preview: Option<&Model>) -> Result<(Registered, Vec<Inputs>)> {
+    pub(super) async fn look_for_summaries(
+        &self,
+        source: &Source,
+        days: &BTreeSet<Day>,
+        preview: Option<&Model>,
+    ) -> Result<(Registered, Vec<Inputs>)> {
         let (key, slots) = (keys::source(source), every_report_of(days.iter().copied()));
-        let (registered, (view, _), settings) =
-            futures::try_join!(self.get_json::<Registered>(&key), self.look(source, &slots, None), self.org_settings(&source.org_id))?;
+        let (registered, (view, _), settings) = futures::try_join!(
+            self.get_json::<Registered>(&key),
+            self.look(source, &slots, None),
+            self.org_settings(&source.org_id)
+        )?;
         let registered = registered.ok_or_else(|| Error::damaged(&key, "it is missing"))?;
-        let inputs = days.iter().map(|&day| Inputs::new(&registered, day, &view, &settings, preview)).collect();
+        let inputs =
+            days.iter().map(|&day| Inputs::new(&registered, day, &view, &settings, preview)).collect();
         Ok((registered, inputs))
     }
 
     async fn apply_summary(&self, settling: &Settling<'_>, inputs: &Inputs) -> Result<Vec<Written>> {
         let (key, wanted) = (inputs.key(), inputs.fingerprint());
-        if self.read_footer(&key).await? == wanted.map(Footer::Stamped) && !(settling.rewrites_all && wanted.is_some()) {
+        if self.read_footer(&key).await? == wanted.map(Footer::Stamped)
+            && !(settling.rewrites_all && wanted.is_some())
+        {
             return Ok(Vec::new());
         }
         if wanted.is_none() {
@@ -135,7 +159,12 @@ impl Lake {
     }
 
     /// Writes the summary's file in `folder`.
-    pub(super) async fn build_summary(&self, inputs: &Inputs, fresh: &Fresh, folder: &Path) -> Result<(PathBuf, Pricing)> {
+    pub(super) async fn build_summary(
+        &self,
+        inputs: &Inputs,
+        fresh: &Fresh,
+        folder: &Path,
+    ) -> Result<(PathBuf, Pricing)> {
         let mut summary = self.summarize_usage(inputs, fresh, folder).await?;
         let (inputs, path) = (inputs.clone(), folder.join("summary"));
         blocking(move || {
@@ -146,9 +175,17 @@ impl Lake {
     }
 
     /// The day's usage, before any cost.
-    pub(super) async fn summarize_usage(&self, inputs: &Inputs, fresh: &Fresh, folder: &Path) -> Result<Summary> {
+    pub(super) async fn summarize_usage(
+        &self,
+        inputs: &Inputs,
+        fresh: &Fresh,
+        folder: &Path,
+    ) -> Result<Summary> {
         let source = &inputs.registered.source;
-        let pieces = concurrently(inputs.choices.iter().map(|choice| self.fetch_pieces(source, choice, fresh, folder))).await?;
+        let pieces = concurrently(
+            inputs.choices.iter().map(|choice| self.fetch_pieces(source, choice, fresh, folder)),
+        )
+        .await?;
         let inputs = inputs.clone();
         blocking(move || {
             let mut builder = Builder::new(inputs.rule, &inputs.settings.labels);
@@ -172,7 +209,13 @@ impl Lake {
 
     /// The days that have rows, summarised or not.
     pub async fn days_with_rows(&self, source: &Source) -> Result<BTreeSet<Day>> {
-        Ok(self.store.list(&keys::pieces(source)).await?.iter().filter_map(|key| Some(keys::Piece::parse(key)?.day)).collect())
+        Ok(self
+            .store
+            .list(&keys::pieces(source))
+            .await?
+            .iter()
+            .filter_map(|key| Some(keys::Piece::parse(key)?.day))
+            .collect())
     }
 
     pub async fn summary_fingerprint(&self, source: &Source, day: Day) -> Result<Option<Digest>> {
@@ -185,12 +228,28 @@ impl Lake {
     }
 
     /// The day's summary as a file in `folder`: the stored one, or one priced by `preview` and not stored.
-    pub async fn fetch_summary(&self, source: &Source, day: Day, preview: Option<&Model>, folder: &Path) -> Result<Option<PathBuf>> {
+    pub async fn fetch_summary(
+        &self,
+        source: &Source,
+        day: Day,
+        preview: Option<&Model>,
+        folder: &Path,
+    ) -> Result<Option<PathBuf>> {
         if preview.is_none() {
             let path = folder.join("summary");
-            return Ok(self.store.fetch(&keys::table_object(source, table::NAME, day), &path).await?.then_some(path));
+            return Ok(self
+                .store
+                .fetch(&keys::table_object(source, table::NAME, day), &path)
+                .await?
+                .then_some(path));
         }
-        match self.look_for_summaries(source, &[day].into(), preview).await?.1.pop().filter(|inputs| inputs.fingerprint().is_some()) {
+        match self
+            .look_for_summaries(source, &[day].into(), preview)
+            .await?
+            .1
+            .pop()
+            .filter(|inputs| inputs.fingerprint().is_some())
+        {
             Some(inputs) => Ok(Some(self.build_summary(&inputs, &Fresh::default(), folder).await?.0)),
             None => Ok(None),
         }
@@ -199,20 +258,51 @@ impl Lake {
 
 fn write_summary(path: &Path, inputs: &Inputs, summary: &Summary, pricing: &Pricing) -> Result<()> {
     let cluster_id = inputs.registered.cluster_id.to_string();
-    let owner = Owner { source_uuid: inputs.registered.source.source_uuid.to_string(), cluster_alias: cluster_id.clone(), cluster_id };
+    let owner = Owner {
+        source_uuid: inputs.registered.source.source_uuid.to_string(),
+        cluster_alias: cluster_id.clone(),
+        cluster_id,
+    };
     let footer = vec![
         (RULE_KEY, inputs.rule.to_string()),
         (FINGERPRINT_KEY, inputs.fingerprint().unwrap_or_default().to_string()),
+        (
+            DISTRIBUTION_KEY,
+            json::name_of(
+                &inputs
+                    .settings
+                    .model
+                    .as_ref()
+                    .map(|model| model.distribution.distribution_type)
+                    .unwrap_or_default(),
+            ),
+        ),
         (HOURS_KEY, summary.hours.count().to_string()),
-        (PRICING_KEY, pricing.error.clone().unwrap_or_else(|| if pricing.has_model { PRICED } else { NO_MODEL }.to_owned())),
+        (
+            PRICING_KEY,
+            pricing
+                .error
+                .clone()
+                .unwrap_or_else(|| if pricing.has_model { PRICED } else { NO_MODEL }.to_owned()),
+        ),
     ];
-    columnar::write_rows(path, table::schema(), footer, &table::rows(&owner, summary), |row, column| (table::COLUMNS[column].value)(row))
+    columnar::write_rows(path, table::schema(), footer, &table::rows(&owner, summary), |row, column| {
+        (table::COLUMNS[column].value)(row)
+    })
 }
 
 /// Pricing errors, and the tag rates that matched on none of the days that were written.
 pub fn pricing_warnings(written: &[Written]) -> Vec<String> {
-    let priced = || written.iter().filter_map(|object| Some((&object.key, object.pricing.as_ref().filter(|pricing| pricing.has_model)?)));
-    let errors = priced().filter_map(|(key, pricing)| Some(format!("{key} has no costs: {}", pricing.error.as_ref()?)));
-    let unmatched = priced().map(|(_, pricing)| pricing.unmatched_tag_rates.clone()).reduce(|all, day| &all & &day);
-    errors.chain(unmatched.into_iter().flatten().map(|rate| format!("the tag rate for {rate} matches nothing"))).collect()
+    let priced = || {
+        written.iter().filter_map(|object| {
+            Some((&object.key, object.pricing.as_ref().filter(|pricing| pricing.has_model)?))
+        })
+    };
+    let errors = priced()
+        .filter_map(|(key, pricing)| Some(format!("{key} has no costs: {}", pricing.error.as_ref()?)));
+    let unmatched =
+        priced().map(|(_, pricing)| pricing.unmatched_tag_rates.clone()).reduce(|all, day| &all & &day);
+    errors
+        .chain(unmatched.into_iter().flatten().map(|rate| format!("the tag rate for {rate} matches nothing")))
+        .collect()
 }

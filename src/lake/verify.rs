@@ -154,14 +154,24 @@ impl Lake {
         Ok(findings)
     }
 
-    async fn check_summary(&self, source: &Source, day: Day, found: &mut Verification) -> Result<Option<Finding>> {
-        let look = async || Ok::<_, Error>(self.look_for_summaries(source, &[day].into(), None).await?.1.remove(0));
+    async fn check_summary(
+        &self,
+        source: &Source,
+        day: Day,
+        found: &mut Verification,
+    ) -> Result<Option<Finding>> {
+        let look =
+            async || Ok::<_, Error>(self.look_for_summaries(source, &[day].into(), None).await?.1.remove(0));
         let (inputs, workspace) = (look().await?, self.scratch.workspace()?);
-        if self.read_footer(&inputs.key()).await?.is_none() && self.store.get(&keys::unsummarized(source)).await?.is_some() {
+        if self.read_footer(&inputs.key()).await?.is_none()
+            && self.store.get(&keys::unsummarized(source)).await?.is_some()
+        {
             return Ok(None);
         }
         let expected = match inputs.fingerprint() {
-            Some(stamp) => Some((stamp, self.build_summary(&inputs, &Fresh::default(), workspace.path()).await?.0)),
+            Some(stamp) => {
+                Some((stamp, self.build_summary(&inputs, &Fresh::default(), workspace.path()).await?.0))
+            }
             None => None,
         };
         found.objects_checked += u64::from(expected.is_some());
@@ -172,7 +182,11 @@ impl Lake {
     }
 
     /// `expected` is the fingerprint that the object should have, and a file with the rows that it should hold.
-    async fn check_object(&self, key: String, expected: Option<(Digest, PathBuf)>) -> Result<Option<Finding>> {
+    async fn check_object(
+        &self,
+        key: String,
+        expected: Option<(Digest, PathBuf)>,
+    ) -> Result<Option<Finding>> {
         let problem = match (self.read_footer(&key).await?, expected) {
             (None, None) => return Ok(None),
             (None, Some(_)) => "it is missing",
@@ -180,7 +194,9 @@ impl Lake {
             (Some(Footer::Stamped(stamp)), Some((wanted, expected))) if stamp == wanted => {
                 let actual = expected.with_added_extension("stored");
                 let is_there = self.store.fetch(&key, &actual).await?;
-                match blocking(move || Ok(content_digest(&actual).ok() == Some(content_digest(&expected)?))).await {
+                match blocking(move || Ok(content_digest(&actual).ok() == Some(content_digest(&expected)?)))
+                    .await
+                {
                     Ok(true) if is_there => return Ok(None),
                     Ok(_) | Err(Error::Crashed(_)) => "its rows differ from those received",
                     Err(other) => return Err(other),

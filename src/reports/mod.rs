@@ -14,7 +14,7 @@ mod schema;
 mod tests;
 mod texts;
 
-pub use batch::{Batch, Cell, NULL, Run};
+pub use batch::{Batch, Cell, NULL};
 pub use decode::Decoder;
 pub use header::Header;
 pub use rollup::RollUp;

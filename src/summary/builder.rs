@@ -43,7 +43,8 @@ impl<'a> Builder<'a> {
     ];
 
     pub fn new(rule: EffectiveUsage, labels: &'a LabelRules) -> Self {
-        let context = Context { pool: Pool::new(labels), nodes: HashMap::default(), namespaces: HashMap::default() };
+        let context =
+            Context { pool: Pool::new(labels), nodes: HashMap::default(), namespaces: HashMap::default() };
         Self { context, pods: Pods::new(rule), volumes: Volumes::default(), machines: Machines::default() }
     }
 
@@ -70,18 +71,29 @@ impl<'a> Builder<'a> {
         lines.extend(volumes.lines(day, &context, &pods, &machines));
         let mut category_of = BTreeMap::new();
         for line in &mut lines {
-            line.category = *category_of.entry(line.namespace.clone()).or_insert_with(|| categories.of(&line.namespace));
+            line.category =
+                *category_of.entry(line.namespace.clone()).or_insert_with(|| categories.of(&line.namespace));
         }
 
-        let names: BTreeSet<&Text> = context.nodes.keys().chain(lines.iter().filter_map(|line| line.node.as_ref())).collect();
+        let names: BTreeSet<&Text> =
+            context.nodes.keys().chain(lines.iter().filter_map(|line| line.node.as_ref())).collect();
         let node = |name: &Text| {
             let labels = labels_of(&context.nodes, name);
             let (labels, labelled_hours) = (context.pool.merge(&labels.sets[23..], true), labels.reported);
-            Node { name: name.clone(), capacity: Capacity::default(), labels, labelled_hours, lines: Vec::new() }
+            Node {
+                name: name.clone(),
+                capacity: Capacity::default(),
+                labels,
+                labelled_hours,
+                lines: Vec::new(),
+            }
         };
-        let mut nodes: BTreeMap<Text, Node> = names.into_iter().map(|name| (name.clone(), node(name))).collect();
+        let mut nodes: BTreeMap<Text, Node> =
+            names.into_iter().map(|name| (name.clone(), node(name))).collect();
         for (index, line) in lines.iter().enumerate() {
-            if let (Some(node), Some(capacity)) = (line.node.as_ref().and_then(|name| nodes.get_mut(name)), line.capacity) {
+            if let (Some(node), Some(capacity)) =
+                (line.node.as_ref().and_then(|name| nodes.get_mut(name)), line.capacity)
+            {
                 // The unallocated line comes last, and has the node's greatest size.
                 node.capacity = capacity;
                 node.lines.push(index);
@@ -94,7 +106,10 @@ impl<'a> Builder<'a> {
             gibibytes: total(|capacity| capacity.gibibytes),
             gibibyte_hours: total(|capacity| capacity.gibibyte_hours),
         };
-        let namespaces = context.namespaces.iter().map(|(name, labels)| (name.clone(), context.pool.merge(&labels.sets[23..], true)));
+        let namespaces = context
+            .namespaces
+            .iter()
+            .map(|(name, labels)| (name.clone(), context.pool.merge(&labels.sets[23..], true)));
         Summary {
             day,
             hours: pods.hours,

@@ -30,7 +30,8 @@ impl Categories {
     /// Replaces the user's patterns of a category, which keeps its id for good. Built-in patterns stay.
     pub fn set(&mut self, name: &str, patterns: &[String]) {
         let built_in = Self::default().0.into_iter().filter(|category| category.name == name);
-        let patterns = built_in.flat_map(|category| category.patterns).chain(patterns.iter().cloned()).collect();
+        let patterns =
+            built_in.flat_map(|category| category.patterns).chain(patterns.iter().cloned()).collect();
         match self.0.iter_mut().find(|category| category.name == name) {
             Some(category) => category.patterns = patterns,
             None => self.0.push(Category { id: self.0.len() as i32 + 1, name: name.to_owned(), patterns }),
@@ -39,7 +40,10 @@ impl Categories {
 
     /// Of several that match, the one with the greatest id.
     pub fn of(&self, namespace: &str) -> Option<i32> {
-        let matching = self.0.iter().rfind(|category| category.patterns.iter().any(|pattern| is_like(namespace, pattern)));
+        let matching = self
+            .0
+            .iter()
+            .rfind(|category| category.patterns.iter().any(|pattern| is_like(namespace, pattern)));
         matching.map(|category| category.id)
     }
 }
@@ -70,7 +74,15 @@ mod tests {
 
     #[test]
     fn a_pattern_matches_the_whole_name() {
-        for (text, pattern, matches) in [("kube-", "kube-%", true), ("my-kube-x", "kube-%", false), ("aab", "%ab", true), ("aéb", "a_b", true), ("ab", "a_b", false), ("abx", "%b", false), ("Kube", "kube", false)] {
+        for (text, pattern, matches) in [
+            ("kube-", "kube-%", true),
+            ("my-kube-x", "kube-%", false),
+            ("aab", "%ab", true),
+            ("aéb", "a_b", true),
+            ("ab", "a_b", false),
+            ("abx", "%b", false),
+            ("Kube", "kube", false),
+        ] {
             assert_eq!(is_like(text, pattern), matches, "{text} {pattern}");
         }
     }

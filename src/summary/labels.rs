@@ -34,12 +34,15 @@ impl Default for Labels {
 
 impl Labels {
     pub fn of<K: Into<Text>, V: Into<Text>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
-        let sorted: BTreeMap<Text, Text> = pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        let sorted: BTreeMap<Text, Text> =
+            pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         Self::of_sorted(sorted.into_iter().collect())
     }
 
     fn of_sorted(pairs: Vec<(Text, Text)>) -> Self {
-        let mut json = Vec::with_capacity(2 + pairs.iter().map(|(key, value)| key.len() + value.len() + 8).sum::<usize>());
+        let mut json = Vec::with_capacity(
+            2 + pairs.iter().map(|(key, value)| key.len() + value.len() + 8).sum::<usize>(),
+        );
         write_object(pairs.iter().map(|(key, value)| (key, value)), &mut json);
         Self(Arc::new((String::from_utf8(json).unwrap_or_default(), pairs)))
     }
@@ -95,7 +98,8 @@ impl<'a> Pool<'a> {
 
     /// The sets merged, weakest first, then mapped, and then narrowed to the kept keys unless `keeps_all`.
     pub fn merge(&self, sets: &[u32], keeps_all: bool) -> Labels {
-        let mut pairs: Vec<(Text, Text)> = sets.iter().rev().flat_map(|&set| self.sets[set as usize].iter().cloned()).collect();
+        let mut pairs: Vec<(Text, Text)> =
+            sets.iter().rev().flat_map(|&set| self.sets[set as usize].iter().cloned()).collect();
         for (parent, children) in &self.rules.mappings {
             let strongest = children.iter().find_map(|child| pairs.iter().find(|(key, _)| **key == **child));
             let renamed = strongest.map(|(_, value)| (parent.as_str().into(), value.clone()));

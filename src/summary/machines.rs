@@ -55,8 +55,11 @@ impl Machines {
             let (_, seconds) = self.gpus.entry(key.clone()).or_insert_with(|| {
                 let [node, namespace, _, uuid, instance, profile] = key;
                 let (text, size) = (|name| run.text(at(name)), |name| run.size(at(name)));
-                let number = |name| Some(size(name)).filter(|&size| size > 0.0).map_or(String::new(), |size| size.to_string());
-                let slices = Some((size("mig_slice_count"), size("gpu_max_slices"))).filter(|&(used, all)| used > 0.0 && all > 0.0);
+                let number = |name| {
+                    Some(size(name)).filter(|&size| size > 0.0).map_or(String::new(), |size| size.to_string())
+                };
+                let slices = Some((size("mig_slice_count"), size("gpu_max_slices")))
+                    .filter(|&(used, all)| used > 0.0 && all > 0.0);
                 let attributes = [
                     ("gpu-model", text("gpu_model_name").to_owned()),
                     ("gpu-vendor", text("gpu_vendor_name").to_owned()),
@@ -72,7 +75,19 @@ impl Machines {
                 ];
                 let attributes = Labels::of(attributes.into_iter().filter(|(_, value)| !value.is_empty()));
                 let (vendor, model) = (text("gpu_vendor_name").into(), text("gpu_model_name").into());
-                (GpuUse { node, namespace, uuid, vendor, model, seconds: 0.0, slices: slices.unwrap_or((1.0, 1.0)), attributes }, Total::default())
+                (
+                    GpuUse {
+                        node,
+                        namespace,
+                        uuid,
+                        vendor,
+                        model,
+                        seconds: 0.0,
+                        slices: slices.unwrap_or((1.0, 1.0)),
+                        attributes,
+                    },
+                    Total::default(),
+                )
             });
             run.rows([uptime]).for_each(|(_, [term])| seconds.add(term));
         }
@@ -84,21 +99,33 @@ impl Machines {
 
     /// One for each namespace and name, however many lines it has.
     pub fn vms(&self, lines: &[Line], pods: &Pods) -> Vec<Vm> {
-        let mut found: BTreeMap<(Text, Text), (Vec<usize>, Hours)> = self.vms.keys().map(|key| (key.clone(), Default::default())).collect();
-        for (index, line) in lines.iter().enumerate().filter(|(_, line)| line.data_source == DataSource::Pod) {
+        let mut found: BTreeMap<(Text, Text), (Vec<usize>, Hours)> =
+            self.vms.keys().map(|key| (key.clone(), Default::default())).collect();
+        for (index, line) in lines.iter().enumerate().filter(|(_, line)| line.data_source == DataSource::Pod)
+        {
             if let Some(name) = &line.vm {
                 found.entry((line.namespace.clone(), name.clone())).or_default().0.push(index);
             }
         }
-        for ((namespace, _), placement) in pods.placements.iter().flat_map(|(pod, all)| all.iter().map(move |each| (pod, each))) {
-            if let Some((_, hours)) = placement.vm.as_ref().and_then(|name| found.get_mut(&(namespace.clone(), name.clone()))) {
+        for ((namespace, _), placement) in
+            pods.placements.iter().flat_map(|(pod, all)| all.iter().map(move |each| (pod, each)))
+        {
+            if let Some((_, hours)) =
+                placement.vm.as_ref().and_then(|name| found.get_mut(&(namespace.clone(), name.clone())))
+            {
                 *hours = hours.union(placement.hours);
             }
         }
         let vms = found.into_iter().map(|(key, (lines, pod_hours))| {
             let reported = self.vms.get(&key);
             let hours = reported.map_or(pod_hours.count().into(), |vm| Total::of(vm.uptime) / 3600.0);
-            Vm { namespace: key.0, name: key.1, lines, hours, reported: reported.map(|vm| (vm.cores, vm.last_seen.1.clone())) }
+            Vm {
+                namespace: key.0,
+                name: key.1,
+                lines,
+                hours,
+                reported: reported.map(|vm| (vm.cores, vm.last_seen.1.clone())),
+            }
         });
         vms.collect()
     }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use builder::Builder;
-pub use categories::{Categories, Category, PLATFORM};
+pub use categories::{Categories, PLATFORM};
 pub use labels::{LabelRules, Labels, VM_LABEL};
 
 use crate::calendar::{Day, Hours};
@@ -90,7 +90,10 @@ pub struct Capacity {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Usage {
-    Pod { cpu: Quantities, memory: Quantities },
+    Pod {
+        cpu: Quantities,
+        memory: Quantities,
+    },
     Storage(StorageUsage),
     /// A GPU that no rate prices, so that it is still listed.
     Gpu,

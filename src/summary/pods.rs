@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::builder::{Context, labels_of};
-use super::{Capacity, GIB, Labels, Line, PLATFORM_UNALLOCATED, Quantities, Text, Usage, VM_LABEL, WORKER_UNALLOCATED};
+use super::{
+    Capacity, GIB, Labels, Line, PLATFORM_UNALLOCATED, Quantities, Text, Usage, VM_LABEL, WORKER_UNALLOCATED,
+};
 use crate::calendar::Hours;
 use crate::reports::{Batch, EffectiveUsage, ReportType};
 use crate::values::Total;
@@ -55,16 +57,24 @@ impl Pods {
 
     pub fn add(&mut self, batch: &Batch, context: &mut Context) {
         let at = |name: &str| REPORT.position(name);
-        let [node, namespace, pod, resource_id, role, labels] = ["node", "namespace", "pod", "resource_id", "node_role", "pod_labels"].map(at);
-        let sizes = ["cpu_cores", "memory_bytes", "cpu_core_seconds", "memory_byte_seconds"].map(|name| at(&format!("node_capacity_{name}")));
+        let [node, namespace, pod, resource_id, role, labels] =
+            ["node", "namespace", "pod", "resource_id", "node_role", "pod_labels"].map(at);
+        let sizes = ["cpu_cores", "memory_bytes", "cpu_core_seconds", "memory_byte_seconds"]
+            .map(|name| at(&format!("node_capacity_{name}")));
         let measures: [usize; 6] = std::array::from_fn(|index| {
-            at(&format!("pod_{}_{}", ["usage", "request", "limit"][index % 3], ["cpu_core_seconds", "memory_byte_seconds"][index / 3]))
+            at(&format!(
+                "pod_{}_{}",
+                ["usage", "request", "limit"][index % 3],
+                ["cpu_core_seconds", "memory_byte_seconds"][index / 3]
+            ))
         });
         for run in batch.runs().filter(|run| !run.text(node).is_empty()) {
-            let [node, namespace, pod, resource_id] = [node, namespace, pod, resource_id].map(|column| context.pool.text(run.text(column)));
+            let [node, namespace, pod, resource_id] =
+                [node, namespace, pod, resource_id].map(|column| context.pool.text(run.text(column)));
             let [cores, bytes, core_seconds, byte_seconds] = sizes.map(|column| run.size(column));
             let own_labels = context.pool.set(run.text(labels));
-            let (of_node, of_namespace) = (labels_of(&context.nodes, &node).sets, labels_of(&context.namespaces, &namespace).sets);
+            let (of_node, of_namespace) =
+                (labels_of(&context.nodes, &node).sets, labels_of(&context.namespaces, &namespace).sets);
             let facts = self.nodes.entry(node.clone()).or_default();
             facts.runs_api_server |= &*namespace == "openshift-kube-apiserver";
             if *run.text(role) > *facts.role {
@@ -73,27 +83,39 @@ impl Pods {
             let (mut hours, mut current) = (Hours::default(), None);
             for (hour, seconds) in run.rows(measures) {
                 hours.insert(hour);
-                facts.capacity[hour] = [facts.capacity[hour][0].max(core_seconds), facts.capacity[hour][1].max(byte_seconds)];
+                facts.capacity[hour] =
+                    [facts.capacity[hour][0].max(core_seconds), facts.capacity[hour][1].max(byte_seconds)];
                 let sets = [of_node[hour], of_namespace[hour], own_labels];
                 let group = match current {
                     Some((known, group)) if known == sets => group,
                     _ => {
                         let next = self.groups.len();
-                        let group = *self.index.entry((namespace.clone(), node.clone(), sets)).or_insert(next);
+                        let group =
+                            *self.index.entry((namespace.clone(), node.clone(), sets)).or_insert(next);
                         self.groups.resize_with(next.max(group + 1), Group::default);
                         self.groups[group].widen(&resource_id, cores, bytes);
                         current.insert((sets, group)).1
                     }
                 };
-                for (totals, &[usage, request, limit]) in self.groups[group].seconds.iter_mut().zip(seconds.as_chunks().0) {
-                    totals.iter_mut().zip([usage, request, self.rule.of(usage, request), limit]).for_each(|(total, term)| total.add(term));
+                for (totals, &[usage, request, limit]) in
+                    self.groups[group].seconds.iter_mut().zip(seconds.as_chunks().0)
+                {
+                    totals
+                        .iter_mut()
+                        .zip([usage, request, self.rule.of(usage, request), limit])
+                        .for_each(|(total, term)| total.add(term));
                 }
             }
             self.hours = self.hours.union(hours);
             let placements = self.placements.entry((namespace, pod)).or_default();
             match placements.iter_mut().find(|known| known.node == node && known.resource_id == resource_id) {
                 Some(known) => known.hours = known.hours.union(hours),
-                None => placements.push(Placement { node, resource_id, vm: context.pool.value(own_labels, VM_LABEL).cloned(), hours }),
+                None => placements.push(Placement {
+                    node,
+                    resource_id,
+                    vm: context.pool.value(own_labels, VM_LABEL).cloned(),
+                    hours,
+                }),
             }
         }
     }
@@ -102,19 +124,34 @@ impl Pods {
     pub fn lines(&self, context: &Context) -> Vec<Line> {
         let mut by_node: BTreeMap<&Text, Vec<(&Text, Labels, &Group)>> = BTreeMap::new();
         for ((namespace, node, sets), &group) in &self.index {
-            by_node.entry(node).or_default().push((namespace, context.pool.merge(sets, false), &self.groups[group]));
+            by_node.entry(node).or_default().push((
+                namespace,
+                context.pool.merge(sets, false),
+                &self.groups[group],
+            ));
         }
         let mut lines = Vec::with_capacity(self.groups.len() + by_node.len());
         for (node, mut groups) in by_node {
             groups.sort_unstable_by(|left, right| (left.0, left.1.json()).cmp(&(right.0, right.1.json())));
             let facts = &self.nodes[node];
-            let capacity_hours = [0, 1].map(|resource| Total::of(facts.capacity.map(|hour| hour[resource])) / UNITS[resource]);
+            let capacity_hours =
+                [0, 1].map(|resource| Total::of(facts.capacity.map(|hour| hour[resource])) / UNITS[resource]);
             for alike in groups.chunk_by(|left, right| left.0 == right.0 && left.1.json() == right.1.json()) {
                 let (namespace, labels, _) = &alike[0];
                 let line = Group::sum(alike.iter().map(|group| group.2)).line(node, capacity_hours);
-                lines.push(Line { namespace: Text::clone(namespace), vm: labels.get(VM_LABEL).cloned(), labels: Some(labels.clone()), ..line });
+                lines.push(Line {
+                    namespace: Text::clone(namespace),
+                    vm: labels.get(VM_LABEL).cloned(),
+                    labels: Some(labels.clone()),
+                    ..line
+                });
             }
-            lines.push(unallocated(Group::sum(groups.iter().map(|group| group.2)).line(node, capacity_hours), node, facts, context));
+            lines.push(unallocated(
+                Group::sum(groups.iter().map(|group| group.2)).line(node, capacity_hours),
+                node,
+                facts,
+                context,
+            ));
         }
         lines
     }
@@ -142,13 +179,19 @@ impl Group {
 
     fn line(self, node: &Text, [core_hours, gibibyte_hours]: [f64; 2]) -> Line {
         let [cpu, memory] = [0, 1].map(|resource| {
-            let [usage, request, effective, limit] = self.seconds[resource].map(|total| total.value() / UNITS[resource]);
+            let [usage, request, effective, limit] =
+                self.seconds[resource].map(|total| total.value() / UNITS[resource]);
             Quantities { usage, request, effective, limit: Some(limit) }
         });
         Line {
             node: Some(node.clone()),
             resource_id: Some(self.resource_id),
-            capacity: Some(Capacity { cores: self.cores, core_hours, gibibytes: self.bytes / GIB, gibibyte_hours }),
+            capacity: Some(Capacity {
+                cores: self.cores,
+                core_hours,
+                gibibytes: self.bytes / GIB,
+                gibibyte_hours,
+            }),
             usage: Some(Usage::Pod { cpu, memory }),
             ..Line::default()
         }
@@ -175,7 +218,10 @@ fn unallocated(taken: Line, node: &str, facts: &NodeFacts, context: &Context) ->
     Line {
         namespace: if role == "worker" { WORKER_UNALLOCATED } else { PLATFORM_UNALLOCATED }.into(),
         machine: Some((role, label("kubernetes_io_arch").cloned())),
-        usage: Some(Usage::Pod { cpu: left(taken.cpu(), capacity.core_hours), memory: left(taken.memory(), capacity.gibibyte_hours) }),
+        usage: Some(Usage::Pod {
+            cpu: left(taken.cpu(), capacity.core_hours),
+            memory: left(taken.memory(), capacity.gibibyte_hours),
+        }),
         ..taken
     }
 }

@@ -38,12 +38,20 @@ impl Volumes {
     pub fn add(&mut self, batch: &Batch, pool: &mut Pool) {
         let at = |name| ReportType::StorageUsage.position(name);
         let identity = ["namespace", "persistentvolumeclaim", "persistentvolume"].map(at);
-        let description = ["storageclass", "csi_volume_handle", "persistentvolume_labels", "persistentvolumeclaim_labels"].map(at);
-        let measures = ["persistentvolumeclaim_capacity_byte_seconds", "volume_request_storage_byte_seconds", "persistentvolumeclaim_usage_byte_seconds"].map(at);
+        let description =
+            ["storageclass", "csi_volume_handle", "persistentvolume_labels", "persistentvolumeclaim_labels"]
+                .map(at);
+        let measures = [
+            "persistentvolumeclaim_capacity_byte_seconds",
+            "volume_request_storage_byte_seconds",
+            "persistentvolumeclaim_usage_byte_seconds",
+        ]
+        .map(at);
         let (pod, size) = (at("pod"), at("persistentvolumeclaim_capacity_bytes"));
         for run in batch.runs() {
             let hours = self.0.entry(identity.map(|column| pool.text(run.text(column)))).or_default();
-            let (described, pod) = (description.map(|column| pool.text(run.text(column))), pool.text(run.text(pod)));
+            let (described, pod) =
+                (description.map(|column| pool.text(run.text(column))), pool.text(run.text(pod)));
             let label_sets = [pool.set(&described[2]), pool.set(&described[3])];
             for (hour, byte_seconds) in run.rows(measures) {
                 let known = hours.entry(hour).or_default();
@@ -51,7 +59,8 @@ impl Volumes {
                     (known.described, known.label_sets) = (described.clone(), label_sets);
                 }
                 known.bytes = known.bytes.max(run.size(size));
-                known.byte_seconds = std::array::from_fn(|index| known.byte_seconds[index].max(byte_seconds[index]));
+                known.byte_seconds =
+                    std::array::from_fn(|index| known.byte_seconds[index].max(byte_seconds[index]));
                 known.pods.push(pod.clone());
             }
         }
@@ -63,32 +72,65 @@ impl Volumes {
         for ([namespace, claim, name], hours) in &self.0 {
             let (mut shares, mut merged) = (BTreeMap::new(), BTreeMap::new());
             for (&hour, volume) in hours {
-                let placements = volume.pods.iter().filter_map(|pod| pods.placements.get(&(namespace.clone(), pod.clone())));
+                let placements = volume
+                    .pods
+                    .iter()
+                    .filter_map(|pod| pods.placements.get(&(namespace.clone(), pod.clone())));
                 let placements: Vec<&Placement> = placements.flatten().collect();
                 let mounts = mounts(&placements, hour);
                 for &mount in &mounts {
                     let of_node = mount.map_or(0, |(node, _)| labels_of(&context.nodes, node).sets[hour]);
-                    let sets = [of_node, labels_of(&context.namespaces, namespace).sets[hour], volume.label_sets[0], volume.label_sets[1]];
-                    let labels: &Labels = merged.entry(sets).or_insert_with(|| context.pool.merge(&sets, false));
+                    let sets = [
+                        of_node,
+                        labels_of(&context.namespaces, namespace).sets[hour],
+                        volume.label_sets[0],
+                        volume.label_sets[1],
+                    ];
+                    let labels: &Labels =
+                        merged.entry(sets).or_insert_with(|| context.pool.merge(&sets, false));
                     let key = (mount, &volume.described[..2], labels.json().to_owned());
-                    let share = shares.entry(key).or_insert_with(|| Share { labels: labels.clone(), vm: None, bytes: 0.0, byte_seconds: Default::default() });
-                    share.vm = placements.iter().filter_map(|placement| placement.vm.clone()).chain(share.vm.take()).max();
+                    let share = shares.entry(key).or_insert_with(|| Share {
+                        labels: labels.clone(),
+                        vm: None,
+                        bytes: 0.0,
+                        byte_seconds: Default::default(),
+                    });
+                    share.vm = placements
+                        .iter()
+                        .filter_map(|placement| placement.vm.clone())
+                        .chain(share.vm.take())
+                        .max();
                     share.bytes = share.bytes.max(volume.bytes);
-                    share.byte_seconds.iter_mut().zip(volume.byte_seconds).for_each(|(total, term)| total.add(term / mounts.len() as f64));
+                    share
+                        .byte_seconds
+                        .iter_mut()
+                        .zip(volume.byte_seconds)
+                        .for_each(|(total, term)| total.add(term / mounts.len() as f64));
                 }
             }
             for ((mount, described, _), share) in shares {
-                let [capacity_months, request_months, usage_months] = share.byte_seconds.map(|total| total.value() / month);
+                let [capacity_months, request_months, usage_months] =
+                    share.byte_seconds.map(|total| total.value() / month);
                 let csi_handle = Some(described[1].clone()).filter(|handle| !handle.is_empty());
                 lines.push(Line {
                     data_source: DataSource::Storage,
                     namespace: namespace.clone(),
                     node: mount.map(|(node, _)| node.clone()),
                     resource_id: mount.map(|(_, resource_id)| resource_id.clone()),
-                    volume: Some(Volume { claim: claim.clone(), name: name.clone(), storage_class: described[0].clone(), csi_handle }),
+                    volume: Some(Volume {
+                        claim: claim.clone(),
+                        name: name.clone(),
+                        storage_class: described[0].clone(),
+                        csi_handle,
+                    }),
                     labels: Some(share.labels),
                     vm: machines.vm_of_claim(namespace, claim).or(share.vm),
-                    usage: Some(Usage::Storage(StorageUsage { gibibytes: share.bytes / GIB, capacity_months, request_months, usage_months })),
+                    usage: Some(Usage::Storage(StorageUsage {
+                        gibibytes: share.bytes / GIB,
+                        capacity_months,
+                        request_months,
+                        usage_months,
+                    })),
                     ..Line::default()
                 });
             }

@@ -2,7 +2,9 @@
 
 use uuid::Uuid;
 
-use super::{Capacity, Charge, CloudCost, DataSource, Line, Quantities, StorageUsage, Summary, Usage, Volume};
+use super::{
+    Capacity, Charge, CloudCost, DataSource, Line, Quantities, StorageUsage, Summary, Usage, Volume,
+};
 use crate::ids::Digest;
 use crate::money::Money;
 use crate::values::{Type, Value};
@@ -27,7 +29,11 @@ pub struct Row<'a> {
 
 pub fn rows<'a>(owner: &'a Owner, summary: &'a Summary) -> Vec<Row<'a>> {
     let parts = summary.lines.iter().flat_map(|line| {
-        line.usage.map(|_| None).into_iter().chain(line.charges.iter().map(Some)).map(move |charge| (line, charge))
+        line.usage
+            .map(|_| None)
+            .into_iter()
+            .chain(line.charges.iter().map(Some))
+            .map(move |charge| (line, charge))
     });
     parts.enumerate().map(|(number, (line, charge))| Row { owner, summary, line, charge, number }).collect()
 }
@@ -107,12 +113,25 @@ columns! {
 
 impl<'a> Row<'a> {
     fn uuid(&self) -> Uuid {
-        let parts = [Digest::of(&self.owner.source_uuid).0, self.summary.day.since_epoch() as u128, self.number as u128];
-        uuid::Builder::from_custom_bytes(Digest::of(parts.map(u128::to_le_bytes).as_flattened()).0.to_le_bytes()).into_uuid()
+        let parts = [
+            Digest::of(&self.owner.source_uuid).0,
+            self.summary.day.since_epoch() as u128,
+            self.number as u128,
+        ];
+        uuid::Builder::from_custom_bytes(
+            Digest::of(parts.map(u128::to_le_bytes).as_flattened()).0.to_le_bytes(),
+        )
+        .into_uuid()
     }
 
     fn labels_of(&self, data_source: DataSource) -> Value<'a> {
-        Value::text(self.line.labels.as_ref().filter(|_| self.line.data_source == data_source).map(|labels| labels.json()))
+        Value::text(
+            self.line
+                .labels
+                .as_ref()
+                .filter(|_| self.line.data_source == data_source)
+                .map(|labels| labels.json()),
+        )
     }
 
     /// Only the usage row has usage, so that any column can be summed over all rows.
@@ -126,11 +145,18 @@ impl<'a> Row<'a> {
     }
 
     fn storage(&self, of: fn(&StorageUsage) -> f64) -> Value<'a> {
-        if let Some(Usage::Storage(storage)) = self.usage() { Value::Double(of(storage)) } else { Value::Null }
+        if let Some(Usage::Storage(storage)) = self.usage() {
+            Value::Double(of(storage))
+        } else {
+            Value::Null
+        }
     }
 
     fn capacity(&self, of: fn(&Capacity, &Capacity) -> f64) -> Value<'a> {
-        self.line.capacity.as_ref().map_or(Value::Null, |node| Value::Double(of(node, &self.summary.cluster_capacity)))
+        self.line
+            .capacity
+            .as_ref()
+            .map_or(Value::Null, |node| Value::Double(of(node, &self.summary.cluster_capacity)))
     }
 
     fn volume(&self, of: fn(&'a Volume) -> Option<&'a str>) -> Value<'a> {
