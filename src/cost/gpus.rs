@@ -113,7 +113,7 @@ fn idle_hours(node: &Node, uses: &[&GpuUse]) -> Vec<(Text, f64)> {
     let mut uncounted = f64::from(count) / slices;
 
     let mut seen: BTreeMap<Text, BTreeSet<&Text>> = BTreeMap::new();
-    uses.iter().for_each(|gpu| drop(seen.entry(gpu.model.clone()).or_default().insert(&gpu.uuid)));
+    uses.iter().for_each(|gpu| seen.entry(gpu.model.clone()).or_default().extend([&gpu.uuid]));
     let product = label("gpu_product").map(|product| Text::from(model_name(product)));
     let main = product
         .filter(|product| seen.is_empty() || seen.contains_key(product))

@@ -7,12 +7,14 @@ mod model;
 mod parse;
 mod pricing;
 mod shares;
+#[cfg(test)]
+mod tests;
 
 pub use export::to_kokus_form;
-#[cfg(test)]
-pub use model::Metric;
 pub use model::Model;
 pub use parse::parse;
+#[cfg(test)]
+pub use {model::Metric, parse::SIMPLE_KEYS};
 
 use std::collections::BTreeSet;
 

@@ -11,7 +11,7 @@ use crate::reports::gpu::model_name;
 
 type Result<T> = std::result::Result<T, String>;
 
-const SIMPLE_KEYS: [&str; 10] = [
+pub const SIMPLE_KEYS: [&str; 10] = [
     "infrastructure",
     "supplementary",
     "tag_rates",
@@ -89,8 +89,9 @@ fn kokus_rates(root: &Field, currency: &str) -> Result<Vec<Rate>> {
             (Some(tiers), None) => match &tiers.items()?[..] {
                 [tier] => Price::Flat(price(tier)?),
                 _ => {
-                    return Err(tiers
-                        .refuse("it has several tiers, of which Koku only ever charges the first; keep one"));
+                    return Err(tiers.refuse(
+                        "it has several tiers, of which Koku only ever charges the first; keep one",
+                    ));
                 }
             },
             (None, Some(tags)) => {

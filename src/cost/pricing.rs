@@ -33,7 +33,7 @@ impl<'a> Rates<'a> {
     pub fn by_tag<'v>(&self, value_of: impl Fn(&str) -> Option<&'v str>) -> Option<Money> {
         let prices = self.tags.iter().filter_map(|tag| {
             let price = tag.values.get(value_of(&tag.key)?).copied().or(tag.default);
-            price.inspect(|_| drop(self.matched.borrow_mut().insert(&tag.key)));
+            self.matched.borrow_mut().extend(price.map(|_| tag.key.as_str()));
             Some(price.unwrap_or(Money::ZERO))
         });
         prices.reduce(|sum, price| sum + price)

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::support::days::SUMMARY;
 use crate::support::lake::{Lake, Ran};
 use crate::support::required_variable;
 use crate::support::tables::{PODS, Row, rows_of};
@@ -63,6 +64,16 @@ fn the_hourly_and_daily_tables_are_kokus() {
             assert_same_rows(table, rows_of(expected.into()), objects.rows(table));
         }
     }
+}
+
+#[test]
+#[ignore = "needs OCP_USAGE_CONFORMANCE_DIR"]
+fn the_daily_summary_is_that_of_kokus_sql() {
+    let lake = Lake::new();
+    replay(&lake, "operator-2021", &["--effective-usage", "max"]).exits(0);
+    lake.run(&["labels", "set", "app", "name", "kubernetes_io_os"]).exits(0);
+    let expected = std::fs::read(folder().join(format!("expected/operator-2021/{SUMMARY}.parquet"))).unwrap();
+    assert_same_rows(SUMMARY, rows_of(expected.into()), lake.summary().0);
 }
 
 #[test]

@@ -1,10 +1,11 @@
-//! Three consumers under kills, rebalances, a pause, and restarts of the broker and the store.
+//! Three consumers under kills, rebalances, a pause, and restarts of the broker, the store and the database.
 //! `scripts/soak` runs this and restarts a server whenever a file of its name appears in the control folder.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Instant;
 
+use crate::support::database::Database;
 use crate::support::downloads::Answer;
 use crate::support::kafka::{Consumer, Kafka};
 use crate::support::lake::Lake;
@@ -53,15 +54,25 @@ fn has_partitions(consumer: &Consumer) -> bool {
 }
 
 #[test]
-#[ignore = "needs Kafka and MinIO under its control: run scripts/soak"]
+#[ignore = "needs Kafka, MinIO and PostgreSQL under its control: run scripts/soak"]
 fn the_tables_equal_those_of_one_clean_replay() {
     let mut random = fastrand::Rng::with_seed(setting("SEED") as u64);
     let (mut kafka, lake, reference) = (Kafka::real(8), Lake::on_minio(), Lake::new());
-    let uploads = uploads(&reference, &mut random);
+    let (uploads, database, reference_database) =
+        (uploads(&reference, &mut random), Database::new(), Database::new());
+    let with_database = ["--postgres", &database.url];
+    let set_prices = |lake: &Lake, rate: u32, options: &[&str]| {
+        let model = serde_json::json!({"infrastructure": {"node_cost_per_month": rate}, "supplementary": {"storage_gb_request_per_month": 0.1}});
+        lake.set_model(&model, &[&["--from", "all"], options].concat()).exits(0);
+    };
+    set_prices(&lake, 100, &[]);
+    set_prices(&reference, 700, &[]);
     uploads.iter().for_each(|(org, file)| drop(reference.run(&["replay", "--org-id", org, file]).exits(0)));
 
+    reference.run(&["summarize", "--postgres", &reference_database.url]).exits(0);
+
     let (start, kills) = (Instant::now(), setting("KILLS"));
-    let mut consumers: Vec<Consumer> = (0..3).map(|_| kafka.consume(&lake, &[])).collect();
+    let mut consumers: Vec<Consumer> = (0..3).map(|_| kafka.consume(&lake, &with_database)).collect();
     let mut in_work_when_killed = 0;
     for round in 0..kills {
         eventually("every consumer has joined", || consumers.iter().all(has_partitions));
@@ -90,18 +101,19 @@ fn the_tables_equal_those_of_one_clean_replay() {
         let sleeper = (round % 10 == 1).then_some((victim + 1) % 3);
         sleeper.inspect(|&sleeper| consumers[sleeper].signal("STOP"));
         consumers[victim].signal("KILL");
-        consumers[victim] = kafka.consume(&lake, &[]);
+        consumers[victim] = kafka.consume(&lake, &with_database);
         match (round % 10, sleeper) {
             (_, Some(sleeper)) => {
                 // The others take over its partitions and finish them before it wakes with stale work.
                 kafka.await_lag(0);
                 consumers[sleeper].signal("CONT");
             }
+            (0, _) if round == 0 => set_prices(&lake, 700, &with_database),
             (2, _) => restart("minio"),
-            (3, _) => restart("kafka"),
+            (3, _) => ["kafka", "postgres"].into_iter().for_each(restart),
             (4, _) => {
                 consumers[(victim + 1) % 3].terminate();
-                consumers[(victim + 1) % 3] = kafka.consume(&lake, &[]);
+                consumers[(victim + 1) % 3] = kafka.consume(&lake, &with_database);
             }
             _ => {}
         }
@@ -109,6 +121,8 @@ fn the_tables_equal_those_of_one_clean_replay() {
     kafka.await_lag(0);
     let expected = reference.objects().tables();
     eventually("pending work has drained and the tables are right", || lake.objects().tables() == expected);
+    let expected_rows = reference_database.contents();
+    eventually("the database is right too", || database.contents() == expected_rows);
     consumers.iter_mut().for_each(Consumer::terminate);
     assert!(lake.objects().tables() == expected);
 
@@ -122,12 +136,13 @@ fn the_tables_equal_those_of_one_clean_replay() {
     assert_eq!(kafka.lag(), Some(0));
     println!(
         "soak: {} payloads, {kills} kills ({in_work_when_killed} with messages in hand), {} replies, {} markers left by stopped work, \
-         {} table files with {} hourly pod rows equal to a clean replay, lag 0, {:.0} s",
+         {} table files with {} hourly pod rows and {} database rows equal to a clean replay, lag 0, {:.0} s",
         uploads.len(),
         replies.values().sum::<usize>(),
         lake.keys_with("/pending/").len(),
         expected.len(),
         lake.objects().rows(PODS).len(),
+        expected_rows.len(),
         start.elapsed().as_secs_f64(),
     );
 }

@@ -65,6 +65,8 @@ pub enum Job {
     Forget(u64),
     PruneMay,
     SwitchToMax,
+    /// One unit of money for each core-second of usage.
+    SetPrices,
     Sweep,
 }
 
@@ -104,7 +106,13 @@ impl History {
         for _ in 0..random.usize(0..=2) {
             history.jobs.push(Job::Deliver(random.usize(..history.tarballs.len())));
         }
-        let chores = [Job::Forget(random.u64(3..3 + manifests)), Job::PruneMay, Job::SwitchToMax, Job::Sweep];
+        let chores = [
+            Job::Forget(random.u64(3..3 + manifests)),
+            Job::PruneMay,
+            Job::SwitchToMax,
+            Job::SetPrices,
+            Job::Sweep,
+        ];
         history.jobs.extend(chores.into_iter().filter(|_| random.u8(..4) == 0));
         history
     }

@@ -12,11 +12,11 @@ use parquet::record::reader::RowIter;
 use tempfile::TempDir;
 use tokio::task::JoinHandle;
 
-use super::model::{DAYS, History, Job, Tarball, manifest_uuid};
+use super::model::{DAYS, History, Job, Row, Tarball, manifest_uuid};
 use super::store::{Action, Connection, Fate, Request, Sabotage, Server};
 use crate::error::{Error, Result};
 use crate::lake::pending::WRITER_IS_GONE;
-use crate::lake::{Delivery, Lake, Registered, Selection, keys, locked};
+use crate::lake::{Change, DatedModel, Delivery, Lake, Registered, Selection, keys, locked};
 use crate::payload::{Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
 use crate::reports::EffectiveUsage;
 use crate::scratch::Scratch;
@@ -82,6 +82,13 @@ impl World {
                 Job::SwitchToMax => {
                     lake.rebuild(&Selection::default(), Some(EffectiveUsage::Max)).await.map(drop)
                 }
+                Job::SetPrices => {
+                    let model =
+                        crate::cost::parse(br#"{"supplementary": {"cpu_core_usage_per_hour": 3600}}"#)
+                            .unwrap();
+                    let dated = DatedModel { cluster: None, from: None, set_at: Default::default(), model };
+                    lake.change_settings(&registered.source.org_id, Change::CostModel(dated)).await.map(drop)
+                }
                 Job::Sweep => lake.recheck_all().await,
             }
         });
@@ -111,7 +118,7 @@ impl World {
             Fate::Succeeds | Fate::ReplyIsLost | Fate::WriterStops => {
                 let found = server.apply(request);
                 answer = if fate == Fate::ReplyIsLost { answer } else { Ok(found) };
-                let decides = ["/manifests/", "/retractions/", "/lake.json"]
+                let decides = ["/manifests/", "/retractions/", "/settings/", "/lake.json"]
                     .iter()
                     .any(|part| request.key.contains(part));
                 writer.has_decided |= request.is_write() && decides;
@@ -222,7 +229,41 @@ impl World {
                 return Err(format!("{table} differs from the model: {actual:?} instead of {wanted:?}"));
             }
         }
+        self.check_summaries(history, &expected)?;
         self.check_state(history, expected.len() as u64).await
+    }
+
+    /// By day: the project's usage and effective usage in core-seconds, and its cost.
+    fn check_summaries(&self, history: &History, expected: &[Row]) -> Result<(), String> {
+        let (mut wanted, mut actual) =
+            (BTreeMap::<usize, [u64; 3]>::new(), BTreeMap::<usize, [u64; 3]>::new());
+        let add = |sums: &mut [u64; 3], terms: [u64; 3]| {
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term)
+        };
+        for row in expected {
+            let cost = if history.jobs.contains(&Job::SetPrices) { row.usage } else { 0 };
+            add(wanted.entry(row.hour / 3).or_default(), [row.usage, history.effective(row.usage), cost]);
+        }
+        for (day, row) in self
+            .table(crate::summary::table::NAME)
+            .iter()
+            .filter(|(_, row)| row["namespace"] == Field::Str("ns".to_owned()))
+        {
+            let read = |column: &str, factor: f64| {
+                (row[column].to_string().parse().unwrap_or(0.0) * factor).round() as u64
+            };
+            let terms = [
+                read("pod_usage_cpu_core_hours", 3600.0),
+                read("pod_effective_usage_cpu_core_hours", 3600.0),
+                read("cost_model_cpu_cost", 1.0),
+            ];
+            add(actual.entry(*day).or_default(), terms);
+        }
+        if actual == wanted {
+            Ok(())
+        } else {
+            Err(format!("the summary differs from the model: {actual:?} instead of {wanted:?}"))
+        }
     }
 
     async fn check_state(&self, history: &History, published: u64) -> Result<(), String> {

@@ -1,3 +1,5 @@
+pub mod database;
+pub mod days;
 pub mod downloads;
 pub mod kafka;
 pub mod lake;
