@@ -121,7 +121,9 @@ fn describe(payload: &str, outcome: &Outcome, dry_run: bool) {
 
 impl Replay {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
-        let pipeline = shared.pipeline(shared.lake(!self.dry_run)?, &self.pipeline);
+        let mut lake = shared.lake(!self.dry_run)?;
+        lake.defers_incomplete = self.payloads.len() > 1;
+        let pipeline = shared.pipeline(lake, &self.pipeline);
         match self.dry_run {
             true => drop(pipeline.lake.open(shared.effective_usage).await?),
             false => pipeline.lake.open_or_create(shared.effective_usage).await?,
@@ -141,6 +143,14 @@ impl Replay {
             let url = url.transpose().map_err(Error::Usage)?;
             let name = url.as_ref().map_or_else(|| printable(&text), SignedUrl::to_string);
             results.add(name.clone(), replay(&pipeline, &job, &name, payload, url).await);
+        }
+        for (manifest, objects) in pipeline.lake.publish_deferred().await? {
+            let outcomes = results.payloads.iter_mut().filter_map(|result| result.outcome.as_mut());
+            outcomes
+                .rev()
+                .filter(|outcome| outcome.manifest == manifest)
+                .take(1)
+                .for_each(|last| last.objects.extend(objects.clone()));
         }
         if !self.dry_run
             && let Err(error) = pipeline.lake.recheck_all().await

@@ -86,15 +86,7 @@ impl ChunkEncoder {
             .set_data_page_offset(data.offset as i64)
             .set_statistics(statistics(kind, distinct, nulls as u64))
             .build()?;
-        let close = ColumnCloseResult {
-            bytes_written: bytes.len() as u64,
-            rows_written: cells.len() as u64,
-            metadata,
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
-        };
-        Ok((bytes.into(), close))
+        Ok((bytes.into(), closed(metadata)))
     }
 
     /// Gives up on numbers that rarely repeat.
@@ -117,6 +109,17 @@ impl ChunkEncoder {
             self.indices.push(last.1);
         }
         true
+    }
+}
+
+pub fn closed(metadata: ColumnChunkMetaData) -> ColumnCloseResult {
+    ColumnCloseResult {
+        bytes_written: metadata.compressed_size() as u64,
+        rows_written: metadata.num_values() as u64,
+        metadata,
+        bloom_filter: None,
+        column_index: None,
+        offset_index: None,
     }
 }
 

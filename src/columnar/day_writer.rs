@@ -38,6 +38,8 @@ pub struct DayWriter {
     /// The rows of the open row group, and every series so far. Text cells are numbers in `texts`.
     held: Batch,
     group_of_series: Vec<u32>,
+    /// The hourly rows are copied from these files, so those that are pushed are only rolled up.
+    originals: Vec<PathBuf>,
 }
 
 impl DayWriter {
@@ -52,7 +54,13 @@ impl DayWriter {
             roll_up: RollUp::new(report),
             held: Batch::new(report),
             group_of_series: Vec::new(),
+            originals: Vec::new(),
         })
+    }
+
+    /// For when exactly the rows of these files will be pushed, and they were written under our rule.
+    pub fn copy_hourly_rows_from(&mut self, originals: Vec<PathBuf>) {
+        self.originals = originals;
     }
 
     pub fn push(&mut self, batch: &Batch) -> Result<()> {
@@ -87,44 +95,69 @@ impl DayWriter {
                 series_count = held.len();
             }
         }
-        for series in self.group_of_series.len()..series_count {
-            self.group_of_series.push(self.roll_up.group(|column| self.held.columns[column][series]));
+        let new = self.group_of_series.len()..series_count;
+        self.group_of_series
+            .extend(new.clone().map(|series| self.roll_up.group(|column| self.held.columns[column][series])));
+        for (index, _) in
+            self.report.columns().iter().enumerate().filter(|(_, column)| column.rolls_up_by_series())
+        {
+            self.roll_up.add(
+                index,
+                &self.held.columns[index][new.clone()],
+                &self.group_of_series[new.clone()],
+                &self.texts,
+            );
         }
-        if self.held.rows() >= ROW_GROUP_ROWS { self.flush() } else { Ok(()) }
+        if self.held.rows() >= ROW_GROUP_ROWS || !self.originals.is_empty() { self.flush() } else { Ok(()) }
     }
 
     /// Writes the held rows workload by workload, so that names and labels become runs.
     fn flush(&mut self) -> Result<()> {
-        let Self { report, hourly, texts, roll_up, held, group_of_series, .. } = self;
+        let Self { report, hourly, texts, roll_up, held, group_of_series, originals, .. } = self;
         if held.rows() == 0 {
             return Ok(());
         }
-        let rows = sorted_by_series(&held.series_of_row, group_of_series.len());
+        let encodes = originals.is_empty();
+        let rows = if encodes {
+            sorted_by_series(&held.series_of_row, group_of_series.len())
+        } else {
+            (0..held.rows() as u32).collect()
+        };
         let series = gather(&held.series_of_row, &rows).collect::<Vec<_>>();
         let periods = gather(&held.period_of_row, &rows).collect::<Vec<_>>();
         let groups = gather(group_of_series, &series).collect::<Vec<_>>();
-        let written = hourly.write_row_group(texts, |column, cells, texts| {
-            let pace = report.columns()[column].pace;
-            let indices = match pace {
+        let mut fill = |index: usize, cells: &mut Vec<Cell>, texts: &mut Texts| {
+            let column = &report.columns()[index];
+            let indices = match column.pace {
                 Pace::Period => &periods,
                 Pace::Series => &series,
                 Pace::Row => &rows,
             };
-            cells.extend(gather(&held.columns[column], indices));
-            roll_up.add(column, cells, &groups, texts);
-            if pace != Pace::Series {
-                held.columns[column].clear();
+            cells.extend(gather(&held.columns[index], indices));
+            if !column.rolls_up_by_series() {
+                roll_up.add(index, cells, &groups, texts);
             }
-        });
+            if column.pace != Pace::Series {
+                held.columns[index].clear();
+            }
+        };
+        if encodes {
+            hourly.write_row_group(texts, fill).map_err(Error::scratch)?;
+        } else {
+            let by_row =
+                report.columns().iter().enumerate().filter(|(_, column)| !column.rolls_up_by_series());
+            by_row.for_each(|(index, _)| fill(index, &mut Vec::new(), texts));
+        }
         held.period_of_row.clear();
         held.series_of_row.clear();
-        written.map_err(Error::scratch)
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        let Self { report, rule, files, hourly, mut texts, roll_up, .. } = self;
+        let Self { report, rule, files, mut hourly, mut texts, roll_up, originals, .. } = self;
         let write = || {
+            originals.iter().try_for_each(|original| hourly.copy_rows_of(original))?;
             hourly.close()?;
             let mut daily = create_file(&files, report, Grain::Daily, rule)?;
             let positions: Vec<usize> =

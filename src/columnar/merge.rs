@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread;
 
-use super::{DayFiles, DayWriter, read_batches};
+use super::{DayFiles, DayWriter, RULE_KEY, RowsFile, read_batches};
 use crate::calendar::Hours;
 use crate::error::{Error, Result};
 use crate::reports::{Batch, EffectiveUsage, ReportType};
@@ -12,15 +12,26 @@ use crate::reports::{Batch, EffectiveUsage, ReportType};
 /// The number of rows that each input gave, or why it cannot be read.
 pub type RowCounts = Vec<Result<u64>>;
 
+/// With `are_whole`, the hours are all that the inputs have. Their rows then need no new encoding.
 pub fn merge(
     inputs: &[(PathBuf, Hours)],
+    are_whole: bool,
     report: ReportType,
     rule: EffectiveUsage,
     output: &DayFiles,
 ) -> Result<RowCounts> {
     let mut writer = DayWriter::create(output, report, rule)?;
+    let has_rule = |path: &PathBuf| {
+        RowsFile::open(path).is_ok_and(|file| file.footer(RULE_KEY) == Some(&rule.to_string()))
+    };
+    if are_whole && inputs.iter().all(|(path, _)| has_rule(path)) {
+        writer.copy_hourly_rows_from(inputs.iter().map(|(path, _)| path.clone()).collect());
+    }
     let counts = read_ahead(inputs, report, |batch| writer.push(&batch))?;
-    writer.finish().map(|()| counts)
+    if counts.iter().all(Result::is_ok) {
+        writer.finish()?;
+    }
+    Ok(counts)
 }
 
 /// Decodes on a thread of its own while `each` works.

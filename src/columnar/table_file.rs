@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::Result;
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type as Field;
 
-use super::chunk::ChunkEncoder;
+use super::chunk::{ChunkEncoder, closed};
 use crate::money::Money;
 use crate::reports::{Cell, Texts};
 use crate::values::Type;
@@ -53,6 +53,19 @@ impl TableFile {
             row_group.append_column(&bytes, close)?;
         }
         row_group.close().map(drop)
+    }
+
+    /// Appends the row groups of a file with the same schema, as they are.
+    pub fn copy_rows_of(&mut self, path: &Path) -> Result<()> {
+        let file = File::open(path)?;
+        for original in ParquetMetaDataReader::new().parse_and_finish(&file)?.row_groups() {
+            let mut row_group = self.writer.next_row_group()?;
+            for chunk in original.columns() {
+                row_group.append_column(&file, closed(chunk.clone()))?;
+            }
+            row_group.close()?;
+        }
+        Ok(())
     }
 
     pub fn close(self) -> Result<()> {

@@ -41,6 +41,13 @@ pub struct Delivered {
     pub publishing: Duration,
 }
 
+/// A tarball of a split payload that is stored, so that its day is merged once and not once per tarball.
+pub(super) struct Deferred {
+    source: Source,
+    manifest: Uuid,
+    marker: Option<String>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct RequestNote {
     source: Source,
@@ -67,6 +74,15 @@ impl Lake {
 
         // Read after our receipt is stored: of two tarballs that race, at least one sees the other.
         let state = self.read_manifest(source, manifest, None).await?;
+        if self.defers_incomplete && !state.is_complete() {
+            let (view, _) = self.look(source, &own_slots, Some(manifest)).await?;
+            locked(&self.deferred).push(Deferred {
+                source: source.clone(),
+                manifest,
+                marker: pending.leave(),
+            });
+            return Ok(Delivered { kept, storing, ..outcome(&view, &receipt) });
+        }
         let affects_siblings = state.is_complete() || !state.conflicts.is_empty();
         let slots = if affects_siblings { slots_of(state.files().chain(&receipt.files)) } else { own_slots };
         let settling = Settling { manifest: Some(manifest), fresh, ..Settling::new(source, &pending) };
@@ -79,6 +95,21 @@ impl Lake {
             publishing: start.elapsed() - storing,
             ..outcome(&view, &receipt)
         })
+    }
+
+    /// Publishes the manifests whose tarballs were only stored. Returns the changes by manifest.
+    pub async fn publish_deferred(&self) -> Result<BTreeMap<Uuid, Vec<Written>>> {
+        let deferred = std::mem::take(&mut *locked(&self.deferred));
+        let mut written: BTreeMap<Uuid, Vec<Written>> = BTreeMap::new();
+        for (source, manifest) in
+            deferred.iter().map(|each| (each.source.clone(), each.manifest)).collect::<BTreeSet<_>>()
+        {
+            written
+                .entry(manifest)
+                .or_default()
+                .extend(self.perform(Work::Manifest { source, manifest, days: BTreeSet::new() }).await?);
+        }
+        self.delete_all(deferred.into_iter().filter_map(|each| each.marker).collect()).await.map(|()| written)
     }
 
     /// What `deliver` would make of the rows. Writes nothing.

@@ -79,6 +79,9 @@ pub struct Lake {
     /// Changes of settings by key. They are few, small and never rewritten.
     changes: Mutex<HashMap<String, Arc<Change>>>,
     pub summarizes: bool,
+    /// Set by a caller that has more tarballs to come, and ends with `publish_deferred`.
+    pub defers_incomplete: bool,
+    deferred: Mutex<Vec<deliver::Deferred>>,
     pub mirror: Option<Arc<dyn Mirror>>,
 }
 
@@ -93,6 +96,8 @@ impl Lake {
             receipts: Mutex::default(),
             changes: Mutex::default(),
             summarizes: true,
+            defers_incomplete: false,
+            deferred: Mutex::default(),
             mirror: None,
         }
     }

@@ -63,6 +63,11 @@ impl<'a> Pending<'a> {
         Ok(())
     }
 
+    /// Hands over the marker's key, for someone else to finish the work and delete it.
+    pub fn leave(self) -> Option<String> {
+        self.marker.into_inner().map(|(key, _)| key)
+    }
+
     /// Only for work that ended without an error: a write that failed may still land.
     pub async fn release(self) -> Result<()> {
         match self.marker.into_inner() {

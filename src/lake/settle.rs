@@ -194,8 +194,12 @@ impl Lake {
     ) -> Result<DayFiles> {
         let inputs = self.fetch_pieces(source, choice, fresh, folder).await?;
         let (files, rule) = (DayFiles::new(folder.join("merged")), choice.rule);
-        let output = files.clone();
-        check_rows(source, choice, blocking(move || columnar::merge(&inputs, report, rule, &output)).await?)?;
+        let (output, are_whole) = (files.clone(), choice.shares.iter().all(|share| share.is_whole_piece));
+        check_rows(
+            source,
+            choice,
+            blocking(move || columnar::merge(&inputs, are_whole, report, rule, &output)).await?,
+        )?;
         Ok(files)
     }
 

@@ -143,6 +143,11 @@ impl Column {
         Self { daily, ..self }
     }
 
+    /// Whether each series need only be counted once in the daily table, however many rows it has.
+    pub fn rolls_up_by_series(&self) -> bool {
+        self.pace == Pace::Series && self.daily != Daily::Sum
+    }
+
     pub fn is_sent(&self) -> bool {
         matches!(self.origin, Origin::Required | Origin::Optional)
     }

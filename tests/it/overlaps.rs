@@ -24,7 +24,12 @@ fn every_order_gives(payloads: &[Vec<u8>], expected: Vec<(i64, u32)>) -> Lake {
         let lake = Lake::new();
         let files: Vec<String> = order.iter().map(|&index| lake.file(&payloads[index])).collect();
         let replay = [vec!["replay"], files.iter().map(String::as_str).collect()].concat();
-        lake.run(&replay).exits(0);
+        // One command stores the tarballs of a split payload before it publishes them; several publish each.
+        match previous {
+            None => drop(lake.run(&replay).exits(0)),
+            Some(_) => files.iter().for_each(|file| drop(lake.run(&["replay", file]).exits(0))),
+        }
+        assert_eq!(lake.keys_with("/pending/"), [""; 0]);
         assert_eq!(lake.marks(), expected, "in order {order:?}");
         let before = lake.everything();
         lake.run(&replay).exits(0);
