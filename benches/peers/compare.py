@@ -1,8 +1,10 @@
 """Runs ocp-usage and its peers on the same generated payloads, and checks that their tables agree."""
 
 import argparse
+import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +12,9 @@ import duckdb
 from convert import EFFECTIVE, GREATEST, KEYS, PEERS, SUMMED
 from measure import Contender, race
 
-JOBS = ["day", "month", "forms", "scale"]
+JOBS = ["day", "month", "forms", "scale", "priced"]
+CONVERSION_ONLY = ("--no-summary", "--no-csv-archive")
+MODEL = Path(__file__).parents[2] / "src/cli/demo-cost-model.json"
 
 
 @dataclass
@@ -23,16 +27,16 @@ class Bench:
         """Generated once, and kept for later runs."""
         place = self.folder / "-".join([f"{pods}x{days}", *options])
         if not (place / "done").exists():
-            recipe = ["--pods", str(pods), "--nodes", str(pods // 100), "--hours", str(24 * days), *options]
+            recipe = ["--pods", str(pods), "--hours", str(24 * days), *options]
+            recipe += [] if "--nodes" in options else ["--nodes", str(pods // 100)]
             command = [self.binary, "generate", "--out", place / "usage.tar.gz", "--reports", "pod_usage", *recipe]
             subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
             (place / "done").touch()
         return sorted(place.glob("*.tar.gz"))
 
-    def ours(self, name: str, payloads: list[Path], archive: bool = False) -> Contender:
+    def ours(self, name: str, *replays: list[Path], options: Sequence[str] = CONVERSION_ONLY) -> Contender:
         lake = self.folder / "out" / name.replace(" ", "-").replace(",", "")
-        options = ["--no-summary"] if archive else ["--no-summary", "--no-csv-archive"]
-        return Contender(name, [[self.binary, "replay", each, "--lake", lake, *options] for each in payloads], lake)
+        return Contender(name, [[self.binary, "replay", *each, "--lake", lake, *options] for each in replays], lake)
 
     def peer(self, name: str, payload: Path) -> Contender:
         output = self.folder / "out" / name
@@ -50,14 +54,35 @@ class Bench:
         return [*peers, ours]
 
     def forms(self) -> None:
-        whole = self.payloads(41_667, 1)
+        whole, parts = self.payloads(41_667, 1), self.payloads(41_667, 1, "--split", "5")
         forms = [
             self.ours("one tarball", whole),
-            self.ours("with the CSV archive", whole, archive=True),
-            self.ours("five tarballs", self.payloads(41_667, 1, "--split", "5")),
+            self.ours("with the CSV archive", whole, options=["--no-summary"]),
+            self.ours("five tarballs, one command", parts),
+            self.ours("five tarballs, each published", *([part] for part in parts)),
         ]
         race("Forms of the same day", forms, self.runs)
-        check_agreement(forms[0], forms[2], 41_667 * 24)
+        for split in forms[2:]:
+            check_agreement(forms[0], split, 41_667 * 24)
+
+    def priced(self) -> None:
+        day = self.payloads(41_667, 1)
+        ours = self.ours("ocp-usage, to priced rows", day, options=["--no-csv-archive"])
+        ours.commands.insert(0, [self.binary, "cost-model", "set", MODEL, "--lake", ours.output])
+        race("From tarball to cost", [self.peer("polars", day[0]), ours], self.runs)
+
+        lake = self.folder / "out" / "month"
+        shutil.rmtree(lake, ignore_errors=True)
+        for command in (
+            ["cost-model", "set", MODEL],
+            ["replay", "--no-csv-archive", *self.payloads(6_000, 30, "--nodes", "200")],
+        ):
+            subprocess.run([self.binary, *map(str, command), "--lake", lake], check=True, stdout=subprocess.DEVNULL)
+        reports = [
+            Contender(f"by {group}", [[self.binary, "report", "--group-by", group, "--lake", lake]], lake / "nothing")
+            for group in ("project", "label:team")
+        ]
+        race("A report of 30 days, 200 nodes and 6,000 pods", reports, self.runs)
 
     def scale(self) -> None:
         sizes = [
@@ -121,6 +146,8 @@ def main() -> None:
         bench.forms()
     if "scale" in options.jobs:
         bench.scale()
+    if "priced" in options.jobs:
+        bench.priced()
 
 
 if __name__ == "__main__":
