@@ -9,6 +9,9 @@ pub enum Error {
     /// The input is at fault, so trying again gives the same answer.
     #[error("{0}")]
     Rejected(String),
+    /// The payload's cluster is not in the source registry yet.
+    #[error("{0}")]
+    Unregistered(String),
     /// An option or a setting is wrong.
     #[error("{0}")]
     Usage(String),
@@ -29,7 +32,7 @@ pub enum Error {
 impl Error {
     pub fn exit_code(&self) -> u8 {
         match self {
-            Self::Rejected(_) | Self::Damaged(_) | Self::Crashed(_) => 1,
+            Self::Rejected(_) | Self::Unregistered(_) | Self::Damaged(_) | Self::Crashed(_) => 1,
             Self::Usage(_) => 2,
             Self::Unavailable(_) | Self::Scratch(_) => 3,
         }

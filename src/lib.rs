@@ -3,10 +3,12 @@
 //! Its interface is the command line, and [`run`] is the only supported item here.
 
 mod calendar;
+mod catalog;
 mod cli;
 mod columnar;
 mod consumer;
 mod cost;
+mod duckdb;
 mod error;
 mod generate;
 mod ids;
@@ -17,14 +19,18 @@ mod payload;
 mod pipeline;
 mod postgres;
 mod report;
+mod registry;
 mod reports;
+mod ros;
 #[cfg(test)]
 mod schemas;
 mod scratch;
+mod secret;
 mod store;
 mod summary;
 mod tls;
 mod values;
+mod trino;
 
 #[doc(hidden)]
 pub mod harness;

@@ -5,9 +5,10 @@ use schemars::schema_for;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::consumer::message::{Reply, WireAnnouncement};
+use crate::catalog;
+use crate::consumer::message::{DayChanged, Reply, WireAnnouncement};
 use crate::payload::WireManifest;
-use crate::reports::{Grain, ReportType};
+use crate::ros::RosEvent;
 
 fn assert_current(name: &str, value: impl Serialize) {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("schemas").join(name);
@@ -23,17 +24,15 @@ fn message_schemas_are_current() {
     assert_current("announcement.schema.json", schema_for!(WireAnnouncement));
     assert_current("manifest.schema.json", schema_for!(WireManifest));
     assert_current("validation.schema.json", schema_for!(Reply));
+    assert_current("day-changed.schema.json", schema_for!(DayChanged));
+    assert_current("ros-event.schema.json", schema_for!(RosEvent));
 }
 
 #[test]
 fn table_schemas_are_current() {
-    let tables = ReportType::ALL.into_iter().flat_map(|report| {
-        Grain::ALL.map(|grain| {
-            let columns = report
-                .columns_of(grain)
-                .map(|(_, column)| format!("{} {}", column.name, column.kind.stored_as().sql_type()));
-            (report.table(grain), json!(columns.collect::<Vec<_>>()))
-        })
+    let tables = catalog::tables().into_iter().map(|table| {
+        let columns = table.columns.iter().map(|(name, kind)| format!("{name} {kind}"));
+        (table.name, json!(columns.collect::<Vec<_>>()))
     });
     let summary =
         crate::summary::table::schema().into_iter().map(|(name, kind)| format!("{name} {}", kind.sql_type()));

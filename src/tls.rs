@@ -37,6 +37,12 @@ impl Trust {
         self.0.is_empty()
     }
 
+    /// One PEM bundle, for a client that cannot add to the system's certificates.
+    pub fn with_those_of_the_system(&self) -> String {
+        let bundle = openssl_probe::probe().cert_file.and_then(|path| Self::from_file(path.to_str()?).ok());
+        self.clone().and(bundle.unwrap_or_default()).0.concat()
+    }
+
     /// The certificates, as the type that `parse` makes of one in PEM form.
     pub fn certificates<T, E>(&self, parse: impl Fn(&[u8]) -> Result<T, E>) -> Result<Vec<T>, E> {
         self.0.iter().map(|pem| parse(pem.as_bytes())).collect()

@@ -1,5 +1,5 @@
 //! Gives every option a variable and a key in the configuration file.
-//! The command line wins over the environment, and that over the file.
+//! The command line wins over the environment, that over the file, and that over the fallbacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -10,19 +10,33 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command, Parser};
 use toml::{Table, Value};
 
+use crate::secret;
+
 const PREFIX: &str = "OCP_USAGE_";
 
 type Defaults = BTreeMap<String, Vec<String>>;
 
-pub fn parse<P: Parser>(arguments: Vec<OsString>) -> Result<P, clap::Error> {
+pub fn parse<P: Parser>(arguments: Vec<OsString>, mut defaults: Defaults) -> Result<P, clap::Error> {
     let command = P::command();
-    let defaults = match config_path(&arguments) {
-        Some(path) => read(&path, &long_names(&command)).map_err(|cause| {
-            clap::Error::raw(ErrorKind::InvalidValue, format!("{}: {cause}\n", path.display()))
-        })?,
-        None => Defaults::new(),
-    };
+    let known = long_names(&command);
+    if let Some(path) = config_path(&arguments) {
+        defaults
+            .extend(read(&path, &known).map_err(|cause| invalid(format!("{}: {cause}", path.display())))?);
+    }
+    for long in known.iter().filter(|long| takes_a_file(long, &known)) {
+        let value = secret::from_file_of(&variable(long)).map_err(invalid)?;
+        defaults.extend(value.map(|value| (long.clone(), vec![value])));
+    }
     P::from_arg_matches(&configure(command, &defaults).try_get_matches_from(arguments)?)
+}
+
+pub fn invalid(cause: String) -> clap::Error {
+    clap::Error::raw(ErrorKind::InvalidValue, cause + "\n")
+}
+
+/// Whether the option's variable has a twin ending in `_FILE`.
+fn takes_a_file(long: &str, known: &BTreeSet<String>) -> bool {
+    long != "config" && !known.contains(&format!("{long}-file"))
 }
 
 fn variable(long: &str) -> String {
@@ -101,7 +115,9 @@ fn configure(command: Command, defaults: &Defaults) -> Command {
 
 /// Not an error, because Kubernetes sets variables such as `OCP_USAGE_PORT` for a service of our name.
 pub fn warn_of_unknown_variables<P: Parser>() {
-    let known: BTreeSet<String> = long_names(&P::command()).iter().map(|long| variable(long)).collect();
+    let longs = long_names(&P::command());
+    let twins = longs.iter().filter(|long| takes_a_file(long, &longs)).map(|long| variable(long) + "_FILE");
+    let known: BTreeSet<String> = longs.iter().map(|long| variable(long)).chain(twins).collect();
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         let is_of_a_service = name.contains("_PORT") || name.ends_with("_SERVICE_HOST");
         if name.starts_with(PREFIX) && !known.contains(&name) && !is_of_a_service {

@@ -73,7 +73,8 @@ pub async fn run(shared: &Shared) -> Result<Exit> {
     let all_answered = async { replies = blocking(move || await_replies(&kafka, expected)).await };
     consumer::run(
         &options.consumer,
-        shared.pipeline(shared.lake(true)?, &options.pipeline),
+        shared.pipeline(shared.lake(true)?, &options.pipeline)?,
+        &[],
         shared.effective_usage,
         all_answered,
     )

@@ -1,7 +1,10 @@
 //! The command line: options in, results to stdout, logs to stderr.
 
 mod config;
+mod ddl;
 mod demo;
+mod doctor;
+mod fallbacks;
 mod inspect;
 mod logging;
 mod mend;
@@ -10,15 +13,17 @@ mod replay;
 mod report;
 mod retry;
 mod settings;
+mod services;
 mod shared;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::fallbacks::Fallbacks;
 use self::output::say;
 use self::shared::Shared;
 use crate::consumer::{self, Announcer, ConsumerOptions, KafkaOptions};
@@ -29,7 +34,8 @@ use crate::pipeline::PipelineOptions;
 
 /// Takes OpenShift usage reports from Kafka to partitioned Parquet
 ///
-/// Every option can also be set as OCP_USAGE_<OPTION> or in the TOML file of --config.
+/// Every option can also be set as OCP_USAGE_<OPTION>, in the file that OCP_USAGE_<OPTION>_FILE names,
+/// or in the TOML file of --config.
 /// Exit codes: 0 done, 1 input rejected or check failed, 2 wrong usage, 3 a service is unavailable.
 #[derive(Parser)]
 #[command(name = "ocp-usage", version, max_term_width = 110)]
@@ -77,6 +83,12 @@ enum Command {
     CostModel(settings::CostModel),
     /// Show usage and cost as a table, CSV, JSON or a web page
     Report(report::Report),
+    /// Print the tables' definitions for Trino or DuckDB
+    Ddl(ddl::Ddl),
+    /// Try each configured service, and say what to fix
+    Doctor(doctor::Doctor),
+    /// Print a script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -110,10 +122,7 @@ type Exit = u8;
 
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
-    let cli: Cli = match config::parse(std::env::args_os().collect()) {
-        Ok(cli) => cli,
-        Err(error) => error.exit(),
-    };
+    let cli = parse().unwrap_or_else(|error| error.exit());
     logging::start(&cli.shared.logging, matches!(cli.command, Command::Consume(_)));
     config::warn_of_unknown_variables::<Cli>();
     let result = tokio::runtime::Runtime::new()
@@ -129,6 +138,13 @@ pub fn run() -> ExitCode {
     }))
 }
 
+fn parse() -> Result<Cli, clap::Error> {
+    let fallbacks = Fallbacks::from_environment().map_err(config::invalid)?;
+    let mut cli: Cli = config::parse(std::env::args_os().collect(), fallbacks.options.clone())?;
+    cli.shared.fall_back_on(fallbacks);
+    Ok(cli)
+}
+
 async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
     let listen =
         |kind| signal(kind).map_err(|cause| Error::Crashed(format!("cannot listen for signals: {cause}")));
@@ -141,9 +157,16 @@ async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
     };
     let work = match command {
         Command::Consume(args) => {
-            let pipeline = shared.pipeline(shared.lake(true)?, &args.pipeline);
+            let options = shared.consumer(&args.consumer, &args.pipeline.ros)?;
+            let recipients = shared.recipients(&args.pipeline.ros)?;
+            let pipeline = shared.pipeline(shared.lake(true)?, &args.pipeline)?;
             let stop = futures::FutureExt::map(signalled, drop);
-            return consumer::run(&args.consumer, pipeline, shared.effective_usage, stop).await.map(|()| 0);
+            return consumer::run(&options, pipeline, &recipients, shared.effective_usage, stop)
+                .await
+                .map(|()| 0);
+        }
+        Command::Doctor(args) => {
+            return tokio::select! { result = args.run(&shared) => result, code = signalled => Ok(code) };
         }
         Command::Demo => boxed(demo::run(&shared)),
         Command::Replay(args) => boxed(args.run(&shared)),
@@ -160,12 +183,21 @@ async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
         Command::Labels(args) => boxed(args.run(&shared)),
         Command::Category(args) => boxed(args.run(&shared)),
         Command::CostModel(args) => boxed(args.run(&shared)),
+        Command::Ddl(args) => boxed(args.run(&shared)),
+        Command::Completions { shell } => boxed(async move { Ok(completions(shell)) }),
     };
     // Dropping the work removes its scratch files; its marker in the lake lets the next command finish it.
     tokio::select! {
-        result = work => result,
+        result = shared.keeping_trino_current(work) => result,
         code = signalled => Ok(code),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Exit {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "ocp-usage", &mut script);
+    say(String::from_utf8_lossy(&script));
+    0
 }
 
 fn boxed<'a>(
@@ -187,7 +219,7 @@ impl Generate {
 impl Announce {
     async fn run(self, shared: &Shared) -> Result<Exit> {
         self.urls.iter().try_for_each(|url| url.parse::<SignedUrl>().map(drop)).map_err(Error::Usage)?;
-        let announcer = Announcer::new(&self.kafka)?;
+        let announcer = Announcer::new(&shared.kafka(&self.kafka)?)?;
         for url in &self.urls {
             say(announcer.announce(&shared.org(), url).await?);
         }

@@ -123,7 +123,7 @@ impl Replay {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         let mut lake = shared.lake(!self.dry_run)?;
         lake.defers_incomplete = self.payloads.len() > 1;
-        let pipeline = shared.pipeline(lake, &self.pipeline);
+        let pipeline = shared.pipeline(lake, &self.pipeline)?;
         match self.dry_run {
             true => drop(pipeline.lake.open(shared.effective_usage).await?),
             false => pipeline.lake.open_or_create(shared.effective_usage).await?,
@@ -186,9 +186,11 @@ async fn replay(
             Ok(outcome)
         }
         // `retry` is never strict, so it would publish what a strict replay refused.
-        (Err(Error::Rejected(reason)), Input::Archive(path)) if !job.dry_run && !job.strict => {
-            keep(pipeline, job, format!("{name}: {reason}"), &path, workspace.path()).await?;
-            Err(Error::Rejected(reason))
+        (Err(error @ (Error::Rejected(_) | Error::Unregistered(_))), Input::Archive(path))
+            if !job.dry_run && !job.strict =>
+        {
+            keep(pipeline, job, (name, &error), &path, workspace.path()).await?;
+            Err(error)
         }
         (Err(error), _) => Err(error),
     }
@@ -211,11 +213,11 @@ async fn spool(from: &Path, to: &Path, pipeline: &Pipeline) -> Result<Input> {
     .await
 }
 
-/// Keeps a rejected payload for `retry`, unless its size is what is wrong with it.
+/// Keeps an unpublished payload for `retry`, unless its size is what is wrong with it.
 async fn keep(
     pipeline: &Pipeline,
     job: &Job<'_>,
-    reason: String,
+    (name, error): (&str, &Error),
     payload: &Path,
     workspace: &Path,
 ) -> Result<()> {
@@ -230,8 +232,8 @@ async fn keep(
         blocking(move || Digest::while_copying(&mut original, &mut file).map_err(Error::scratch)).await?;
     let record = Parked {
         id: Digest::of(format!("{} {content}", job.org)),
-        state: ParkedAs::Rejected,
-        reason,
+        state: if matches!(error, Error::Rejected(_)) { ParkedAs::Rejected } else { ParkedAs::Parked },
+        reason: format!("{name}: {error}"),
         since: Utc::now(),
         org_id: Some(job.org.clone()),
         request_id: None,

@@ -29,7 +29,7 @@ pub struct Retry {
 
 impl Retry {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
-        let pipeline = shared.pipeline(shared.existing_lake(!self.dry_run).await?, &self.pipeline);
+        let pipeline = shared.pipeline(shared.existing_lake(!self.dry_run).await?, &self.pipeline)?;
         let records = kept_payloads(&pipeline.lake, shared, &self.ids).await?;
         if records.is_empty() && !self.output.json {
             say("No payload is rejected or parked.");
@@ -61,14 +61,18 @@ impl Retry {
         let workspace = pipeline.lake.scratch().workspace()?;
         let path = workspace.path().join("payload");
         let hopeless = || Error::Rejected(record.reason.clone());
+        let message = pipeline.lake.parked_message(record.id).await?;
+        let announcement = message
+            .ok_or_else(hopeless)
+            .and_then(|message| Announcement::parse(&message).map_err(|bad| Error::Rejected(bad.reason)));
         if !pipeline.lake.fetch_parked_payload(record.id, &path).await? {
-            let message = pipeline.lake.parked_message(record.id).await?.ok_or_else(hopeless)?;
-            let announcement = Announcement::parse(&message).map_err(|bad| Error::Rejected(bad.reason))?;
+            let announcement = announcement.as_ref().map_err(Error::clone)?;
             pipeline.downloader.fetch(&announcement.url, &path).await?;
         }
         let job = Job {
             source_uuid: record.source_uuid,
             request_id: record.request_id.as_deref(),
+            uploader: announcement.as_ref().ok().map(|announcement| &announcement.uploader),
             dry_run: self.dry_run,
             ..Job::new(record.org_id.as_ref().ok_or_else(hopeless)?)
         };

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::fallbacks::Fallbacks;
 use super::logging::Logging;
 use crate::error::{Error, Result};
 use crate::ids::OrgId;
@@ -13,6 +15,7 @@ use crate::reports::EffectiveUsage;
 use crate::scratch::Scratch;
 use crate::store::{Location, S3Options};
 use crate::tls::Trust;
+use crate::trino::TrinoOptions;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Shared options")]
@@ -44,8 +47,17 @@ pub struct Shared {
     /// PEM certificates to trust beside the system's, for every service
     #[arg(long, global = true, value_name = "FILE", value_parser = Trust::from_file)]
     ca_file: Option<Trust>,
+    /// Send a message to this topic when a source's day changes; a running consumer sends other commands'
+    #[arg(long, global = true, value_name = "TOPIC")]
+    pub events_topic: Option<String>,
     #[command(flatten)]
-    s3: S3Options,
+    pub trino: TrinoOptions,
+    #[command(flatten)]
+    pub s3: S3Options,
+    #[arg(skip)]
+    pub fallbacks: Fallbacks,
+    #[arg(skip)]
+    pub has_written: AtomicBool,
     #[command(flatten)]
     pub logging: Logging,
 }
@@ -53,6 +65,15 @@ pub struct Shared {
 impl Shared {
     pub fn org(&self) -> OrgId {
         self.org_id.clone().unwrap_or_default()
+    }
+
+    /// Completes the options once they are parsed.
+    pub fn fall_back_on(&mut self, fallbacks: Fallbacks) {
+        if let Location::S3 { bucket, .. } = &mut self.lake {
+            *bucket = fallbacks.bucket(bucket);
+        }
+        (self.s3.trust, self.s3.fallback) = (self.trust(), fallbacks.s3.clone());
+        self.fallbacks = fallbacks;
     }
 
     pub fn trust(&self) -> Trust {
@@ -70,14 +91,19 @@ impl Shared {
     /// A command that only reads keeps its temporary files out of the lake.
     pub fn lake(&self, writes: bool) -> Result<Lake> {
         let store = self.lake.open(&self.s3)?;
-        let default = || if writes { self.lake.default_scratch() } else { std::env::temp_dir() };
-        let scratch = Scratch::create(&self.scratch.clone().unwrap_or_else(default))?;
-        let mut lake = Lake::new(store, Arc::new(scratch), Arc::new(System));
+        let scratch = self.scratch(writes)?;
+        self.has_written.fetch_or(writes, Ordering::Relaxed);
+        let mut lake = Lake::new(store, Arc::new(scratch), Arc::new(System)).followed_by(self.followers());
         lake.summarizes = !self.no_summary;
         if let Some(url) = self.postgres.as_ref().filter(|_| writes) {
             lake.mirror = Some(Arc::new(self.database(url)?));
         }
         Ok(lake)
+    }
+
+    pub fn scratch(&self, writes: bool) -> Result<Scratch> {
+        let default = || if writes { self.lake.default_scratch() } else { std::env::temp_dir() };
+        Scratch::create(&self.scratch.clone().unwrap_or_else(default))
     }
 
     pub async fn existing_lake(&self, writes: bool) -> Result<Lake> {
@@ -94,7 +120,9 @@ impl Shared {
         if lake.open(rule).await? { Ok(lake) } else { Err(missing()) }
     }
 
-    pub fn pipeline(&self, lake: Lake, options: &PipelineOptions) -> Pipeline {
-        Pipeline::new(lake, options, !self.no_csv_archive)
+    pub fn pipeline(&self, lake: Lake, options: &PipelineOptions) -> Result<Pipeline> {
+        let mut options = options.clone();
+        options.download.trust = self.trust();
+        Ok(Pipeline::new(lake, &options, self.registry(&options.registry)?, !self.no_csv_archive))
     }
 }

@@ -16,7 +16,7 @@ pub struct Announcer {
 
 impl Announcer {
     pub fn new(kafka: &KafkaOptions) -> Result<Self> {
-        Ok(Self { producer: Producer::new(kafka.producer())?, topic: kafka.topic.clone() })
+        Ok(Self { producer: Producer::new(kafka.producer()?)?, topic: kafka.topic.clone() })
     }
 
     /// Returns the new request's id.

@@ -19,6 +19,7 @@ pub struct RetryOptions {
     forbidden_grace: Duration,
 }
 
+#[derive(Clone)]
 pub struct Backoff {
     options: RetryOptions,
     failures: u32,

@@ -64,7 +64,8 @@ pub struct Handler {
     pub pipeline: Pipeline,
     pub metrics: Arc<Metrics>,
     pub producer: Producer,
-    pub validation_topic: String,
+    /// `None` in shadow mode.
+    pub validation_topic: Option<String>,
     pub slots: Slots,
     pub retry: RetryOptions,
     pub stopping: watch::Receiver<bool>,
@@ -89,9 +90,11 @@ impl From<Error> for Setback {
         match error {
             Error::Unavailable(_) => Self::Retry(Retried::Store, error.to_string()),
             Error::Scratch(_) => Self::Retry(Retried::Scratch, error.to_string()),
-            Error::Rejected(_) | Error::Usage(_) | Error::Damaged(_) | Error::Crashed(_) => {
-                Self::Failed(error)
-            }
+            Error::Rejected(_)
+            | Error::Unregistered(_)
+            | Error::Usage(_)
+            | Error::Damaged(_)
+            | Error::Crashed(_) => Self::Failed(error),
         }
     }
 }
@@ -104,7 +107,7 @@ struct Case<'a> {
     /// Kept while the store is away, because the URL may expire meanwhile.
     download: Option<Download>,
     /// Set once it is clear that the payload will not be published.
-    failure: Option<(ParkedAs, String)>,
+    failure: Option<(Ending, String)>,
 }
 
 impl Handler {
@@ -150,9 +153,12 @@ impl Case<'_> {
                 Ok(ending) => break ending,
                 Err(Setback::Stopping) => return Err(Abandoned),
                 Err(Setback::Failed(Error::Rejected(reason))) => {
-                    self.failure = Some((ParkedAs::Rejected, reason))
+                    self.failure = Some((Ending::Rejected, reason))
                 }
-                Err(Setback::Failed(error)) => self.failure = Some((ParkedAs::Parked, error.to_string())),
+                Err(Setback::Failed(Error::Unregistered(reason))) => {
+                    self.failure = Some((Ending::Unregistered, reason))
+                }
+                Err(Setback::Failed(error)) => self.failure = Some((Ending::Parked, error.to_string())),
                 Err(Setback::Retry(retried, cause)) => {
                     outage = (retried != Retried::Download).then(|| metrics.outage());
                     // Downloads that wait for room would otherwise be what fills the disk.
@@ -166,8 +172,10 @@ impl Case<'_> {
         drop((outage, self.download.take()));
         self.crashes().clear();
 
-        if let Some(request_id) = request_id {
-            let reason = self.failure.as_ref().map(|(_, reason)| reason.clone());
+        if let Some((request_id, validation_topic)) = request_id.zip(validation_topic.as_ref()) {
+            // A payload can precede its source, and nothing is wrong with it then.
+            let reason =
+                self.failure.clone().filter(|_| ending != Ending::Unregistered).map(|(_, reason)| reason);
             let validation = if reason.is_some() { Validation::Failure } else { Validation::Success };
             let reply = Reply { request_id, validation, reason: reason.as_deref() };
             while let Err(cause) = producer.send(validation_topic, None, &reply).await {
@@ -190,7 +198,7 @@ impl Case<'_> {
 
     async fn attempt(&mut self) -> Result<Ending, Setback> {
         let announcement = match (&self.failure, &self.message.parsed) {
-            (Some((state, reason)), _) => return self.park(*state, reason).await,
+            (Some((ending, reason)), _) => return self.park(*ending, reason).await,
             (None, Err(bad)) => return Err(Error::Rejected(bad.reason.clone()).into()),
             (None, Ok(announcement)) => announcement,
         };
@@ -238,7 +246,11 @@ impl Case<'_> {
             .await
             .ok_or(Setback::Stopping)?;
         let attempt = crashes.begin()?;
-        let job = Job { request_id: Some(&announcement.request_id), ..Job::new(&announcement.org) };
+        let job = Job {
+            request_id: Some(&announcement.request_id),
+            uploader: Some(&announcement.uploader),
+            ..Job::new(&announcement.org)
+        };
         let ingesting = pipeline.ingest(&job, Input::Archive(payload.to_owned()), Arc::default());
         let result = AssertUnwindSafe(ingesting).catch_unwind().await;
         match result.unwrap_or_else(|_| Err(Error::Crashed("the worker panicked".to_owned()))) {
@@ -251,11 +263,11 @@ impl Case<'_> {
         }
     }
 
-    async fn park(&self, state: ParkedAs, reason: &str) -> Result<Ending, Setback> {
+    async fn park(&self, ending: Ending, reason: &str) -> Result<Ending, Setback> {
         let (request_id, org_id) = self.message.names();
         let record = Parked {
             id: self.message.id,
-            state,
+            state: if ending == Ending::Rejected { ParkedAs::Rejected } else { ParkedAs::Parked },
             reason: reason.to_owned(),
             since: Utc::now(),
             org_id: org_id.cloned(),
@@ -266,6 +278,6 @@ impl Case<'_> {
         let payload = self.download.as_ref().map(|download| download.path.as_path());
         let parked = self.handler.pipeline.lake.park(&record, Some(self.message.body.clone()), payload).await;
         parked.map_err(|error| Setback::Retry(Retried::Store, error.to_string()))?;
-        Ok(if state == ParkedAs::Rejected { Ending::Rejected } else { Ending::Parked })
+        Ok(ending)
     }
 }

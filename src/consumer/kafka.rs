@@ -7,9 +7,13 @@ use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 
+use super::security::Security;
 use crate::error::Error;
 
-#[derive(Debug, Clone, clap::Args)]
+const KOKUS_GROUP: &str = "hccm-group";
+const SHADOW_GROUP: &str = "ocp-usage-shadow";
+
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Kafka")]
 pub struct KafkaOptions {
     /// Bootstrap servers
@@ -22,11 +26,13 @@ pub struct KafkaOptions {
     #[arg(long, value_name = "TOPIC", default_value = "platform.upload.validation")]
     pub validation_topic: String,
     /// Consumer group
-    #[arg(long, default_value = "hccm-group")]
+    #[arg(long, default_value = KOKUS_GROUP)]
     pub group: String,
     /// A librdkafka setting; repeatable, and one per line in the environment
     #[arg(long, value_name = "KEY=VALUE", value_delimiter = '\n')]
     pub kafka: Vec<Setting>,
+    #[command(flatten)]
+    pub security: Security,
 }
 
 #[derive(Clone)]
@@ -49,6 +55,14 @@ impl fmt::Debug for Setting {
 }
 
 impl KafkaOptions {
+    /// A member of Koku's group would take payloads away from it.
+    pub fn leave_kokus_group(&mut self) {
+        self.kafka.retain(|Setting(key, value)| key != "group.id" || value != KOKUS_GROUP);
+        if self.group == KOKUS_GROUP {
+            SHADOW_GROUP.clone_into(&mut self.group);
+        }
+    }
+
     pub fn consumer(&self) -> Result<ClientConfig, Error> {
         let config = self.client(&[
             ("group.id", &self.group),
@@ -61,7 +75,7 @@ impl KafkaOptions {
             ("statistics.interval.ms", "2000"),
             // So that a topic created after we start is found soon.
             ("topic.metadata.refresh.interval.ms", "15000"),
-        ]);
+        ])?;
         if config.get("enable.auto.commit") != Some("false") {
             return Err(Error::Usage(
                 "--kafka enable.auto.commit would commit payloads before they are stored".to_owned(),
@@ -70,20 +84,23 @@ impl KafkaOptions {
         Ok(config)
     }
 
-    pub fn producer(&self) -> ClientConfig {
+    pub fn producer(&self) -> Result<ClientConfig, Error> {
         self.client(&[("enable.idempotence", "true"), ("message.timeout.ms", "30000"), ("linger.ms", "1")])
     }
 
-    fn client(&self, defaults: &[(&str, &str)]) -> ClientConfig {
+    fn client(&self, defaults: &[(&str, &str)]) -> Result<ClientConfig, Error> {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", self.brokers.join(",")).set("client.id", "ocp-usage");
         // At the level of warnings, each client complains about the settings meant for the other.
         config.set_log_level(RDKafkaLogLevel::Error);
+        for (key, value) in self.security.settings()? {
+            config.set(key, value);
+        }
         let given = self.kafka.iter().map(|Setting(key, value)| (key.as_str(), value.as_str()));
         for (key, value) in defaults.iter().copied().chain(given) {
             config.set(key, value);
         }
-        config
+        Ok(config)
     }
 }
 

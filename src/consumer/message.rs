@@ -5,9 +5,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::calendar::Day;
 use crate::error::printable;
 use crate::ids::OrgId;
+use crate::lake::Registered;
 use crate::payload::SignedUrl;
+use crate::ros::Uploader;
 
 pub const SERVICE: &str = "hccm";
 
@@ -25,6 +28,10 @@ pub struct WireAnnouncement {
     url: String,
     /// RFC 3339. The URL's lifetime counts from here, else from the record's own time.
     timestamp: Option<String>,
+    /// Passed on with resource-optimisation files, if it is text.
+    account: Option<Value>,
+    /// Passed on with resource-optimisation files, if it is text.
+    b64_identity: Option<Value>,
 }
 
 /// The value of a message on the validation topic.
@@ -45,11 +52,34 @@ pub enum Validation {
     Failure,
 }
 
+/// The value of a message on the events topic: some table of this source and day may have changed.
+#[derive(Serialize, JsonSchema)]
+#[schemars(title = "Day changed")]
+pub struct DayChanged {
+    org_id: String,
+    source_uuid: String,
+    cluster_id: String,
+    /// YYYY-MM-DD, in UTC.
+    day: String,
+}
+
+impl DayChanged {
+    pub fn new(Registered { source, cluster_id, .. }: &Registered, day: Day) -> Self {
+        Self {
+            org_id: source.org_id.to_string(),
+            source_uuid: source.source_uuid.to_string(),
+            cluster_id: cluster_id.to_string(),
+            day: day.to_string(),
+        }
+    }
+}
+
 pub struct Announcement {
     pub request_id: String,
     pub org: OrgId,
     pub url: SignedUrl,
     pub sent: Option<DateTime<Utc>>,
+    pub uploader: Uploader,
 }
 
 /// What can be read of a message that is ours but cannot be acted on.
@@ -90,7 +120,12 @@ impl Announcement {
 
     fn check(body: &[u8]) -> Result<Self, String> {
         let wire: WireAnnouncement = crate::json::parse(body)?;
+        let text = |value: Option<Value>| value?.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         Ok(Self {
+            uploader: Uploader {
+                account: text(wire.account),
+                b64_identity: text(wire.b64_identity).unwrap_or_default(),
+            },
             request_id: wire.request_id,
             org: wire.org_id.parse()?,
             url: wire.url.parse()?,

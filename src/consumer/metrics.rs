@@ -13,6 +13,7 @@ use prometheus_client::registry::{Metric, Registry};
 use serde::Serialize;
 
 use crate::json::name_of;
+use crate::lake::{Note, Queue};
 use crate::payload::Stage;
 use crate::pipeline::Outcome;
 use crate::reports::ReportType;
@@ -29,6 +30,8 @@ pub enum Ending {
     Empty,
     Rejected,
     Parked,
+    /// Parked until its cluster is in the source registry.
+    Unregistered,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -70,6 +73,9 @@ pub struct Metrics {
     oldest_held: Gauge,
     pending_work: Gauge,
     blocked: Gauge,
+    outbox_notes: Family<Label, Gauge>,
+    outbox_deliveries: Counters,
+    outbox_failures: Counters,
     last_poll: AtomicI64,
     kafka_is_connected: AtomicBool,
     lake_is_reachable: AtomicBool,
@@ -105,7 +111,14 @@ impl Metrics {
         let mut registry = Registry::with_prefix("ocp_usage");
         let to = &mut registry;
         let by_report = || counters("report", &ReportType::ALL);
-        let endings = [Ending::Published, Ending::Unchanged, Ending::Empty, Ending::Rejected, Ending::Parked];
+        let endings = [
+            Ending::Published,
+            Ending::Unchanged,
+            Ending::Empty,
+            Ending::Rejected,
+            Ending::Parked,
+            Ending::Unregistered,
+        ];
         let causes = [Retried::Download, Retried::Store, Retried::Scratch, Retried::Reply, Retried::Crash];
         Self {
             payloads: add(to, "payloads", "Messages of ours that are done", counters("outcome", &endings)),
@@ -161,6 +174,24 @@ impl Metrics {
                 "blocked_messages",
                 "Messages that wait for our store or disk",
                 Gauge::default(),
+            ),
+            outbox_notes: add(
+                to,
+                "outbox_notes",
+                "Notes in the lake that wait for another system",
+                Family::default(),
+            ),
+            outbox_deliveries: add(
+                to,
+                "outbox_deliveries",
+                "Registrations, events and shipments",
+                counters("queue", &Queue::ALL),
+            ),
+            outbox_failures: add(
+                to,
+                "outbox_failures",
+                "Deliveries that will be tried again",
+                counters("queue", &Queue::ALL),
             ),
             last_poll: AtomicI64::new(i64::MAX),
             kafka_is_connected: false.into(),
@@ -230,6 +261,22 @@ impl Metrics {
     pub fn retrying(&self, retried: Retried, cause: &str, wait: Duration) {
         self.retries.get_or_create(&label("cause", &retried)).inc();
         tracing::warn!(wait_seconds = wait.as_secs_f64(), "will try again: {cause}");
+    }
+
+    pub fn outbox_listed(&self, queue: Queue, notes: &[Note]) {
+        let waiting = notes.iter().filter(|note| !note.is_open).count();
+        self.outbox_notes.get_or_create(&label("queue", &queue)).set(waiting as i64);
+    }
+
+    pub fn outbox_told(&self, queue: Queue, notes: &[Note]) {
+        let (queue, done) = (label("queue", &queue), notes.iter().filter(|note| !note.is_open).count());
+        self.outbox_notes.get_or_create(&queue).dec_by(done as i64);
+        self.outbox_deliveries.get_or_create(&queue).inc();
+    }
+
+    pub fn outbox_failed(&self, queue: Queue, cause: &dyn std::fmt::Display, wait: Duration) {
+        self.outbox_failures.get_or_create(&label("queue", &queue)).inc();
+        tracing::warn!(queue = name_of(&queue), wait_seconds = wait.as_secs_f64(), "will try again: {cause}");
     }
 
     pub fn stage(&self, stage: Stage, seconds: f64) {

@@ -2,7 +2,9 @@
 
 mod announce;
 mod backoff;
+mod check;
 mod crashes;
+mod dispatch;
 mod handler;
 mod kafka;
 pub mod message;
@@ -11,6 +13,7 @@ mod offsets;
 mod poll;
 mod probes;
 mod producer;
+mod security;
 mod slots;
 mod sweep;
 
@@ -23,6 +26,8 @@ use rdkafka::consumer::BaseConsumer;
 use tokio::sync::{oneshot, watch};
 
 pub use self::announce::Announcer;
+pub use self::check::check_kafka;
+pub use self::dispatch::Recipient;
 pub use self::kafka::KafkaOptions;
 
 use self::backoff::{Backoff, RetryOptions};
@@ -39,11 +44,14 @@ use crate::reports::EffectiveUsage;
 /// For the last commit and for leaving the group, which have no deadline of their own.
 const CLOSING_TIME: Duration = Duration::from_secs(5);
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ConsumerOptions {
     /// Serve /livez, /readyz and /metrics here, such as 0.0.0.0:9000
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
+    /// Run beside Koku: send no replies, and consume as ocp-usage-shadow unless --group names a new group
+    #[arg(long)]
+    pub shadow: bool,
     /// Payloads converted at once
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
     workers: u16,
@@ -63,6 +71,7 @@ pub struct ConsumerOptions {
 pub async fn run(
     options: &ConsumerOptions,
     pipeline: Pipeline,
+    recipients: &[Recipient],
     rule: Option<EffectiveUsage>,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
@@ -72,8 +81,8 @@ pub async fn run(
     let handler = Arc::new(Handler {
         pipeline,
         metrics: Arc::new(Metrics::new()),
-        producer: Producer::new(options.kafka.producer())?,
-        validation_topic: options.kafka.validation_topic.clone(),
+        producer: Producer::new(options.kafka.producer()?)?,
+        validation_topic: (!options.shadow).then(|| options.kafka.validation_topic.clone()),
         slots: Slots::new(options.workers.into()),
         retry: options.retry,
         stopping: is_stopping,
@@ -95,10 +104,15 @@ pub async fn run(
         drop(report.send(result));
     });
     tracing::info!(topic = options.kafka.topic, group = options.kafka.group, effective_usage = %handler.pipeline.lake.rule(), "consuming");
+    let dispatching = recipients.iter().map(|recipient| recipient.serve(&handler, options.sweep_interval));
+    let background = futures::future::join(
+        sweep::run(&handler, options.sweep_interval),
+        futures::future::join_all(dispatching),
+    );
     let crashed = |_| Error::Crashed("the Kafka thread crashed".to_owned());
     tokio::select! {
         result = &mut polled => return result.map_err(crashed)?,
-        () = sweep::run(&handler, options.sweep_interval) => {}
+        _ = background => {}
         () = stop => {}
     }
     tracing::info!("stopping");

@@ -34,6 +34,16 @@ pub fn day_of_table_object(source: &Source, table: &str, key: &str) -> Option<Da
     (table_object(source, table, day) == key).then_some(day)
 }
 
+/// Whose day a table's object holds.
+pub fn owner_of_table_object(key: &str) -> Option<(Source, Day)> {
+    let [org, _, _, table, source, ..] = key.split('/').collect::<Vec<_>>()[..] else { return None };
+    let source = Source {
+        org_id: org.strip_prefix("org")?.parse().ok()?,
+        source_uuid: source.strip_prefix("source=")?.parse().ok()?,
+    };
+    day_of_table_object(&source, table, key).map(|day| (source, day))
+}
+
 pub fn archive_of_day(org: &OrgId, day: Day) -> String {
     format!("org{org}/openshift/csv/{day}/")
 }
@@ -52,6 +62,10 @@ pub fn settings() -> String {
 
 pub fn pending() -> String {
     format!("{STATE}/pending/")
+}
+
+pub fn outbox() -> String {
+    format!("{STATE}/outbox/")
 }
 
 pub fn parked() -> String {

@@ -8,6 +8,7 @@ mod choice;
 mod deliver;
 pub mod keys;
 mod look;
+mod outbox;
 mod parked;
 mod pending;
 mod pricing;
@@ -31,6 +32,7 @@ use serde::de::DeserializeOwned;
 
 pub use choice::Counts;
 pub use deliver::{Delivered, Delivery};
+pub use outbox::{ChangedDay, Note, Queue};
 pub use parked::{Parked, ParkedAs};
 pub use pricing::{Change, DatedModel, OrgSettings};
 pub use retract::Retracted;
@@ -83,6 +85,7 @@ pub struct Lake {
     pub defers_incomplete: bool,
     deferred: Mutex<Vec<deliver::Deferred>>,
     pub mirror: Option<Arc<dyn Mirror>>,
+    outbox: outbox::Outbox,
 }
 
 impl Lake {
@@ -99,6 +102,7 @@ impl Lake {
             defers_incomplete: false,
             deferred: Mutex::default(),
             mirror: None,
+            outbox: outbox::Outbox::default(),
         }
     }
 

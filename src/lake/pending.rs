@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::receipt::slots_of;
 use super::settle::{Settling, Written, every_report_of};
-use super::{Lake, Selection, keys};
+use super::{ChangedDay, Lake, Selection, keys};
 use crate::calendar::Day;
 use crate::error::{Error, Result};
 use crate::ids::{Digest, Source};
@@ -39,11 +39,12 @@ pub(super) struct Pending<'a> {
     lake: &'a Lake,
     work: Work,
     marker: Mutex<Option<(String, DateTime<Utc>)>>,
+    noted: Mutex<BTreeSet<ChangedDay>>,
 }
 
 impl<'a> Pending<'a> {
     pub fn new(lake: &'a Lake, work: Work) -> Self {
-        Self { lake, work, marker: Mutex::new(None) }
+        Self { lake, work, marker: Mutex::new(None), noted: Mutex::default() }
     }
 
     /// Comes before every write.
@@ -68,10 +69,22 @@ impl<'a> Pending<'a> {
         self.marker.into_inner().map(|(key, _)| key)
     }
 
+    /// Comes before a table's object is written, since a later attempt would find nothing left to change.
+    pub async fn note_change(&self, key: &str) -> Result<()> {
+        let Some((source, day)) = keys::owner_of_table_object(key) else { return Ok(()) };
+        let (change, mut noted) = (ChangedDay { source, day }, self.noted.lock().await);
+        if !noted.contains(&change) {
+            self.cover().await?;
+            self.lake.note_change(&change, Digest::of(json::to_bytes(&self.work))).await?;
+            noted.insert(change);
+        }
+        Ok(())
+    }
+
     /// Only for work that ended without an error: a write that failed may still land.
     pub async fn release(self) -> Result<()> {
         match self.marker.into_inner() {
-            Some((key, _)) => self.lake.store.delete(&key).await,
+            Some((key, _)) => self.lake.store.delete(&key).await.map(|()| self.lake.outbox.ring()),
             None => Ok(()),
         }
     }

@@ -178,6 +178,7 @@ impl Lake {
             .map(|file| file.metadata().map(|metadata| metadata.len()))
             .transpose()
             .map_err(Error::scratch)?;
+        pending.note_change(&key).await?;
         pending.cover().await?;
         self.store.switch(&key, file).await?;
         Ok(Written { key, bytes, pricing: None })

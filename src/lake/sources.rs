@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::keys;
+use super::pending::Work;
 use super::{Lake, concurrently};
 use crate::calendar::Day;
 use crate::error::{Error, Result};
@@ -18,6 +19,9 @@ pub struct Registered {
     #[serde(flatten)]
     pub source: Source,
     pub cluster_id: ClusterId,
+    /// The registry's name for the cluster, as of its latest payload.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
 }
 
 /// A part of the lake. What is not given does not narrow it.
@@ -66,8 +70,11 @@ impl Lake {
             org_id: org.clone(),
             source_uuid: asked.unwrap_or_else(|| derived_source(org, cluster)),
         };
-        let wanted = Registered { source: source.clone(), cluster_id: cluster.clone() };
-        let agree = |stored: Registered| if stored == wanted { Ok(()) } else { Err(taken(&stored)) };
+        let wanted = Registered { source: source.clone(), cluster_id: cluster.clone(), alias: None };
+        let agree = |stored: Registered| {
+            let is_same = stored.source == wanted.source && stored.cluster_id == wanted.cluster_id;
+            if is_same { Ok(()) } else { Err(taken(&stored)) }
+        };
         if !remember {
             return self.get_json(&keys::source(&source)).await?.map_or(Ok(()), agree).map(|()| source);
         }
@@ -77,6 +84,38 @@ impl Lake {
             None => agree(self.get_or_create(&cluster_key, &wanted).await?)?,
         }
         Ok(source)
+    }
+
+    pub async fn registered(&self, source: &Source) -> Result<Registered> {
+        let key = keys::source(source);
+        self.get_json(&key).await?.ok_or_else(|| Error::damaged(&key, "it is missing"))
+    }
+
+    /// A new alias holds for the source's earlier days too.
+    pub async fn set_alias(&self, source: &Source, alias: Option<&str>) -> Result<()> {
+        let known = self.registered(source).await?;
+        if known.alias.as_deref() == alias {
+            return Ok(());
+        }
+        let (org_id, cluster) = (Some(source.org_id.clone()), Some(known.cluster_id.clone()));
+        let work = Work::Selection(Selection { org_id, cluster, ..Selection::default() });
+        let renamed = Registered { alias: alias.map(str::to_owned), ..known };
+        self.decide(work, self.put_json(&keys::source(source), &renamed), false).await.map(drop)
+    }
+
+    /// Whether `forget` and `prune` leave the source's day alone.
+    pub async fn retains(&self, source: &Source, day: Day) -> Result<bool> {
+        let policy = self.read_policy(source).await?;
+        Ok(!policy.source_is_forgotten && policy.floor.is_none_or(|floor| floor <= day.month()))
+    }
+
+    pub async fn days_in_table(&self, source: &Source, table: &str) -> Result<BTreeSet<Day>> {
+        let keys = self.store.list(&keys::table_of_source(source, table)).await?;
+        Ok(keys.iter().filter_map(|key| keys::day_of_table_object(source, table, key)).collect())
+    }
+
+    pub async fn has_files(&self, org: &OrgId, table: &str) -> Result<bool> {
+        Ok(!self.store.list(&keys::table_root(org, table)).await?.is_empty())
     }
 
     pub async fn sources(&self, selection: &Selection) -> Result<Vec<Registered>> {

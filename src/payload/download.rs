@@ -10,6 +10,7 @@ use tokio::io::{AsyncWriteExt, BufWriter};
 
 use super::Limits;
 use crate::error::{Error, Result, with_causes};
+use crate::tls::Trust;
 
 /// A URL that is itself a credential. It prints as its host alone.
 #[derive(Clone)]
@@ -78,6 +79,8 @@ pub struct DownloadOptions {
     /// Give up on an attempt that takes this long in all
     #[arg(long, value_name = "TIME", default_value = "1h", value_parser = humantime::parse_duration)]
     download_timeout: Duration,
+    #[arg(skip)]
+    pub trust: Trust,
 }
 
 #[derive(Debug)]
@@ -118,6 +121,7 @@ impl Downloader {
             Client::builder()
                 // A redirect would get round the list of hosts.
                 .redirect(redirect::Policy::none())
+                .tls_certs_merge(self.options.trust.certificates(reqwest::Certificate::from_pem)?)
                 .read_timeout(self.options.download_stall)
                 .timeout(self.options.download_timeout)
                 .user_agent(concat!("ocp-usage/", env!("CARGO_PKG_VERSION")))

@@ -83,6 +83,16 @@ impl Manifest {
             .find(|&&(_, red_hat, community)| [red_hat, community].contains(&commit))
             .map(|release| release.0)
     }
+
+    /// The operator's image and tag where its commit is known, else `version` as it came.
+    pub fn operator_version(&self) -> String {
+        let is_red_hats = RELEASES.iter().any(|(_, red_hat, _)| self.version.starts_with(red_hat));
+        match self.operator_release() {
+            Some(release) if is_red_hats => format!("costmanagement-metrics-operator:{release}"),
+            Some(release) => format!("koku-metrics-operator:v{release}"),
+            None => self.version.clone(),
+        }
+    }
 }
 
 fn time(field: &str, text: &str) -> Result<DateTime<Utc>, String> {

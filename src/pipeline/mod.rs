@@ -1,5 +1,6 @@
 //! The one path from a payload to the tables, shared by `consume`, `replay`, `retry` and `demo`.
 
+mod admit;
 mod outcome;
 
 use std::sync::Arc;
@@ -12,24 +13,32 @@ pub use outcome::Outcome;
 
 use crate::error::{Error, Result, blocking};
 use crate::ids::OrgId;
-use crate::lake::{Delivered, Delivery, Lake};
+use crate::lake::{ChangedDay, Delivered, Delivery, Lake};
 use crate::payload::{DownloadOptions, Downloader, Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
+use crate::registry::{Registry, RegistryOptions};
+use crate::ros::{RosOptions, Uploader};
 
 /// Waits before trying the store again. Longer outages are the caller's to sit out.
 const STORE_RETRIES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct PipelineOptions {
     #[command(flatten)]
     pub limits: Limits,
     #[command(flatten)]
     pub download: DownloadOptions,
+    #[command(flatten)]
+    pub registry: RegistryOptions,
+    #[command(flatten)]
+    pub ros: RosOptions,
 }
 
 pub struct Pipeline {
     pub lake: Lake,
     pub downloader: Downloader,
     pub limits: Limits,
+    registry: Registry,
+    ships_ros: bool,
     archives_csv: bool,
 }
 
@@ -37,6 +46,8 @@ pub struct Job<'a> {
     pub org: &'a OrgId,
     pub source_uuid: Option<Uuid>,
     pub request_id: Option<&'a str>,
+    /// Known for a payload that was announced.
+    pub uploader: Option<&'a Uploader>,
     /// A rejected row or an unrecognised file fails the whole payload.
     pub strict: bool,
     pub dry_run: bool,
@@ -44,14 +55,21 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(org: &'a OrgId) -> Self {
-        Self { org, source_uuid: None, request_id: None, strict: false, dry_run: false }
+        Self { org, source_uuid: None, request_id: None, uploader: None, strict: false, dry_run: false }
     }
 }
 
 impl Pipeline {
-    pub fn new(lake: Lake, options: &PipelineOptions, archives_csv: bool) -> Self {
+    pub fn new(lake: Lake, options: &PipelineOptions, registry: Registry, archives_csv: bool) -> Self {
         let downloader = Downloader::new(options.download.clone(), options.limits);
-        Self { lake, downloader, limits: options.limits, archives_csv }
+        Self {
+            lake,
+            downloader,
+            limits: options.limits,
+            registry,
+            ships_ros: options.ros.ros_bucket.is_some(),
+            archives_csv,
+        }
     }
 
     pub async fn ingest(&self, job: &Job<'_>, input: Input, progress: Arc<Progress>) -> Result<Outcome> {
@@ -86,14 +104,18 @@ impl Pipeline {
     }
 
     async fn deliver(&self, job: &Job<'_>, unpacked: &Unpacked) -> Result<(Uuid, Delivered)> {
-        let source = self
-            .lake
-            .source_for(job.org, &unpacked.manifest.cluster_id, job.source_uuid, !job.dry_run)
-            .await?;
+        let source = self.admit(job, unpacked).await?;
         let delivery = Delivery { source: &source, unpacked, request_id: job.request_id };
         let delivered =
             if job.dry_run { self.lake.preview(&delivery).await } else { self.lake.deliver(&delivery).await };
-        Ok((source.source_uuid, delivered?))
+        let delivered = delivered?;
+        // The tables may have been written before Trino was told to follow them.
+        if let Some(&(day, _)) =
+            delivered.counts.keys().next().filter(|_| delivered.written.is_empty() && !job.dry_run)
+        {
+            self.lake.remind_trino(&ChangedDay { source: source.clone(), day }).await?;
+        }
+        Ok((source.source_uuid, delivered))
     }
 }
 

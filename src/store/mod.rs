@@ -2,6 +2,7 @@
 
 mod folder;
 mod s3;
+mod s3_access;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 
-pub use s3::S3Options;
+pub use s3::S3;
+pub use s3_access::{S3Fallback, S3Keys, S3Options};
 
 use crate::error::Result;
 
@@ -63,6 +65,17 @@ impl Location {
             Self::Folder(root) => Arc::new(folder::Folder::new(root)),
             Self::S3 { bucket, prefix } => Arc::new(s3::S3::connect(bucket, prefix, options)?),
         })
+    }
+
+    /// The place as a program in any working folder would name it.
+    pub fn absolute(&self) -> String {
+        match self {
+            Self::Folder(root) => {
+                let root = root.canonicalize().or_else(|_| std::path::absolute(root)).unwrap_or(root.clone());
+                root.display().to_string().trim_end_matches('/').to_owned()
+            }
+            Self::S3 { .. } => self.to_string(),
+        }
     }
 
     /// On the lake's own disk a finished file is published by linking it, without a copy.

@@ -6,30 +6,23 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::TryStreamExt;
-use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Setting};
+use object_store::aws::AmazonS3;
 use object_store::path::Path as ObjectPath;
+use object_store::signer::Signer;
 use object_store::{
-    ClientConfigKey, GetOptions, GetRange, GetResult, MultipartUpload, ObjectStore, ObjectStoreExt, PutMode,
-    RetryConfig,
+    GetOptions, GetRange, GetResult, MultipartUpload, ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
 };
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
 use tokio::sync::Semaphore;
 
-use super::{Body, Store};
+use super::{Body, S3Options, Store};
 use crate::error::{Error, Result, with_causes};
 
 /// Some servers want all parts but the last equal.
 const PART_BYTES: u64 = 8 << 20;
 /// Bounds the memory that uploads hold, in KiB.
 const UPLOAD_BUDGET: usize = 48 << 10;
-
-#[derive(Debug, Clone, Default, clap::Args)]
-pub struct S3Options {
-    /// Without AWS keys or a role in the environment, ask the machine's metadata service for credentials
-    #[arg(long, global = true)]
-    s3_instance_credentials: bool,
-}
 
 pub struct S3 {
     name: String,
@@ -41,31 +34,7 @@ pub struct S3 {
 
 impl S3 {
     pub fn connect(bucket: &str, prefix: &str, options: &S3Options) -> Result<Self> {
-        let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_disable_bulk_delete(true);
-        let sources = [
-            Setting::AccessKeyId,
-            Setting::WebIdentityTokenFile,
-            Setting::ContainerCredentialsRelativeUri,
-            Setting::ContainerCredentialsFullUri,
-        ];
-        if !options.s3_instance_credentials
-            && sources.iter().all(|key| builder.get_config_value(key).is_none())
-        {
-            let advice = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass --s3-instance-credentials";
-            return Err(Error::Usage(format!("no credentials for s3://{bucket}: {advice}")));
-        }
-        let mut endpoints = [Setting::S3Endpoint, Setting::Endpoint].into_iter();
-        if let Some(endpoint) = endpoints.find_map(|key| builder.get_config_value(&key)) {
-            if !reqwest::Url::parse(&endpoint).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-                return Err(Error::Usage(
-                    "AWS_ENDPOINT_URL must be a URL that starts with http:// or https://".to_owned(),
-                ));
-            }
-            builder = builder.with_allow_http(endpoint.starts_with("http://"));
-        }
-        if std::env::var_os("AWS_TIMEOUT").is_none() {
-            builder = builder.with_config(Setting::Client(ClientConfigKey::Timeout), "120s");
-        }
+        let builder = options.builder(bucket)?.with_disable_bulk_delete(true);
         let wrong =
             |cause: &dyn std::error::Error| Error::Usage(format!("cannot use s3://{bucket}: {cause}"));
         let client = |max_retries| {
@@ -80,6 +49,13 @@ impl S3 {
             once: client(0)?,
             upload_budget: Semaphore::new(UPLOAD_BUDGET),
         })
+    }
+
+    /// A URL that lets its holder read the object.
+    pub async fn presign(&self, key: &str, lifetime: Duration) -> Result<String> {
+        let path = self.path(key)?;
+        let signed = self.retrying.signed_url(reqwest::Method::GET, &path, lifetime).await;
+        signed.map(String::from).map_err(|cause| self.failed("sign a URL for", &path, &cause))
     }
 
     fn path(&self, key: &str) -> Result<ObjectPath> {

@@ -51,7 +51,7 @@ impl World {
         locked(&server).is_direct = false;
         let payloads =
             history.tarballs.iter().map(|tarball| Arc::new(unpack_tarball(tarball, &scratch))).collect();
-        let registered = Registered { source, cluster_id };
+        let registered = Registered { source, cluster_id, alias: None };
         Self {
             server,
             sabotage,

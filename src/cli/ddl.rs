@@ -1,0 +1,48 @@
+//! `ddl`: the tables' definitions for a query engine.
+
+use super::Exit;
+use super::output::say;
+use super::shared::Shared;
+use crate::error::Result;
+use crate::lake::keys;
+use crate::store::Location;
+use crate::{catalog, duckdb};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Engine {
+    /// External tables of the Hive connector
+    Trino,
+    /// Views over the files
+    Duckdb,
+}
+
+#[derive(clap::Args)]
+pub struct Ddl {
+    /// Whose SQL to print
+    #[arg(long, value_name = "NAME", default_value = "trino")]
+    engine: Engine,
+}
+
+impl Ddl {
+    pub async fn run(self, shared: &Shared) -> Result<Exit> {
+        let statements = match self.engine {
+            Engine::Trino => shared.trino.definitions(&shared.lake, &shared.org()),
+            Engine::Duckdb => views(shared).await?,
+        };
+        statements.iter().for_each(|statement| say(format!("{statement};\n")));
+        Ok(0)
+    }
+}
+
+async fn views(shared: &Shared) -> Result<Vec<String>> {
+    let (lake, org) = (shared.existing_lake(false).await?, shared.org());
+    let mut statements = Vec::new();
+    if let Location::S3 { bucket, .. } = &shared.lake {
+        statements.push(duckdb::secret(bucket, shared.s3.endpoint()?.as_ref()));
+    }
+    for table in catalog::tables() {
+        let folder = format!("{}/{}", shared.lake.absolute(), keys::table_root(&org, &table.name));
+        statements.push(duckdb::view(&table, lake.has_files(&org, &table.name).await?.then_some(&folder)));
+    }
+    Ok(statements)
+}
