@@ -3,6 +3,11 @@
 #   docker compose up --build --detach
 #   docker compose run --rm cli announce http://payloads:8080/day.tar.gz
 #   docker compose run --rm cli status
+#
+# With Trino, which then answers on 127.0.0.1:8080:
+#
+#   TRINO=http://trino:8080 docker compose --profile trino up --build --detach
+#   docker compose exec trino trino --catalog hive --schema ocp_usage_org1
 name: ocp-usage
 
 x-ocp-usage: &ocp-usage
@@ -11,6 +16,7 @@ x-ocp-usage: &ocp-usage
   environment:
     OCP_USAGE_BROKERS: kafka:9092
     OCP_USAGE_LAKE: s3://lake
+    OCP_USAGE_TRINO: ${TRINO:-}
     AWS_ENDPOINT_URL: http://minio:9000
     AWS_ACCESS_KEY_ID: minioadmin
     AWS_SECRET_ACCESS_KEY: minioadmin
@@ -70,6 +76,14 @@ services:
       test: [CMD, mc, ready, local]
       interval: 5s
       retries: 20
+
+  trino:
+    image: docker.io/trinodb/trino:434
+    profiles: [trino]
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: ["./deploy/compose/hive.properties:/etc/trino/catalog/hive.properties:ro,z"]
+    depends_on:
+      minio: {condition: service_healthy}
 
 volumes:
   minio:

@@ -22,15 +22,14 @@ pub fn view(table: &Table, folder: Option<&str>) -> String {
 }
 
 /// Holds no key: DuckDB finds those in the `AWS_*` variables, as we do.
-pub fn secret(bucket: &str, endpoint: Option<&Url>) -> String {
-    let server = endpoint.map(|url| {
-        let host = url.host_str().unwrap_or_default();
-        let address = url.port().map_or(host.to_owned(), |port| format!("{host}:{port}"));
-        format!(", ENDPOINT {}, URL_STYLE 'path', USE_SSL {}", sql_text(&address), url.scheme() == "https")
-    });
-    let scope = sql_text(&format!("s3://{bucket}/"));
-    let server = server.unwrap_or_default();
-    format!("CREATE OR REPLACE SECRET ocp_usage (TYPE s3, PROVIDER credential_chain, SCOPE {scope}{server})")
+pub fn s3_settings(endpoint: &Url) -> Vec<String> {
+    let host = endpoint.host_str().unwrap_or_default();
+    let address = endpoint.port().map_or(host.to_owned(), |port| format!("{host}:{port}"));
+    vec![
+        format!("SET s3_endpoint = {}", sql_text(&address)),
+        "SET s3_url_style = 'path'".to_owned(),
+        format!("SET s3_use_ssl = {}", endpoint.scheme() == "https"),
+    ]
 }
 
 fn without_wildcards(path: &str) -> String {

@@ -7,6 +7,7 @@ install_kubernetes() {
 # An API server alone: no controller, scheduler or kubelet runs, so objects are only stored.
 start_kubernetes() {
   local bin=$CACHE/kubernetes/bin dir=$RUN/kubernetes etcd port token
+  rm -rf "$dir"
   mkdir -p "$dir"
 
   etcd=http://127.0.0.1:$(free_port)

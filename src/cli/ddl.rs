@@ -37,8 +37,8 @@ impl Ddl {
 async fn views(shared: &Shared) -> Result<Vec<String>> {
     let (lake, org) = (shared.existing_lake(false).await?, shared.org());
     let mut statements = Vec::new();
-    if let Location::S3 { bucket, .. } = &shared.lake {
-        statements.push(duckdb::secret(bucket, shared.s3.endpoint()?.as_ref()));
+    if let Location::S3 { .. } = &shared.lake {
+        statements.extend(shared.s3.endpoint()?.iter().flat_map(duckdb::s3_settings));
     }
     for table in catalog::tables() {
         let folder = format!("{}/{}", shared.lake.absolute(), keys::table_root(&org, &table.name));

@@ -49,8 +49,8 @@ impl<'a> Schema<'a> {
     }
 
     pub fn set_partition(&self, table: &str, source: &Source, day: Day, exists: bool) -> String {
-        let values = format!("{}-{}", day, source.source_uuid);
-        let values = [&values[11..], &values[..4], &values[5..7], &values[8..10]];
+        let (uuid, date) = (source.source_uuid.to_string(), day.to_string());
+        let values = [&uuid, &date[..4], &date[5..7], &date[8..]];
         let procedure = if exists { "register_partition" } else { "unregister_partition" };
         self.call(procedure, table, &format!("{}, {}", array(PARTITION_COLUMNS), array(values)))
     }

@@ -26,7 +26,7 @@ pub struct Kafka {
     pub brokers: String,
     pub topic: String,
     pub validation_topic: String,
-    group: String,
+    pub group: String,
     partitions: i32,
     producer: FutureProducer,
     /// In the group for its offsets only; it never subscribes.
@@ -155,6 +155,24 @@ impl Kafka {
             *counts.entry(reply["request_id"].as_str().unwrap().to_owned()).or_default() += 1
         });
         counts
+    }
+
+    /// Every message that a topic of one partition holds now.
+    pub fn messages(&self, topic: &str) -> Vec<Value> {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", &self.brokers).set("group.id", unique("reader"));
+        let reader: BaseConsumer = config.set("enable.auto.commit", "false").create().unwrap();
+        let mut partition = TopicPartitionList::new();
+        partition.add_partition_offset(topic, 0, Offset::Beginning).unwrap();
+        reader.assign(&partition).unwrap();
+        let (end, mut messages) = (reader.fetch_watermarks(topic, 0, WAIT).unwrap().1, Vec::new());
+        eventually("the topic is read", || {
+            while let Some(Ok(message)) = reader.poll(Duration::from_millis(10)) {
+                messages.push(serde_json::from_slice(message.payload().unwrap()).unwrap());
+            }
+            messages.len() as i64 >= end
+        });
+        messages
     }
 
     /// `None` while the broker does not answer.

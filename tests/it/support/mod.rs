@@ -1,7 +1,9 @@
 pub mod database;
 pub mod days;
 pub mod downloads;
+pub mod engines;
 pub mod kafka;
+pub mod koku;
 pub mod lake;
 pub mod payloads;
 pub mod tables;

@@ -1,0 +1,73 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: ocp-usage
+spec:
+  groups:
+    - name: ocp-usage
+      rules:
+        - alert: OcpUsageDown
+          expr: absent(ocp_usage_held_messages)
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: No consumer reports metrics.
+            description: Uploads that are not fetched within 24 hours are lost. Look at the pods.
+        - alert: OcpUsageUploadsAboutToExpire
+          expr: max by (namespace) (ocp_usage_oldest_message_age_seconds) > 12 * 3600
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: An upload has waited for half of its URL's lifetime.
+            description: The log says what it waits for. Run `ocp-usage doctor` in a pod.
+        - alert: OcpUsageBlocked
+          expr: sum by (namespace) (ocp_usage_blocked_messages) > 0
+          for: 15m
+          labels: {severity: critical}
+          annotations:
+            summary: Payloads wait for the store, a database or the scratch disk.
+            description: Run `ocp-usage doctor` in a pod.
+        - alert: OcpUsageFallingBehind
+          expr: >-
+            sum by (namespace) (ocp_usage_consumer_lag) > 1000
+            and sum by (namespace) (delta(ocp_usage_consumer_lag[30m])) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: The backlog is large and growing.
+            description: Add replicas, unless one held message keeps the offset from moving.
+        - alert: OcpUsageKafkaErrors
+          expr: sum by (namespace) (rate(ocp_usage_kafka_errors_total[10m])) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: The Kafka client keeps reporting errors.
+            description: Run `ocp-usage doctor` in a pod.
+        - alert: OcpUsagePayloadParked
+          expr: sum by (namespace) (increase(ocp_usage_payloads_total{outcome="parked"}[1h])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: A payload is parked for a cause on our side.
+            description: "`ocp-usage status` gives the reason, and `ocp-usage retry` publishes it."
+        - alert: OcpUsageUnregisteredCluster
+          expr: sum by (namespace) (increase(ocp_usage_payloads_total{outcome="unregistered"}[7h])) > 0
+          labels: {severity: info}
+          annotations:
+            summary: A cluster without a source sends usage.
+            description: "`ocp-usage status` names it. Register it, then run `ocp-usage retry`."
+        - alert: OcpUsageManyRejections
+          expr: >-
+            sum by (namespace) (increase(ocp_usage_payloads_total{outcome="rejected"}[6h]))
+            > 0.05 * sum by (namespace) (increase(ocp_usage_payloads_total[6h]))
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: More than one payload in twenty is rejected.
+            description: "`ocp-usage status` gives the reasons."
+        - alert: OcpUsageOutboxFailing
+          expr: sum by (namespace, queue) (rate(ocp_usage_outbox_failures_total[10m])) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: "Deliveries for {{ $labels.queue }} keep failing."
+            description: They wait in the lake, and usage data is not held up. The log has the cause.

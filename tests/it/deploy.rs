@@ -1,0 +1,82 @@
+//! The manifests, the alerts and the dashboard.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::kafka::Kafka;
+use crate::support::lake::{Lake, Ran};
+use crate::support::payloads::Upload;
+use crate::support::{assert_contains, eventually, required_variable, unique};
+
+const DEPLOY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy");
+
+fn kubectl(arguments: &[&str]) -> Ran {
+    let mut command = Command::new(required_variable("OCP_USAGE_TEST_KUBECTL"));
+    Ran::of(command.env("KUBECONFIG", required_variable("OCP_USAGE_TEST_KUBECONFIG")).args(arguments))
+}
+
+#[test]
+#[ignore = "needs a Kubernetes API server: run scripts/test"]
+fn the_built_in_kinds_and_their_pod_pass_a_dry_run_under_the_restricted_policy() {
+    let (lake, namespace) = (Lake::new(), unique("deploy"));
+    kubectl(&["create", "namespace", &namespace]).exits(0);
+    kubectl(&["label", "namespace", &namespace, "pod-security.kubernetes.io/enforce=restricted"]).exits(0);
+    kubectl(&["-n", &namespace, "create", "serviceaccount", "default"]).exits(0);
+    let dry_run = |manifests: String| {
+        let file = lake.path(&lake.file(manifests)).display().to_string();
+        kubectl(&[
+            "-n",
+            &namespace,
+            "create",
+            "--dry-run=server",
+            "--validate=strict",
+            "-o",
+            "json",
+            "-f",
+            &file,
+        ])
+    };
+    let rendered = kubectl(&["kustomize", DEPLOY]).exits(0).stdout;
+    let built_in: Vec<_> =
+        rendered.split("\n---\n").filter(|text| !text.contains("monitoring.coreos.com")).collect();
+    let accepted = dry_run(built_in.join("\n---\n")).exits(0).stdout;
+    let objects: Vec<Value> =
+        serde_json::Deserializer::from_str(&accepted).into_iter().map(Result::unwrap).collect();
+    let kinds: Vec<_> = objects.iter().map(|object| &object["kind"]).collect();
+    assert_eq!(kinds, ["ConfigMap", "ConfigMap", "Service", "Deployment", "PodDisruptionBudget"]);
+
+    // The policy is enforced on pods, not on what makes them.
+    let spec = &objects[3]["spec"]["template"]["spec"];
+    let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "consumer"}, "spec": spec});
+    dry_run(pod.to_string()).exits(0);
+    pod["spec"]["securityContext"] = json!({});
+    dry_run(pod.to_string()).exits(1).complains("violates PodSecurity");
+}
+
+#[test]
+fn every_metric_and_label_that_an_alert_or_panel_names_is_served() {
+    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    kafka.mock.as_ref().unwrap().create_topic("days", 1, 1).unwrap();
+    let consumer = kafka.consume(&lake, &["--events-topic", "days"]);
+    kafka.announce("request", Upload::new(1).hours(0..1).bytes());
+    kafka.expect_success("request");
+    eventually("the event is sent", || consumer.metric("outbox_deliveries_total{queue=\"events\"}") > 0.0);
+    let served = consumer.get("/metrics").1;
+    let names: BTreeSet<&str> = served.lines().filter_map(|line| line.split(['{', ' ']).next()).collect();
+
+    for file in ["alerts.yaml", "dashboard.json"] {
+        let text = std::fs::read_to_string(format!("{DEPLOY}/monitoring/{file}")).unwrap();
+        let uses: Vec<&str> = text.match_indices("ocp_usage_").map(|(start, _)| &text[start..]).collect();
+        assert!(uses.len() >= 10, "{file}");
+        for rest in uses {
+            let (name, rest) =
+                rest.split_at(rest.find(|each: char| !each.is_alphanumeric() && each != '_').unwrap());
+            assert!(names.contains(name), "{file} names {name}");
+            if rest.starts_with('{') && !rest.starts_with("{namespace") {
+                assert_contains(&served, &format!("{name}{}", &rest[..=rest.find('}').unwrap()]));
+            }
+        }
+    }
+}

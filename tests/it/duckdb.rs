@@ -1,0 +1,68 @@
+//! DuckDB runs what `ddl` prints.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+
+use crate::support::engines::{Rows, assert_engine_reads, new_upload, old_upload};
+use crate::support::lake::{Lake, Ran};
+use crate::support::required_variable;
+
+/// The values of a JSON object in their written order.
+struct Cells(Vec<Value>);
+
+impl<'de> Deserialize<'de> for Cells {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Cells {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a row")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut row: A) -> Result<Self, A::Error> {
+        while let Some((_, cell)) = row.next_entry::<String, Value>()? {
+            self.0.push(cell);
+        }
+        Ok(self)
+    }
+}
+
+fn check(lake: &Lake) {
+    lake.accept(&old_upload().bytes());
+    lake.accept(&new_upload().bytes());
+    let definitions = lake.run(&["ddl", "--engine", "duckdb"]).exits(0).stdout;
+    assert!(!definitions.contains("minioadmin"));
+    assert_engine_reads(lake, |sql| -> Rows {
+        let sql = sql.replace("json_extract_scalar", "json_extract_string");
+        let script = lake.file(format!("SET autoinstall_known_extensions = false;\n{definitions}{sql};"));
+        let mut duckdb = lake.command_of(&required_variable("OCP_USAGE_TEST_DUCKDB"));
+        duckdb.env("HOME", lake.folder.path()).current_dir("/");
+        let output =
+            Ran::of(duckdb.args(["-bail", "-jsonlines", "-f"]).arg(lake.path(&script))).exits(0).stdout;
+        output
+            .lines()
+            .filter(|line| !line.is_empty())
+            .map(|line| serde_json::from_str::<Cells>(line).unwrap().0)
+            .collect()
+    });
+}
+
+#[test]
+#[ignore = "needs DuckDB: run scripts/test"]
+fn views_of_a_folder_show_every_row_whatever_its_name() {
+    let mut lake = Lake::new();
+    lake.folder = tempfile::Builder::new().prefix("it's [a] lake").tempdir().unwrap();
+    check(&lake);
+}
+
+#[test]
+#[ignore = "needs DuckDB and MinIO: run scripts/test"]
+fn views_of_a_bucket_show_every_row() {
+    check(&Lake::on_minio());
+}
