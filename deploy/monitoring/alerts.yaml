@@ -64,6 +64,12 @@ spec:
           annotations:
             summary: More than one payload in twenty is rejected.
             description: "`ocp-usage status` gives the reasons."
+        - alert: OcpUsageDayWithoutCosts
+          expr: sum by (namespace) (increase(ocp_usage_pricing_errors_total[1h])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: A day was summarised, but its cost model could not be applied.
+            description: The log has the cause.
         - alert: OcpUsageOutboxFailing
           expr: sum by (namespace, queue) (rate(ocp_usage_outbox_failures_total[10m])) > 0
           for: 30m

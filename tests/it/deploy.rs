@@ -80,3 +80,31 @@ fn every_metric_and_label_that_an_alert_or_panel_names_is_served() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs Prometheus: run scripts/test"]
+fn prometheus_accepts_every_alert_and_every_panels_query() {
+    let (lake, read) =
+        (Lake::new(), |file| std::fs::read_to_string(format!("{DEPLOY}/monitoring/{file}")).unwrap());
+    let dashboard: Value =
+        serde_json::from_str(&read("dashboard.json").replace("$__rate_interval", "5m")).unwrap();
+    let targets =
+        dashboard["panels"].as_array().unwrap().iter().flat_map(|panel| panel["targets"].as_array().unwrap());
+    let rules: Vec<_> = targets.map(|target| json!({"record": "panel", "expr": target["expr"]})).collect();
+    let panels = json!({"groups": [{"name": "panels", "rules": rules}]}).to_string();
+    let alerts = read("alerts.yaml").split_once("spec:\n").unwrap().1.to_owned();
+    let accepts = |rules: &str| {
+        let (config, log) = (json!({"rule_files": [lake.file(rules)]}), lake.path(&unique("log")));
+        let mut command = lake.command_of(&required_variable("OCP_USAGE_TEST_PROMETHEUS"));
+        command.args(["--web.listen-address=127.0.0.1:0", "--config.file", &lake.file(config.to_string())]);
+        let mut prometheus = command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
+        let is_ready = || std::fs::read_to_string(&log).unwrap().contains("Server is ready");
+        eventually("Prometheus starts or gives up", || {
+            is_ready() || prometheus.try_wait().unwrap().is_some()
+        });
+        drop((prometheus.kill(), prometheus.wait()));
+        is_ready()
+    };
+    assert!(accepts(&alerts) && accepts(&panels));
+    assert!(!accepts(&alerts.replace("sum by", "sum bye")));
+}

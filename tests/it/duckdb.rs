@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
-use crate::support::engines::{Rows, assert_engine_reads, new_upload, old_upload};
+use crate::support::engines::{Rows, assert_engine_reads, new_upload, old_upload, set_cost_model};
 use crate::support::lake::{Lake, Ran};
 use crate::support::required_variable;
 
@@ -36,6 +36,7 @@ impl<'de> Visitor<'de> for Cells {
 fn check(lake: &Lake) {
     lake.accept(&old_upload().bytes());
     lake.accept(&new_upload().bytes());
+    set_cost_model(lake);
     let definitions = lake.run(&["ddl", "--engine", "duckdb"]).exits(0).stdout;
     assert!(!definitions.contains("minioadmin"));
     assert_engine_reads(lake, |sql| -> Rows {

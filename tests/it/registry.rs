@@ -1,6 +1,6 @@
 //! Which clusters are accepted, and as which source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use serde_json::Value;
@@ -88,6 +88,9 @@ fn a_running_consumer_follows_the_file_and_outlives_a_broken_edit() {
     }
     consumer.await_log("its last sound content holds");
     assert_eq!(lake.marks(), [(24, 1), (48, 2), (72, 3)]);
+    let summaries = lake.objects().rows("reporting_ocpusagelineitem_daily_summary");
+    let aliases: BTreeSet<_> = summaries.iter().map(|row| row["cluster_alias"].as_str().unwrap()).collect();
+    assert_eq!(aliases, ["New"].into(), "the first day is renamed too");
     lake.run(&["verify"]).exits(0);
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::engines::{
-    Rows, assert_engine_reads, assert_every_table_is_whole, new_upload, old_upload,
+    Rows, assert_engine_reads, assert_every_table_is_whole, new_upload, old_upload, set_cost_model,
 };
 use crate::support::kafka::Kafka;
 use crate::support::lake::Lake;
@@ -74,6 +74,7 @@ fn old_and_new_operators_rows_can_be_queried_as_soon_as_replay_ends() {
     let (lake, trino) = (Lake::on_minio(), Trino::new("hive"));
     lake.replay(&old_upload().bytes(), &trino.options()).exits(0);
     lake.replay(&new_upload().bytes(), &trino.options()).exits(0);
+    set_cost_model(&lake);
     assert_engine_reads(&lake, |sql| trino.query(sql));
     assert_eq!(lake.keys_with("/outbox/"), [""; 0]);
 

@@ -18,7 +18,15 @@ pub fn new_upload() -> Upload {
     Upload::new(2).file(pod_csv((48..58).map(|hour| pod_row(hour, "web", 36)))).node_hours(48..58)
 }
 
-/// For a lake that holds the two uploads above.
+/// Charges 0.5 for a used core-hour.
+pub fn set_cost_model(lake: &Lake) {
+    let rate = json!({"metric": {"name": "cpu_core_usage_per_hour"}, "cost_type": "Supplementary",
+        "tiered_rates": [{"value": 0.5, "unit": "USD"}]});
+    lake.run(&["cost-model", "set", &lake.file(json!({"source_type": "OCP", "rates": [rate]}).to_string())])
+        .exits(0);
+}
+
+/// For a lake that holds the two uploads and the model above.
 pub fn assert_engine_reads(lake: &Lake, query: impl Fn(&str) -> Rows) {
     let by_operator = query(
         "SELECT node_role, pod_labels, month, day, count(*), sum(pod_usage_cpu_core_seconds),
@@ -31,6 +39,15 @@ pub fn assert_engine_reads(lake: &Lake, query: impl Fn(&str) -> Rows) {
     ]);
     assert_eq!(json!(by_operator), expected);
     assert_every_table_is_whole(lake, &query);
+
+    let costs = query(include_str!("../../../queries/namespace-costs.sql"));
+    let cost_of = |row: &Vec<Value>| row[3].to_string().trim_matches('"').parse::<f64>().unwrap();
+    let costs: Vec<_> = costs
+        .iter()
+        .filter(|row| row[1] == "shop")
+        .map(|row| (row[0].clone(), row[2].clone(), cost_of(row)))
+        .collect();
+    assert_eq!(json!(costs), json!([["2026-05-31", "USD", 0.5], ["2026-06-01", "USD", 0.05]]));
 
     let shipped = |sql: &str| json!(query(sql));
     let usage = query(include_str!("../../../queries/namespace-usage.sql"));
