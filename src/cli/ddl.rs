@@ -38,6 +38,7 @@ async fn views(shared: &Shared) -> Result<Vec<String>> {
     let (lake, org) = (shared.existing_lake(false).await?, shared.org());
     let mut statements = Vec::new();
     if let Location::S3 { .. } = &shared.lake {
+        statements.extend(["INSTALL httpfs", "LOAD httpfs"].map(str::to_owned));
         statements.extend(shared.s3.endpoint()?.iter().flat_map(duckdb::s3_settings));
     }
     for table in catalog::tables() {

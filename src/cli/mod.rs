@@ -196,7 +196,8 @@ async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
 fn completions(shell: clap_complete::Shell) -> Exit {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "ocp-usage", &mut script);
-    say(String::from_utf8_lossy(&script));
+    // For bash the generator spells a name with a hyphen in two ways, and then completes no subcommand's options.
+    say(String::from_utf8_lossy(&script).replace("ocp__subcmd__usage", "ocp__usage"));
     0
 }
 

@@ -232,7 +232,7 @@ async fn keep(
         blocking(move || Digest::while_copying(&mut original, &mut file).map_err(Error::scratch)).await?;
     let record = Parked {
         id: Digest::of(format!("{} {content}", job.org)),
-        state: if matches!(error, Error::Rejected(_)) { ParkedAs::Rejected } else { ParkedAs::Parked },
+        state: if matches!(error, Error::Rejected(_)) { ParkedAs::Rejected } else { ParkedAs::Unregistered },
         reason: format!("{name}: {error}"),
         since: Utc::now(),
         org_id: Some(job.org.clone()),

@@ -9,7 +9,7 @@ use super::shared::Shared;
 use crate::consumer::message::Announcement;
 use crate::error::{Error, Result};
 use crate::ids::Digest;
-use crate::lake::{Lake, Parked};
+use crate::lake::{Lake, Parked, ParkedAs};
 use crate::payload::Input;
 use crate::pipeline::{Job, Outcome, Pipeline, PipelineOptions};
 
@@ -58,6 +58,11 @@ impl Retry {
     }
 
     async fn retry(&self, pipeline: &Pipeline, record: &Parked) -> Result<Outcome> {
+        // A forgotten option would tie the cluster to a derived source, and shut out its real one.
+        if record.state == ParkedAs::Unregistered && !self.pipeline.registry.is_given() && self.ids.is_empty() {
+            let advice = "give --sources-file or --sources-database, or name its id to accept it as it is";
+            return Err(Error::Unregistered(format!("its cluster was not registered; {advice}")));
+        }
         let workspace = pipeline.lake.scratch().workspace()?;
         let path = workspace.path().join("payload");
         let hopeless = || Error::Rejected(record.reason.clone());

@@ -267,7 +267,11 @@ impl Case<'_> {
         let (request_id, org_id) = self.message.names();
         let record = Parked {
             id: self.message.id,
-            state: if ending == Ending::Rejected { ParkedAs::Rejected } else { ParkedAs::Parked },
+            state: match ending {
+Ending::Rejected => ParkedAs::Rejected,
+Ending::Unregistered => ParkedAs::Unregistered,
+_ => ParkedAs::Parked,
+},
             reason: reason.to_owned(),
             since: Utc::now(),
             org_id: org_id.cloned(),

@@ -19,6 +19,8 @@ pub enum ParkedAs {
     Rejected,
     /// Something on our side has to change first.
     Parked,
+    /// Its cluster has to be registered first.
+    Unregistered,
 }
 
 /// Holds nothing secret. The message, with its URL and identity, is an object of its own.

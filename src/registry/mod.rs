@@ -27,6 +27,12 @@ pub struct RegistryOptions {
     pub sources_database: Option<String>,
 }
 
+impl RegistryOptions {
+    pub fn is_given(&self) -> bool {
+        self.sources_file.is_some() || self.sources_database.is_some()
+    }
+}
+
 /// What a registry knows of one cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {

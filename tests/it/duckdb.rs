@@ -9,6 +9,9 @@ use crate::support::engines::{Rows, assert_engine_reads, new_upload, old_upload,
 use crate::support::lake::{Lake, Ran};
 use crate::support::required_variable;
 
+/// An extension that is not there yet is an error, and no download.
+const OFFLINE: &str = "SET custom_extension_repository = '/nonexistent';";
+
 /// The values of a JSON object in their written order.
 struct Cells(Vec<Value>);
 
@@ -41,7 +44,7 @@ fn check(lake: &Lake) {
     assert!(!definitions.contains("minioadmin"));
     assert_engine_reads(lake, |sql| -> Rows {
         let sql = sql.replace("json_extract_scalar", "json_extract_string");
-        let script = lake.file(format!("SET autoinstall_known_extensions = false;\n{definitions}{sql};"));
+        let script = lake.file(format!("{OFFLINE}\n{definitions}{sql};"));
         let mut duckdb = lake.command_of(&required_variable("OCP_USAGE_TEST_DUCKDB"));
         duckdb.env("HOME", lake.folder.path()).current_dir("/");
         let output =

@@ -99,7 +99,8 @@ fn replay_parks_an_unknown_cluster_and_refuses_a_second_source() {
     let (lake, payload) = (Lake::new(), Upload::new(1).hours(0..2).bytes());
     let (empty, listed) = (lake.file(""), lake.file(entry(1, "1", "cluster-a", "A")));
     lake.replay(&payload, &["--sources-file", &empty]).exits(1).complains("has no source");
-    assert_eq!(lake.status()["unpublished"][0]["state"], "parked");
+    assert_eq!(lake.status()["unpublished"][0]["state"], "unregistered");
+    lake.run(&["retry"]).exits(1).complains("give --sources-file");
     lake.run(&["retry", "--sources-file", &listed]).exits(0).says(&source_uuid(1));
     lake.replay(&payload, &["--sources-file", &listed, "--source-uuid", &source_uuid(2)]).exits(2);
     let moved = lake.file(entry(2, "1", "cluster-a", "A"));

@@ -34,8 +34,8 @@ pub fn assert_engine_reads(lake: &Lake, query: impl Fn(&str) -> Rows) {
          FROM openshift_pod_usage_line_items GROUP BY 1, 2, 3, 4 ORDER BY 3",
     );
     let expected = json!([
-        [null, r#"{"app":"old"}"#, "05", "31", 2, 3600.0, "2026-05-31 22:00:00", "2026-05-31 23:59:59"],
-        ["worker", r#"{"app":"web"}"#, "06", "01", 10, 360.0, "2026-06-01 00:00:00", "2026-06-01 09:59:59"],
+        [null, r#"{"app": "old"}"#, "05", "31", 2, 3600.0, "2026-05-31 22:00:00", "2026-05-31 23:59:59"],
+        ["worker", r#"{"app": "web"}"#, "06", "01", 10, 360.0, "2026-06-01 00:00:00", "2026-06-01 09:59:59"],
     ]);
     assert_eq!(json!(by_operator), expected);
     assert_every_table_is_whole(lake, &query);
