@@ -18,8 +18,8 @@ mod money;
 mod payload;
 mod pipeline;
 mod postgres;
-mod report;
 mod registry;
+mod report;
 mod reports;
 mod ros;
 #[cfg(test)]
@@ -29,8 +29,8 @@ mod secret;
 mod store;
 mod summary;
 mod tls;
-mod values;
 mod trino;
+mod values;
 
 #[doc(hidden)]
 pub mod harness;

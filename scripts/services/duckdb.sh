@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 
 install_duckdb() {
-  conda_install duckdb duckdb-cli=1.5.1 duckdb-extension-httpfs=1.5.1
+  conda_install duckdb duckdb-cli=1.5.1
 }
 
 # No server: tests run the program.

@@ -76,13 +76,14 @@ impl Doctor {
             let Some(bucket) = shared.ros_bucket(&options.ros)? else { return Ok(None) };
             try_writing(&bucket.store).await.map(|()| Some("the bucket can be written".to_owned()))
         };
-        let (lake, kafka, sources, trino, ros) =
-            tokio::join!(lake(shared), self.kafka(shared), sources, trino, ros);
+        let (lake, kafka, sources, trino, ros, postgres) =
+            tokio::join!(lake(shared), self.kafka(shared), sources, trino, ros, postgres(shared));
         let checks = [
             Check::of("lake", "check --lake and the AWS_* variables", lake),
             Check::of("scratch", "point --scratch at a folder that we may write", scratch(shared)),
             Check::of("kafka", "check --brokers, and that --kafka-protocol is what their port speaks", kafka),
             Check::of("sources", "check --sources-file, or that --sources-database is Koku's", sources),
+            Check::of("postgres", "check --postgres, and that its user may create schemas there", postgres),
             Check::of("trino", "check --trino and --trino-catalog", trino),
             Check::of("ros", "check --ros-bucket and the AWS_* variables", ros),
         ];
@@ -128,6 +129,18 @@ async fn lake(shared: &Shared) -> Result<Option<String>> {
         true => format!("{place} can be written; its effective usage is {}", lake.rule()),
         false => format!("{place} can be written, and holds no lake yet"),
     }))
+}
+
+async fn postgres(shared: &Shared) -> Result<Option<String>> {
+    let Some(url) = &shared.postgres else { return Ok(None) };
+    let database = shared.database(url)?;
+    let query = "SELECT has_database_privilege(current_database(), 'CREATE') \
+                 AND current_setting('transaction_read_only') = 'off'";
+    let row = database.connect().await?.query_one(query, &[]).await;
+    match row.map_err(|cause| database.failed("ask", &cause))?.get(0) {
+        true => Ok(Some(format!("{database} can be written"))),
+        false => Err(Error::Usage(format!("{database} is read-only, or lets this user create no schema"))),
+    }
 }
 
 fn scratch(shared: &Shared) -> Result<Option<String>> {

@@ -12,8 +12,8 @@ mod output;
 mod replay;
 mod report;
 mod retry;
-mod settings;
 mod services;
+mod settings;
 mod shared;
 
 use std::path::PathBuf;

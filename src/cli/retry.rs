@@ -59,7 +59,8 @@ impl Retry {
 
     async fn retry(&self, pipeline: &Pipeline, record: &Parked) -> Result<Outcome> {
         // A forgotten option would tie the cluster to a derived source, and shut out its real one.
-        if record.state == ParkedAs::Unregistered && !self.pipeline.registry.is_given() && self.ids.is_empty() {
+        if record.state == ParkedAs::Unregistered && !self.pipeline.registry.is_given() && self.ids.is_empty()
+        {
             let advice = "give --sources-file or --sources-database, or name its id to accept it as it is";
             return Err(Error::Unregistered(format!("its cluster was not registered; {advice}")));
         }

@@ -99,7 +99,7 @@ impl Shared {
         let [events_topic, ros_topic] = self.extra_topics(ros);
         let bucket = self.ros_bucket(ros)?.map(Box::new);
         let recipients = [
-            self.trino()?.map(Recipient::Trino),
+            self.trino()?.map(Box::new).map(Recipient::Trino),
             events_topic.map(|topic| Recipient::Events { topic }),
             bucket.zip(ros_topic).map(|(bucket, topic)| Recipient::Ros { bucket, topic }),
         ];

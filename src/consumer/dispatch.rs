@@ -14,7 +14,7 @@ use crate::ros::RosBucket;
 use crate::trino::Trino;
 
 pub enum Recipient {
-    Trino(Trino),
+    Trino(Box<Trino>),
     Events { topic: String },
     Ros { bucket: Box<RosBucket>, topic: String },
 }

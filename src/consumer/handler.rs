@@ -268,10 +268,10 @@ impl Case<'_> {
         let record = Parked {
             id: self.message.id,
             state: match ending {
-Ending::Rejected => ParkedAs::Rejected,
-Ending::Unregistered => ParkedAs::Unregistered,
-_ => ParkedAs::Parked,
-},
+                Ending::Rejected => ParkedAs::Rejected,
+                Ending::Unregistered => ParkedAs::Unregistered,
+                _ => ParkedAs::Parked,
+            },
             reason: reason.to_owned(),
             since: Utc::now(),
             org_id: org_id.cloned(),

@@ -119,7 +119,10 @@ pub async fn run(
     stopping.send_replace(true);
     match tokio::time::timeout(DRAIN_TIME + CLOSING_TIME, polled).await {
         Ok(result) => result.map_err(crashed)?,
-        Err(_) => Ok(tracing::warn!("Kafka does not answer; what is not committed will be delivered again")),
+        Err(_) => {
+            tracing::warn!("Kafka does not answer; what is not committed will be delivered again");
+            Ok(())
+        }
     }
 }
 

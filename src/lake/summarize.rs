@@ -259,7 +259,8 @@ impl Lake {
 fn write_summary(path: &Path, inputs: &Inputs, summary: &Summary, pricing: &Pricing) -> Result<()> {
     let cluster_id = inputs.registered.cluster_id.to_string();
     let cluster_alias = inputs.registered.alias.clone().unwrap_or_else(|| cluster_id.clone());
-    let owner = Owner { source_uuid: inputs.registered.source.source_uuid.to_string(), cluster_alias, cluster_id };
+    let owner =
+        Owner { source_uuid: inputs.registered.source.source_uuid.to_string(), cluster_alias, cluster_id };
     let footer = vec![
         (RULE_KEY, inputs.rule.to_string()),
         (FINGERPRINT_KEY, inputs.fingerprint().unwrap_or_default().to_string()),

@@ -52,3 +52,13 @@ fn kokus_variables_are_used_only_when_asked_for() {
         assert_eq!(ran.stdout.contains(&source_uuid(1)), is_used);
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL: run scripts/test"]
+fn doctor_tells_a_database_to_read_from_one_to_publish_to() {
+    let (lake, koku) = (Lake::new(), Koku::new());
+    let doctor = || lake.run(&["doctor", "--sources-database", &koku.url(), "--postgres", &koku.url()]);
+    doctor().exits(1).says("ok      sources").says("FAILED  postgres").says("may create schemas");
+    koku.execute(&format!("GRANT CREATE ON DATABASE {} TO {}", koku.name, koku.user));
+    doctor().exits(0).says("ok      postgres");
+}
