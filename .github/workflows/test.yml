@@ -31,6 +31,7 @@ jobs:
           path: ~/.cache/ocp-usage
           key: servers-${{ hashFiles('scripts/services/*', 'scripts/test') }}
       - run: scripts/test
+      - run: scripts/check-install
 
   image:
     runs-on: ubuntu-24.04
