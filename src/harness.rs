@@ -1,6 +1,10 @@
 //! Entry points for this repository's benchmarks and fuzz targets. They may change in any release.
 
+mod cloud;
+
 use std::path::Path;
+
+pub use cloud::CloudDay;
 
 use crate::columnar::{DayFiles, DayWriter};
 use crate::payload::{Input, Limits, Manifest, Progress, UnpackOptions, unpack};

@@ -5,11 +5,13 @@
 mod calendar;
 mod catalog;
 mod cli;
+mod cloud;
 mod columnar;
 mod consumer;
 mod cost;
 mod duckdb;
 mod error;
+mod exports;
 mod generate;
 mod ids;
 mod json;

@@ -59,7 +59,8 @@ class Contender:
 
     @property
     def output_mb(self) -> float:
-        return sum(path.stat().st_size for path in self.files("hourly") + self.files("daily")) / 1e6
+        bills = [path for path in self.output.rglob("*.parquet") if "cloud_line_items_daily" in str(path)]
+        return sum(path.stat().st_size for path in self.files("hourly") + self.files("daily") + bills) / 1e6
 
 
 def race(title: str, contenders: list[Contender], runs: int) -> None:

@@ -1,5 +1,6 @@
 //! The command line: options in, results to stdout, logs to stderr.
 
+mod bill;
 mod config;
 mod ddl;
 mod demo;
@@ -54,6 +55,9 @@ enum Command {
     Consume(Consume),
     /// Put payloads through the pipeline without Kafka
     Replay(replay::Replay),
+    /// Import cloud bills, and share them among clusters and projects
+    #[command(subcommand)]
+    Bill(bill::Bill),
     /// Write a seeded payload shaped like the operator's
     Generate(Generate),
     /// Announce payloads on Kafka, as the ingress service does
@@ -170,6 +174,7 @@ async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
         }
         Command::Demo => boxed(demo::run(&shared)),
         Command::Replay(args) => boxed(args.run(&shared)),
+        Command::Bill(args) => boxed(args.run(&shared)),
         Command::Generate(args) => boxed(args.run()),
         Command::Announce(args) => boxed(args.run(&shared)),
         Command::Status(args) => boxed(args.run(&shared)),

@@ -1,7 +1,9 @@
 //! Parquet files: written from batches, read back into batches, and stamped with where they came from.
 
 mod chunk;
+mod cloud_tables;
 mod day_writer;
+pub mod flat;
 mod footer;
 mod merge;
 mod reader;

@@ -65,6 +65,7 @@ pub struct Metrics {
     empty_reports: Counter,
     warnings: Counter,
     pricing_errors: Counter,
+    cloud_nodes: Counters,
     operator_versions: Counters,
     stage_seconds: Family<Label, Histogram>,
     total_seconds: Histogram,
@@ -136,6 +137,12 @@ impl Metrics {
                 "pricing_errors",
                 "Days summarised without their costs",
                 Counter::default(),
+            ),
+            cloud_nodes: add(
+                to,
+                "cloud_nodes",
+                "Nodes looked up in a day's cloud bill",
+                counters("outcome", &["matched", "unmatched"]),
             ),
             operator_versions: add(
                 to,
@@ -293,6 +300,10 @@ impl Metrics {
         self.parquet_bytes.inc_by(outcome.objects.iter().filter_map(|object| object.bytes).sum());
         let pricings = outcome.objects.iter().filter_map(|object| object.pricing.as_ref());
         self.pricing_errors.inc_by(pricings.filter(|pricing| pricing.error.is_some()).count() as u64);
+        for nodes in outcome.objects.iter().filter_map(|object| Some(object.pricing.as_ref()?.nodes)) {
+            self.cloud_nodes.get_or_create(&label("outcome", &"matched")).inc_by(nodes.matched);
+            self.cloud_nodes.get_or_create(&label("outcome", &"unmatched")).inc_by(nodes.unmatched);
+        }
         self.empty_reports.inc_by(outcome.empty_reports);
         self.operator_versions
             .get_or_create(&label("version", &outcome.operator_release.unwrap_or("other")))

@@ -1,5 +1,6 @@
 //! Prices a day's summary by a cost model. Plain functions over data.
 
+pub mod cloud;
 mod distribution;
 mod export;
 mod gpus;
@@ -20,6 +21,7 @@ use std::collections::BTreeSet;
 
 use self::model::Distribution;
 use self::pricing::Pricer;
+use crate::cloud::NodeCount;
 use crate::summary::Summary;
 
 /// What a person should know about how a day was priced.
@@ -29,6 +31,8 @@ pub struct Pricing {
     pub unmatched_tag_rates: BTreeSet<String>,
     /// If set, the day has its usage and none of the model's costs.
     pub error: Option<String>,
+    /// All 0 unless the cluster runs on an account that has a bill for the day.
+    pub nodes: NodeCount,
 }
 
 /// An amount of 1e18 or more.

@@ -22,9 +22,12 @@ pub fn table_of_source(source: &Source, table: &str) -> String {
 }
 
 pub fn table_object(source: &Source, table: &str, day: Day) -> String {
+    table_of_source(source, table) + &partition(day)
+}
+
+pub(super) fn partition(day: Day) -> String {
     let date = day.date();
-    let partition = format!("year={:04}/month={:02}/day={:02}", date.year(), date.month(), date.day());
-    format!("{}{partition}/part-00000.parquet", table_of_source(source, table))
+    format!("year={:04}/month={:02}/day={:02}/part-00000.parquet", date.year(), date.month(), date.day())
 }
 
 /// The day whose object has this key, if the key is one of ours.
@@ -80,7 +83,7 @@ pub fn source(source: &Source) -> String {
     format!("{}org{}/{}.json", sources(), source.org_id, source.source_uuid)
 }
 
-fn org_state(org: &OrgId) -> String {
+pub(super) fn org_state(org: &OrgId) -> String {
     format!("{STATE}/org{org}/")
 }
 

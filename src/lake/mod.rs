@@ -4,6 +4,7 @@
 //! (`deliver`). `choice` turns those into a day's content, and `settle` writes it and looks again until
 //! the choice holds still. `pending` covers a writer that stops half-way.
 
+pub mod bills;
 mod choice;
 mod deliver;
 pub mod keys;

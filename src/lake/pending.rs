@@ -13,9 +13,10 @@ use uuid::Uuid;
 use super::receipt::slots_of;
 use super::settle::{Settling, Written, every_report_of};
 use super::{ChangedDay, Lake, Selection, keys};
-use crate::calendar::Day;
+use crate::calendar::{Day, Month};
+use crate::cloud::Account;
 use crate::error::{Error, Result};
-use crate::ids::{Digest, Source};
+use crate::ids::{Digest, OrgId, Source};
 use crate::json;
 
 /// A writer starts no write under a marker older than this.
@@ -33,6 +34,18 @@ pub(super) enum Work {
         days: BTreeSet<Day>,
     },
     Selection(Selection),
+    /// The summaries of all of an organisation's clusters, which a bill ties together.
+    Summaries {
+        org_id: OrgId,
+        from: Option<Day>,
+        to: Option<Day>,
+    },
+    /// All that follows from one account's billing month.
+    Bill {
+        org_id: OrgId,
+        account: Account,
+        month: Month,
+    },
 }
 
 pub(super) struct Pending<'a> {
@@ -100,6 +113,12 @@ impl<'a> Pending<'a> {
                     slots_of(state.files()).into_iter().map(|(day, _)| day).chain(days.iter().copied());
                 let settling = Settling { manifest: Some(manifest), ..Settling::new(source, self) };
                 written = lake.settle(&settling, &every_report_of(days)).await?.1;
+            }
+            Work::Summaries { org_id, from, to } => {
+                written = lake.settle_org(self, org_id, (*from, *to)).await?;
+            }
+            Work::Bill { org_id, account, month } => {
+                written = lake.settle_bill(self, org_id, account, *month).await?;
             }
             Work::Selection(selection) => {
                 for registered in lake.sources(selection).await? {

@@ -91,6 +91,7 @@ impl Lake {
             for org in retracted.iter().map(|each| &each.registered.source.org_id).collect::<BTreeSet<_>>() {
                 self.remove_old_request_notes(org).await?;
             }
+            self.prune_bills(org, floor).await?;
             concurrently(old.iter().map(|&id| self.unpark(id))).await?;
         }
         retracted.retain(|each| each.rows > 0);

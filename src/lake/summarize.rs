@@ -5,10 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::Serialize;
 
+use super::bills::CloudDay;
 use super::choice::{Choice, View};
 use super::pricing::{MonthSettings, OrgSettings};
 use super::settle::{Fresh, Settling, Written, check_rows, every_report_of, or_damage};
@@ -45,11 +47,13 @@ pub trait Mirror: Send + Sync {
 #[derive(Clone, Serialize)]
 pub(super) struct Inputs {
     version: u32,
-    registered: Registered,
-    day: Day,
+    pub registered: Registered,
+    pub day: Day,
     rule: EffectiveUsage,
-    settings: MonthSettings,
+    pub settings: MonthSettings,
     fingerprints: [Option<Digest>; 6],
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "CloudDay::stamp")]
+    pub cloud: Option<Arc<CloudDay>>,
     /// In the builder's order.
     #[serde(skip)]
     choices: [Choice; 6],
@@ -71,6 +75,7 @@ impl Inputs {
             rule: view.policy.rule,
             settings: settings.for_month(&registered.cluster_id, day.month(), preview),
             fingerprints: choices.each_ref().map(Choice::fingerprint),
+            cloud: None,
             choices,
         }
     }
@@ -98,6 +103,10 @@ impl Lake {
         let mut written = Vec::new();
         let registered = loop {
             let (registered, inputs) = self.look_for_summaries(settling.source, &days, None).await?;
+            if inputs.iter().any(|inputs| inputs.cloud.is_some()) {
+                written.extend(self.settle_with_neighbours(settling, &days).await?);
+                return Ok(written);
+            }
             let is_new = |inputs: &&Inputs| {
                 applied.get(&inputs.day).is_none_or(|(old, _)| *old != inputs.fingerprint())
             };
@@ -128,6 +137,20 @@ impl Lake {
         days: &BTreeSet<Day>,
         preview: Option<&Model>,
     ) -> Result<(Registered, Vec<Inputs>)> {
+        let ((registered, mut inputs), bills) = futures::try_join!(
+            self.look_at_usage(source, days, preview),
+            self.bills_of_days(&source.org_id, days)
+        )?;
+        self.look_at_neighbours(&bills, &mut inputs).await.map(|()| (registered, inputs))
+    }
+
+    /// The inputs as they would be without any bill.
+    pub(super) async fn look_at_usage(
+        &self,
+        source: &Source,
+        days: &BTreeSet<Day>,
+        preview: Option<&Model>,
+    ) -> Result<(Registered, Vec<Inputs>)> {
         let (key, slots) = (keys::source(source), every_report_of(days.iter().copied()));
         let (registered, (view, _), settings) = futures::try_join!(
             self.get_json::<Registered>(&key),
@@ -140,7 +163,11 @@ impl Lake {
         Ok((registered, inputs))
     }
 
-    async fn apply_summary(&self, settling: &Settling<'_>, inputs: &Inputs) -> Result<Vec<Written>> {
+    pub(super) async fn apply_summary(
+        &self,
+        settling: &Settling<'_>,
+        inputs: &Inputs,
+    ) -> Result<Vec<Written>> {
         let (key, wanted) = (inputs.key(), inputs.fingerprint());
         if self.read_footer(&key).await? == wanted.map(Footer::Stamped)
             && !(settling.rewrites_all && wanted.is_some())
@@ -165,10 +192,13 @@ impl Lake {
         fresh: &Fresh,
         folder: &Path,
     ) -> Result<(PathBuf, Pricing)> {
-        let mut summary = self.summarize_usage(inputs, fresh, folder).await?;
+        let (mut summary, nodes) = match &inputs.cloud {
+            Some(cloud) => self.summarize_with_bills(&inputs.registered.source, cloud, fresh).await?,
+            None => (self.summarize_usage(inputs, fresh, folder).await?, Default::default()),
+        };
         let (inputs, path) = (inputs.clone(), folder.join("summary"));
         blocking(move || {
-            let pricing = cost::price(&mut summary, inputs.settings.model.as_ref());
+            let pricing = Pricing { nodes, ..cost::price(&mut summary, inputs.settings.model.as_ref()) };
             write_summary(&path, &inputs, &summary, &pricing).map(|()| (path, pricing))
         })
         .await

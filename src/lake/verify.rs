@@ -37,7 +37,7 @@ impl Verification {
     }
 }
 
-fn finding(key: String, problem: impl ToString) -> Finding {
+pub(super) fn finding(key: String, problem: impl ToString) -> Finding {
     Finding { key, problem: problem.to_string(), repaired: false }
 }
 
@@ -53,6 +53,7 @@ impl Lake {
                 other => other?,
             }
         }
+        self.verify_bills(selection, repair, &mut verification).await?;
         Ok(verification)
     }
 

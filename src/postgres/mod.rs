@@ -1,5 +1,6 @@
 //! PostgreSQL: a copy of the daily summaries, in the tables that Koku's interface reads.
 
+mod cloud;
 mod connection;
 mod copy;
 mod publish;

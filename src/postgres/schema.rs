@@ -9,7 +9,10 @@ use crate::ids::{Digest, OrgId};
 use crate::summary::table;
 
 /// Never edited once released; a change is a new file.
-const MIGRATIONS: &[&str] = &[include_str!("../../schemas/postgres/0001_daily_summary.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../schemas/postgres/0001_daily_summary.sql"),
+    include_str!("../../schemas/postgres/0002_cloud_costs.sql"),
+];
 
 /// Longer names would be cut short, and two organisations could share a schema.
 const LONGEST_NAME: usize = 63;

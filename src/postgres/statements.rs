@@ -9,7 +9,7 @@ use crate::ids::Source;
 use crate::summary::table::{self, COLUMNS};
 use crate::values::Type;
 
-/// The lake's columns that Koku's table lacks.
+/// The lake's columns that Koku's table lacks, beside those of a cloud bill's line.
 const LAKE_ONLY: [&str; 4] = ["csi_volume_handle", "vm_name", "node_role", "node_architecture"];
 
 /// A GPU without a price is listed in its own table only.
@@ -147,7 +147,7 @@ impl Replacement<'_> {
         let columns = COLUMNS
             .iter()
             .map(|column| column.name)
-            .filter(|name| !LAKE_ONLY.contains(name))
+            .filter(|name| !LAKE_ONLY.contains(name) && !name.starts_with("cloud_"))
             .collect::<Vec<_>>()
             .join(", ");
         let summary = format!(
@@ -155,7 +155,7 @@ impl Replacement<'_> {
              INSERT INTO {table} (report_period_id, {columns}) SELECT (TABLE period), {columns} FROM staged WHERE {IS_SUMMARY_ROW};",
             table = table::NAME,
         );
-        let templates = [include_str!("sql/period.sql").to_owned(), summary]
+        let templates = [include_str!("sql/period.sql").to_owned(), summary, super::cloud::replace()]
             .into_iter()
             .chain(roll_ups().into_iter().map(RollUp::replace));
         let rest = [

@@ -114,7 +114,7 @@ impl Splitter {
         self.starts.push(0);
         let mut stop = None;
         for offset in (0..input.len()).step_by(64) {
-            let (mut commas, stops) = match input[offset..].first_chunk() {
+            let (commas, stops) = match input[offset..].first_chunk() {
                 Some(block) => classify(block),
                 None => {
                     let mut block = [0; 64];
@@ -122,11 +122,7 @@ impl Splitter {
                     classify(&block)
                 }
             };
-            commas &= stops.wrapping_sub(1) & !stops;
-            while commas != 0 {
-                self.starts.push(offset as u32 + commas.trailing_zeros() + 1);
-                commas &= commas - 1;
-            }
+            self.push_starts(offset, commas, stops);
             if stops != 0 {
                 stop = Some(offset + stops.trailing_zeros() as usize);
                 break;
@@ -142,11 +138,39 @@ impl Splitter {
         Some(Scan::Plain(input.len().min(end + 1)))
     }
 
+    /// Takes in one go the cells that end before the next quote or newline. Returns their length.
+    #[inline]
+    fn copy_plain_cells(&mut self, input: &[u8]) -> usize {
+        let (first, base) = (self.starts.len(), self.unquoted.len());
+        for (index, block) in input.as_chunks().0.iter().enumerate() {
+            let (commas, stops) = classify(block);
+            self.push_starts(base + index * 64, commas, stops);
+            if stops != 0 {
+                break;
+            }
+        }
+        let length = self.starts[first..].last().map_or(0, |&start| start as usize - base);
+        self.unquoted.extend_from_slice(&input[..length]);
+        self.starts[first..].iter().for_each(|&start| self.unquoted[start as usize - 1] = SEPARATOR);
+        length
+    }
+
+    /// A cell starts after each comma that comes before the block's first stop.
+    #[inline]
+    fn push_starts(&mut self, offset: usize, mut commas: u64, stops: u64) {
+        commas &= stops.wrapping_sub(1) & !stops;
+        while commas != 0 {
+            self.starts.push(offset as u32 + commas.trailing_zeros() + 1);
+            commas &= commas - 1;
+        }
+    }
+
     fn scan_quoted(&mut self, input: &[u8], is_last: bool) -> Scan {
         self.starts.truncate(1);
         self.unquoted.clear();
         let mut rest = input;
         loop {
+            rest = &rest[self.copy_plain_cells(rest)..];
             let is_quoted = rest.first() == Some(&b'"');
             while let [b'"', inside @ ..] = rest {
                 let Some(close) = memchr(b'"', inside) else {

@@ -1,5 +1,6 @@
 //! One cluster's day, summarised by namespace, node and labels. Plain functions over data.
 
+mod billed;
 mod builder;
 mod categories;
 mod labels;
@@ -11,18 +12,17 @@ pub mod table;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use billed::Billed;
 pub use builder::Builder;
 pub use categories::{Categories, PLATFORM};
 pub use labels::{LabelRules, Labels, VM_LABEL};
 
 use crate::calendar::{Day, Hours};
+pub use crate::cloud::{NETWORK_UNATTRIBUTED, STORAGE_UNATTRIBUTED, WORKER_UNALLOCATED};
 use crate::money::Money;
 
-pub const WORKER_UNALLOCATED: &str = "Worker unallocated";
 pub const PLATFORM_UNALLOCATED: &str = "Platform unallocated";
 pub const GPU_UNALLOCATED: &str = "GPU unallocated";
-pub const STORAGE_UNATTRIBUTED: &str = "Storage unattributed";
-pub const NETWORK_UNATTRIBUTED: &str = "Network unattributed";
 
 const GIB: f64 = (1u64 << 30) as f64;
 
@@ -136,6 +136,7 @@ pub struct CloudCost {
     pub markup: Money,
     pub gigabytes_in: Option<f64>,
     pub gigabytes_out: Option<f64>,
+    pub billed: Option<Billed>,
 }
 
 #[derive(Debug)]

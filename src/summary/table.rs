@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::{
-    Capacity, Charge, CloudCost, DataSource, Line, Quantities, StorageUsage, Summary, Usage, Volume,
+    Billed, Capacity, Charge, CloudCost, DataSource, Line, Quantities, StorageUsage, Summary, Usage, Volume,
 };
 use crate::ids::Digest;
 use crate::money::Money;
@@ -109,9 +109,41 @@ columns! {
     "vm_name": Text = |row| Value::text(row.line.vm.as_deref()),
     "node_role": Text = |row| Value::text(row.line.machine.as_ref().map(|(role, _)| *role)),
     "node_architecture": Text = |row| Value::text(row.line.machine.as_ref().and_then(|(_, architecture)| architecture.as_deref())),
+    // The bill's line that a cloud cost is a share of.
+    "cloud_provider": Text = |row| row.billed(|it| Value::text(Some(it.item.account.provider.name()))),
+    "cloud_account": Text = |row| row.billed(|it| Value::text(Some(it.item.account.id()))),
+    "cloud_source_uuid": Text = |row| row.billed(|it| Value::Text(it.source_uuid.to_string().into())),
+    "cloud_billing_month": Date = |row| row.billed(|it| Value::Date(it.month.first_day())),
+    "cloud_matched_by": Text = |row| row.billed(|it| Value::text(Some(it.rule.name()))),
+    "cloud_sub_account": Text = |row| row.billed(|it| it.text(|item| &item.sub_account)),
+    "cloud_sub_account_name": Text = |row| row.billed(|it| it.text(|item| &item.sub_account_name)),
+    "cloud_resource_id": Text = |row| row.billed(|it| it.text(|item| &item.resource_id)),
+    "cloud_resource_name": Text = |row| row.billed(|it| it.text(|item| &item.resource_name)),
+    "cloud_service": Text = |row| row.billed(|it| it.text(|item| &item.service)),
+    "cloud_service_id": Text = |row| row.billed(|it| it.text(|item| &item.service_id)),
+    "cloud_product_family": Text = |row| row.billed(|it| it.text(|item| &item.product_family)),
+    "cloud_sku": Text = |row| row.billed(|it| it.text(|item| &item.sku)),
+    "cloud_sku_id": Text = |row| row.billed(|it| it.text(|item| &item.sku_id)),
+    "cloud_region": Text = |row| row.billed(|it| it.text(|item| &item.region)),
+    "cloud_availability_zone": Text = |row| row.billed(|it| it.text(|item| &item.zone)),
+    "cloud_instance_type": Text = |row| row.billed(|it| it.text(|item| &item.instance_type)),
+    "cloud_unit": Text = |row| row.billed(|it| it.text(|item| &item.unit)),
+    "cloud_cost_categories": Text = |row| row.billed(Billed::cost_categories),
+    "cloud_usage_amount": Money = |row| row.billed(|it| Value::Money(it.amounts.quantity)),
+    "cloud_unblended_cost": Money = |row| row.billed(|it| Value::Money(it.amounts.unblended)),
+    "cloud_blended_cost": Money = |row| row.billed(|it| Value::Money(it.amounts.blended)),
+    "cloud_savings_plan_cost": Money = |row| row.billed(|it| Value::Money(it.amounts.savings_plan)),
+    "cloud_reservation_cost": Money = |row| row.billed(|it| Value::Money(it.amounts.reservation)),
+    "cloud_amortised_cost": Money = |row| row.billed(|it| Value::Money(it.amounts.amortised)),
+    "cloud_credit_amount": Money = |row| row.billed(|it| Value::Money(it.amounts.credit)),
+    "cloud_markup_percent": Money = |row| row.billed(|it| Value::Money(it.markup_percent)),
 }
 
 impl<'a> Row<'a> {
+    fn billed(&self, of: fn(&'a Billed) -> Value<'a>) -> Value<'a> {
+        self.charge.and_then(|charge| charge.cloud.as_ref()?.billed.as_ref()).map_or(Value::Null, of)
+    }
+
     fn uuid(&self) -> Uuid {
         let parts = [
             Digest::of(&self.owner.source_uuid).0,

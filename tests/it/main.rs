@@ -2,6 +2,7 @@
 //! `cargo test`; `scripts/test` starts the servers and runs them.
 
 mod bad_input;
+mod cloud;
 mod compatibility;
 mod configuration;
 mod conformance;

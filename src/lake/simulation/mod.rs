@@ -2,6 +2,7 @@
 //!
 //! `OCP_USAGE_TEST_SEEDS=7..8 cargo test --lib simulation` replays one seed; a wider range searches further.
 
+mod bills;
 mod model;
 mod races;
 mod store;

@@ -1,0 +1,189 @@
+//! Two clusters that share a bill, and two issues of that bill, written at once by writers that fail.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use fastrand::Rng;
+
+use super::store::{Connection, Fate, Sabotage, Server};
+use crate::error::{Error, Result};
+use crate::exports::{self, Export};
+use crate::lake::pending::WRITER_IS_GONE;
+use crate::lake::{Delivery, Lake, locked};
+use crate::payload::{Input, Limits, Progress, UnpackOptions, unpack};
+use crate::scratch::Scratch;
+
+#[derive(Debug, Clone, Copy)]
+enum Job {
+    Deliver(u8),
+    /// What the shared database costs on the first day. The second day is the same in every issue.
+    Import(u8),
+}
+
+async fn carry_out(lake: Lake, job: Job) -> Result<()> {
+    let (org, input, output) = (Default::default(), lake.scratch().workspace()?, lake.scratch().workspace()?);
+    let write = |name: &str, content: String| std::fs::write(input.path().join(name), content).unwrap();
+    match job {
+        Job::Deliver(cluster) => {
+            let header = "interval_start,interval_end,report_period_start,report_period_end,node,resource_id,\
+                namespace,pod,pod_usage_cpu_core_seconds,pod_request_cpu_core_seconds,pod_limit_cpu_core_seconds,\
+                pod_usage_memory_byte_seconds,pod_request_memory_byte_seconds,pod_limit_memory_byte_seconds,\
+                node_capacity_cpu_cores,node_capacity_cpu_core_seconds,node_capacity_memory_bytes,\
+                node_capacity_memory_byte_seconds,pod_labels\n";
+            let row = |day| {
+                format!(
+                    "{0},{0},{0},{0},n{cluster},,shop,web,9,9,9,1,1,1,1,3600,1,3600,\n",
+                    format!("2026-06-0{day}")
+                )
+            };
+            write("pods.csv", format!("{header}{}{}", row(1), row(2)));
+            let (uuid, id) = (uuid::Uuid::from_u128(cluster.into()), format!("c{cluster}"));
+            let manifest = serde_json::json!({"uuid": uuid, "cluster_id": id, "date": "2026-06-03T00:00:00Z", "files": ["pods.csv"]});
+            write("manifest.json", manifest.to_string());
+            let options = UnpackOptions { limits: Limits::DEFAULT, rule: lake.rule(), archives_csv: false };
+            let unpacked = unpack(
+                &Input::Folder(input.path().to_owned()),
+                output.path(),
+                &options,
+                &Progress::default(),
+            )?;
+            let source = lake.source_for(&org, &id.parse().unwrap(), None, true).await?;
+            lake.deliver(&Delivery { source: &source, unpacked: &unpacked, request_id: None }).await.map(drop)
+        }
+        Job::Import(cost) => {
+            let mut csv = "SubscriptionId,Currency,Date,ResourceId,Cost,Tags\n".to_owned();
+            for (day, cost) in [(1, cost), (2, 7)] {
+                let rest = [
+                    "n1,1,".to_owned(),
+                    "n2,2,".to_owned(),
+                    format!("db,{cost},{{'openshift_project': 'shop'}}"),
+                ];
+                csv.extend(rest.map(|rest| format!("s,USD,2026-06-0{day},{rest}\n")));
+            }
+            write("bill.csv", csv);
+            let export = Export { name: "bill".to_owned(), path: input.path().join("bill.csv") };
+            let bills = exports::read(&[export], output.path(), exports::MEMORY_BYTES)?.1;
+            lake.import_bills(&org, bills, false).await.map(drop)
+        }
+    }
+}
+
+struct Site {
+    server: Arc<Mutex<Server>>,
+    scratch: Arc<Scratch>,
+    _folder: tempfile::TempDir,
+}
+
+impl Site {
+    async fn new() -> Self {
+        let (folder, server) =
+            (tempfile::tempdir().unwrap(), Server { is_direct: true, ..Server::default() });
+        let scratch = Arc::new(Scratch::create(folder.path()).unwrap());
+        let site = Self { server: Arc::new(Mutex::new(server)), scratch, _folder: folder };
+        site.lake(usize::MAX, Sabotage::None).open_or_create(None).await.unwrap();
+        site
+    }
+
+    fn lake(&self, writer: usize, sabotage: Sabotage) -> Lake {
+        let connection = Arc::new(Connection::new(writer, self.server.clone(), sabotage));
+        Lake::new(connection.clone(), self.scratch.clone(), connection)
+    }
+
+    fn tables(&self) -> BTreeMap<String, Bytes> {
+        let mut objects = locked(&self.server).objects.clone();
+        objects.retain(|key, _| key.contains("_daily_summary/") || key.contains("/cloud/parquet/"));
+        objects
+    }
+}
+
+async fn one_by_one(jobs: [Job; 3]) -> BTreeMap<String, Bytes> {
+    let site = Site::new().await;
+    for (writer, job) in jobs.into_iter().enumerate() {
+        carry_out(site.lake(writer, Sabotage::None), job).await.unwrap();
+    }
+    site.tables()
+}
+
+/// A writer that fails is started again only if its receipt or its bill was not stored.
+async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
+    let (site, mut random) = (Site::new().await, Rng::with_seed(seed));
+    locked(&site.server).is_direct = false;
+    let mut queue = vec![Job::Deliver(1), Job::Deliver(2), Job::Import(10), Job::Import(20)];
+    let (mut running, mut started, mut faults) = (BTreeMap::new(), 0, random.u8(..4));
+    loop {
+        if !queue.is_empty() && (running.is_empty() || random.u8(..40) == 0) {
+            let job = queue.swap_remove(random.usize(..queue.len()));
+            running.insert(started, (job, tokio::spawn(carry_out(site.lake(started, sabotage), job)), false));
+            started += 1;
+        }
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        for (_, (job, task, has_decided)) in
+            running.extract_if(.., |_, it| it.1.is_finished()).collect::<Vec<_>>()
+        {
+            match task.await {
+                Ok(Ok(())) => {}
+                Ok(Err(Error::Unavailable(_))) => queue.extend((!has_decided).then_some(job)),
+                Err(stopped) if stopped.is_cancelled() => queue.extend((!has_decided).then_some(job)),
+                other => panic!("seed {seed}: {job:?} ended in {other:?}"),
+            }
+        }
+        let mut server = locked(&site.server);
+        server.waiting.sort_by(|one, other| one.0.cmp(&other.0));
+        // Writes to tables are slow, which is what makes them stale.
+        let is_slow =
+            |at: usize| server.waiting[at].0.is_write() && server.waiting[at].0.key.contains("/parquet/");
+        let lottery = (0..server.waiting.len()).flat_map(|at| vec![at; if is_slow(at) { 1 } else { 60 }]);
+        let Some(at) = random.choice(lottery.collect::<Vec<_>>()) else {
+            if queue.is_empty() && running.is_empty() { break } else { continue }
+        };
+        let is_fault = faults > 0 && random.u32(..if is_slow(at) { 6 } else { 300 }) == 0;
+        faults -= u8::from(is_fault);
+        let fates = [Fate::ReplyIsLost, Fate::LandsAfterTimeout, Fate::WriterStops];
+        let fate = if is_fault { fates[random.usize(..fates.len())] } else { Fate::Succeeds };
+        let (request, reply) = server.waiting.remove(at);
+        let mut answer = Err(Error::Unavailable("injected".to_owned()));
+        if fate == Fate::LandsAfterTimeout {
+            server.waiting.push((request, None));
+        } else {
+            let found = server.apply(&request);
+            answer = if fate == Fate::ReplyIsLost { answer } else { Ok(found) };
+            if let Some((_, task, has_decided)) = running.get_mut(&request.writer) {
+                let decides = request.key.contains("/manifests/") || request.key.contains("/cloud/index/");
+                *has_decided |= request.is_write() && decides;
+                if fate == Fate::WriterStops {
+                    task.abort();
+                }
+            }
+        }
+        drop(reply.map(|reply| reply.send(answer)));
+    }
+    locked(&site.server).is_direct = true;
+    locked(&site.server).now += WRITER_IS_GONE;
+    site.lake(usize::MAX, Sabotage::None).recheck_all().await.unwrap();
+    site.tables()
+}
+
+/// The first seed whose tables are those of neither issue of the bill.
+async fn first_wrong_seed(seeds: impl Iterator<Item = u64>, sabotage: Sabotage) -> Option<u64> {
+    let with_issue = |cost| one_by_one([Job::Deliver(1), Job::Deliver(2), Job::Import(cost)]);
+    let right = [with_issue(10).await, with_issue(20).await];
+    assert!(right[0].len() == 6 && right[0] != right[1]);
+    for seed in seeds {
+        if !right.contains(&all_at_once(seed, sabotage).await) {
+            return Some(seed);
+        }
+    }
+    None
+}
+
+#[tokio::test(start_paused = true)]
+async fn shared_costs_are_those_of_one_whole_issue_whatever_fails() {
+    assert_eq!(first_wrong_seed(super::seeds().step_by(3), Sabotage::None).await, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_catches_bills_without_pending_markers() {
+    assert!(first_wrong_seed(0..120, Sabotage::NoPendingMarker).await.is_some());
+}
