@@ -2,6 +2,7 @@
 
 mod importing;
 mod nise;
+mod postgres;
 mod sharing;
 
 use std::collections::BTreeMap;
@@ -59,6 +60,15 @@ fn example_cluster() -> Vec<u8> {
     );
     let pods = pods(&[("node-a", "i-aaa1", "shop", 1), ("node-b", "i-bbb2", "batch", 2)]);
     Upload::new(1).file(pods).file(storage).bytes()
+}
+
+fn second_cluster() -> Vec<u8> {
+    Upload::new(2).with("cluster_id", "cluster-b").file(pods(&[("node-c", "i-ccc3", "shop", 4)])).bytes()
+}
+
+/// The example's bill, in which the second cluster's node takes the place of the bucket.
+fn bill_of_both() -> String {
+    sample_text("aws.csv").replace("backups", "i-ccc3")
 }
 
 /// Exact sums of a decimal column over the rows that have a cloud cost, by some other columns.

@@ -23,15 +23,6 @@ fn set_model(lake: &Lake, markup: u32, distribution: &str) {
     lake.run(&["cost-model", "set", &lake.file(model.to_string()), "--from", "all"]).exits(0);
 }
 
-fn second_cluster() -> Vec<u8> {
-    Upload::new(2).with("cluster_id", "cluster-b").file(pods(&[("node-c", "i-ccc3", "shop", 4)])).bytes()
-}
-
-/// The example's bill, in which the second cluster's node takes the place of the bucket.
-fn bill_of_both() -> String {
-    sample_text("aws.csv").replace("backups", "i-ccc3")
-}
-
 #[test]
 fn the_worked_example_on_aws() {
     let lake = example("aws.csv");
@@ -63,6 +54,14 @@ fn the_worked_example_on_aws() {
         sums(idle, "distributed_cost", &["namespace"]),
         ["Worker unallocated -7.92", "batch 5.28", "shop 2.64"]
     );
+
+    let report = lake.run(&["report", "--format", "json"]).exits(0).json();
+    let shop = report["rows"].as_array().unwrap().iter().find(|row| row["group"] == "shop").unwrap();
+    assert_eq!(
+        shop["costs"]["USD"],
+        json!({"before_distribution": "4.8312", "after_distribution": "7.4712"})
+    );
+    assert_eq!(report["total"]["costs"]["USD"]["after_distribution"], "16.3548");
 
     set_model(&lake, 20, "memory");
     let by_memory = cloud_sums(&lake, "cloud_amortised_cost", &["cloud_matched_by", "node", "namespace"]);

@@ -35,7 +35,7 @@ impl Database {
     /// Every row of every table of Koku's, without the serial ids and clock times that depend on history.
     pub fn contents(&self) -> Vec<String> {
         let tables = "SELECT oid::regclass FROM pg_class WHERE relkind IN ('r', 'p') AND NOT relispartition AND relname LIKE 'reporting%'";
-        let historical = "{report_period_id,summary_data_creation_datetime,summary_data_updated_datetime,derived_cost_datetime}";
+        let historical = "{report_period_id,summary_data_creation_datetime,summary_data_updated_datetime,derived_cost_datetime,ocp_on_cloud_updated_datetime}";
         let select = |table: &String| {
             let id = if table.ends_with("reportperiod") { "id" } else { "" };
             format!("SELECT '{table}', to_jsonb(t) - '{historical}'::text[] - '{id}' FROM {table} t;")
