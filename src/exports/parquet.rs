@@ -1,6 +1,7 @@
 //! Parquet exports. One thread turns values into the text that the same export has as CSV, and another
 //! reads that by the same rules.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::Write;
 use std::sync::mpsc::{SyncSender, sync_channel};
@@ -170,7 +171,15 @@ fn read_leaf(
         (Some(LogicalType::Timestamp(time)), _) if time.unit == TimeUnit::NANOS => Some((1, 1_000_000)),
         _ => None,
     };
-    let time = |out: &mut Vec<u8>, millis| out.write_all(instant(millis).to_rfc3339().as_bytes());
+    // Neighbouring rows mostly have the same time.
+    let last = RefCell::new((None, String::new()));
+    let time = |out: &mut Vec<u8>, millis| {
+        let mut last = last.borrow_mut();
+        if last.0 != Some(millis) {
+            *last = (Some(millis), instant(millis).to_rfc3339());
+        }
+        out.write_all(last.1.as_bytes())
+    };
     let integer = |out: &mut Vec<u8>, number: i64| match (to_millis, scale) {
         (Some((times, over)), _) => time(out, number.saturating_mul(times).div_euclid(over)),
         (_, Some(scale)) => decimal(out, number.into(), scale),
@@ -179,7 +188,10 @@ fn read_leaf(
     let binary = |out: &mut Vec<u8>, bytes: &[u8]| {
         let Some(scale) = scale else { return out.write_all(bytes) };
         let sign = bytes.first().map_or(0, |first| i128::from(first.cast_signed() >> 7));
-        match bytes.iter().try_fold(sign, |units, &byte| units.checked_mul(256)?.checked_add(byte.into())) {
+        match bytes
+            .iter()
+            .try_fold(sign, |units, &byte| (units << 8 >> 8 == units).then(|| units << 8 | i128::from(byte)))
+        {
             Some(units) => decimal(out, units, scale),
             None => out.write_all(b"a decimal of more than 38 digits"),
         }
@@ -200,10 +212,14 @@ fn read_leaf(
 }
 
 fn decimal(out: &mut Vec<u8>, units: i128, scale: i32) -> std::io::Result<()> {
-    let scale = scale.clamp(0, 76) as usize;
-    write!(out, "{}{:0width$}", if units < 0 { "-" } else { "" }, units.unsigned_abs(), width = scale + 1)?;
-    out.insert(out.len() - scale, b'.');
-    Ok(())
+    let (scale, mut buffer) = (scale.clamp(0, 76) as usize, itoa::Buffer::new());
+    let digits = buffer.format(units.unsigned_abs()).as_bytes();
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
+    out.extend((units < 0).then_some(b'-'));
+    out.extend_from_slice(whole);
+    out.push(b'.');
+    out.resize(out.len() + scale - fraction.len(), b'0');
+    out.write_all(fraction)
 }
 
 fn spell<T: DataType>(

@@ -89,22 +89,19 @@ impl Reading {
 
     /// The size that the row pays for over the hours that it covers, or 0 if it does not tell.
     #[inline]
-    pub fn disk_gib(&self, row: &Row<impl Cells>, start: i64) -> u32 {
-        let hours = || {
-            let millis = row.time(Field::End).map_or(HOUR_MILLIS, |end| end - start);
-            (millis as f64 / HOUR_MILLIS as f64).round().max(1.0)
-        };
+    pub fn disk_gib(&self, row: &Row<impl Cells>, start: i64) -> Result<u32, String> {
         let gib_hours = match self.sizing {
-            Sizing::Fixed(gib) => return gib,
-            Sizing::ByteSeconds => row.measure(Field::ByteSeconds) / f64::from(1 << 30) / 3600.0,
+            Sizing::Fixed(gib) => return Ok(gib),
+            Sizing::ByteSeconds => row.measure(Field::ByteSeconds)? / f64::from(1 << 30) / 3600.0,
             Sizing::GibMonths => {
-                let (month, rate) = (Day::containing(start).month(), row.measure(Field::Rate));
+                let (month, rate) = (Day::containing(start).month(), row.measure(Field::Rate)?);
                 let millis = month.plus(1).first_day().start_millis() - month.first_day().start_millis();
                 let months =
-                    if rate > 0.0 { row.measure(Field::Cost) / rate } else { row.measure(Field::Quantity) };
+                    if rate > 0.0 { row.measure(Field::Cost)? / rate } else { row.measure(Field::Quantity)? };
                 months * (millis / HOUR_MILLIS) as f64
             }
         };
-        (gib_hours / hours()).round() as u32
+        let millis = if row.is_empty(Field::End) { HOUR_MILLIS } else { row.time(Field::End)? - start };
+        Ok((gib_hours / (millis as f64 / HOUR_MILLIS as f64).round().max(1.0)).round() as u32)
     }
 }

@@ -118,14 +118,14 @@ fn users_tags(tags: Tags, format: Format) -> Tags {
 fn basis(row: &Row<impl Cells>) -> Result<Basis, String> {
     let commitment = row.text(Field::Commitment);
     let needing = |field, basis| row.layout.column(field).map(|_| basis).ok_or_else(|| row.fault(field, ""));
-    Ok(match (row.layout.format, row.text(Field::LineType)) {
-        (Format::Cur, "SavingsPlanCoveredUsage") => needing(Field::SavingsPlanCost, Basis::SavingsPlan)?,
-        (Format::Cur, "DiscountedUsage") => needing(Field::EffectiveCost, Basis::Reservation)?,
-        (Format::Cur, "SavingsPlanNegation") => Basis::Negation,
-        (Format::Cur, "SavingsPlanRecurringFee") => Basis::SavingsPlanFee,
-        (Format::Cur, "RIFee") => Basis::ReservationFee,
-        (Format::Cur, "SavingsPlanUpfrontFee") => Basis::Prepayment,
-        (Format::Cur, "Fee") if !commitment.is_empty() => Basis::Prepayment,
+    Ok(match (row.layout.format, row.text(Field::LineType).to_lowercase().as_str()) {
+        (Format::Cur, "savingsplancoveredusage") => needing(Field::SavingsPlanCost, Basis::SavingsPlan)?,
+        (Format::Cur, "discountedusage") => needing(Field::EffectiveCost, Basis::Reservation)?,
+        (Format::Cur, "savingsplannegation") => Basis::Negation,
+        (Format::Cur, "savingsplanrecurringfee") => Basis::SavingsPlanFee,
+        (Format::Cur, "rifee") => Basis::ReservationFee,
+        (Format::Cur, "savingsplanupfrontfee") => Basis::Prepayment,
+        (Format::Cur, "fee") if !commitment.is_empty() => Basis::Prepayment,
         (Format::Cur | Format::Gcp, _) => Basis::Billed,
         (Format::Azure | Format::Focus, _) => Basis::Stated {
             is_savings_plan: matches!(commitment, "SavingsPlan" | "Spend"),

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cloud::matching::RESERVED_TAGS;
 use crate::error::quoted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -254,13 +255,14 @@ impl Layout {
                 None => {}
             }
         }
-        let keyed = |prefixes: [&str; 2]| -> Vec<(usize, String)> {
-            let key =
-                |name: &str| prefixes.iter().find_map(|each| after(name.trim(), each)).map(str::to_owned);
-            names.iter().enumerate().filter_map(|(column, name)| Some((column, key(name)?))).collect()
+        let keyed = |prefix: &str| -> Vec<(usize, String)> {
+            names
+                .iter()
+                .enumerate()
+                .filter_map(|(column, name)| Some((column, key_in(name, prefix)?)))
+                .collect()
         };
-        let tag_columns = keyed(["resourceTags/user:", "resource_tags_user_"]);
-        let category_columns = keyed(["costCategory/", "cost_category_"]);
+        let (tag_columns, category_columns) = (keyed("resourcetagsuser"), keyed("costcategory"));
         descriptive.extend(tag_columns.iter().chain(&category_columns).map(|&(column, _)| column));
         descriptive.sort_unstable();
         descriptive.dedup();
@@ -297,8 +299,11 @@ impl Layout {
     }
 }
 
-fn after<'a>(name: &'a str, prefix: &str) -> Option<&'a str> {
-    name.split_at_checked(prefix.len())
-        .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
-        .map(|cut| cut.1)
+/// What follows the prefix and its separator, as in `resourceTags/user:app` or `resource_tags_user_app`.
+/// A key keeps its spelling, unless it is one of those that name a place in OpenShift.
+fn key_in(name: &str, prefix: &str) -> Option<String> {
+    let mut separators = name.match_indices([':', '/', '_', ' ', '-', '.']).map(|(at, _)| at);
+    let key = name[separators.find(|&at| plain(&name[..at]) == prefix)? + 1..].trim();
+    let reserved = RESERVED_TAGS.into_iter().find(|reserved| plain(reserved) == plain(key));
+    (!key.is_empty()).then(|| reserved.unwrap_or(key).to_owned())
 }

@@ -74,7 +74,7 @@ impl DailySums {
         *last = Some((day, position));
         let (amounts, disk_gib) = &mut self.sums[position];
         *amounts += reading.amounts(&row)?;
-        *disk_gib = reading.disk_gib(&row, start).max(*disk_gib);
+        *disk_gib = reading.disk_gib(&row, start)?.max(*disk_gib);
         Ok(())
     }
 

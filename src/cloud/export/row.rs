@@ -61,10 +61,12 @@ impl<'a, C: Cells> Row<'a, C> {
     pub fn check_text(&self) -> Result<(), String> {
         for &column in &self.layout.descriptive {
             let cell = self.cells.cell(column);
-            if cell.contains(&0) || str::from_utf8(cell).is_err() {
-                let name = self.layout.name(column);
-                return Err(format!("{name} {} is not UTF-8 text; save the file as UTF-8", quoted(cell)));
-            }
+            let cause = match str::from_utf8(cell) {
+                Ok(text) if text.contains('\0') => "has a NUL character",
+                Ok(_) => continue,
+                Err(_) => "is not UTF-8 text; save the file as UTF-8",
+            };
+            return Err(format!("{} {} {cause}", self.layout.name(column), quoted(cell)));
         }
         Ok(())
     }
@@ -87,9 +89,10 @@ impl<'a, C: Cells> Row<'a, C> {
         })
     }
 
-    /// For what only sizes a disk, where a value that cannot be read means that the size is unknown.
-    pub fn measure(&self, field: Field) -> f64 {
-        fast_float2::parse(self.bytes(field)).unwrap_or(0.0)
+    /// For what sizes a disk, where an empty cell and a correction count as 0.
+    pub fn measure(&self, field: Field) -> Result<f64, String> {
+        cells::number(self.bytes(field).strip_prefix(b"-").map_or(self.bytes(field), |_| b""))
+            .map_err(|cause| self.fault(field, cause))
     }
 
     /// Milliseconds since the epoch.
@@ -113,10 +116,12 @@ impl<'a, C: Cells> Row<'a, C> {
         let text = self.text(Field::PeriodStart);
         match text.split_at_checked(4) {
             _ if text.is_empty() => Ok(None),
-            Some((year, month)) if text.len() == 6 => match format!("{year}-{month}").parse() {
-                Ok(month) => Ok(Some(month)),
-                Err(_) => Err(self.fault(Field::PeriodStart, "is not a month such as 202601")),
-            },
+            Some((year, month)) if self.layout.format == Format::Gcp => {
+                match format!("{year}-{month}").parse() {
+                    Ok(month) => Ok(Some(month)),
+                    Err(_) => Err(self.fault(Field::PeriodStart, "is not a month such as 202601")),
+                }
+            }
             _ => Ok(Some(Day::containing(self.time(Field::PeriodStart)?).month())),
         }
     }

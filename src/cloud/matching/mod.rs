@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use self::resources::{Hit, Node, Resources, Volume};
+pub(super) use self::tagged::RESERVED_TAGS;
 use self::tagged::Tagged;
 use super::{Account, Amounts, Line, Link};
 

@@ -10,6 +10,7 @@ use crate::cloud::{Line, Tags};
 const PROJECT: &str = "openshift_project";
 const NODE: &str = "openshift_node";
 const CLUSTER: &str = "openshift_cluster";
+pub const RESERVED_TAGS: [&str; 3] = [PROJECT, NODE, CLUSTER];
 
 /// One row for each cluster, namespace and data source.
 type Groups<'a> = BTreeMap<(usize, &'a str, bool), Usage<'a>>;
@@ -78,5 +79,5 @@ impl<'t, 'a> Tagged<'t, 'a> {
 }
 
 fn is_reserved(key: &str) -> bool {
-    [PROJECT, NODE, CLUSTER].contains(&key)
+    RESERVED_TAGS.contains(&key)
 }

@@ -36,6 +36,21 @@ fn a_cur_2_row_is_the_same_line_as_its_legacy_row() {
 }
 
 #[test]
+fn a_tag_column_is_found_however_its_name_is_punctuated() {
+    for name in [
+        "resource_tags_user_openshift_project",
+        "RESOURCETAGS/USER:OPENSHIFT_PROJECT",
+        "Resource Tags/user:Openshift Project",
+    ] {
+        assert_eq!(
+            aws(name, &["db|1|Usage|shop"])[0].item.tags,
+            [("openshift_project".to_owned(), "shop".to_owned())],
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn focus_rows_follow_their_providers_rules() {
     let header = "BillingAccountId|SubAccountId|BillingCurrency|ChargePeriodStart|ProviderName|ResourceId|BilledCost|\
         EffectiveCost|CommitmentDiscountCategory|x_UsageType|Tags";

@@ -67,7 +67,11 @@ fn bad_input_is_named_and_the_stored_bill_stays() {
     let (stored, azure, packed) = (lake.everything(), sample_text("azure.csv"), gzip(good.as_bytes()));
     let parquet = std::fs::read(sample("aws.parquet")).unwrap();
     let utf16: Vec<u8> = format!("\u{FEFF}{good}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let cases: [(Vec<u8>, &str); 16] = [
+    let cases: [(Vec<u8>, &str); 17] = [
+        (
+            sample_text("gcp.csv").replace("4638564679680000", "4.6 PB").into(),
+            "line 4: usage.amount \"4.6 PB\"",
+        ),
         ("name,age\nAda,36\n".into(), "unknown format: the columns \"name,age\""),
         (good.replace("UnblendedCost", "Price").into(), "AWS CUR, but has no column lineItem/UnblendedCost"),
         (
