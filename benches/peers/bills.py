@@ -91,7 +91,7 @@ def aggregate(cur: str, output: str) -> None:
 def check_agreement(ours: Contender, peer: Contender) -> None:
     totals = "SELECT {}, count(*), sum({}), sum({}) FROM '{}' GROUP BY 1 ORDER BY 1"
     amortised = 'coalesce("savingsPlan/SavingsPlanEffectiveCost", "lineItem/UnblendedCost")'
-    left = totals.format("usage_start", "usage_amount", "amortised_cost", ours.output / "org1/cloud/**/*.parquet")
+    left = totals.format("usage_start", "usage_amount", "amortised_cost", ours.output / "org1/**/*.parquet")
     right = totals.format("day", '"lineItem/UsageAmount"', amortised, peer.output / "*.parquet")
     days = duckdb.execute(left).fetchall()
     if not days or days != duckdb.execute(right).fetchall():

@@ -16,3 +16,6 @@ pub use matching::{
 };
 pub use reconcile::{Balance, Reconciled, Reconciliation, UnbilledNode};
 pub use terms::{Link, Markups};
+
+/// The lake's table of every account's lines.
+pub const TABLE: &str = "cloud_line_items_daily";

@@ -35,6 +35,19 @@ pub trait Record: Sized {
     fn blank() -> Self;
 }
 
+/// Each column's name, and its type in Trino and DuckDB.
+#[cfg(test)]
+pub fn sql_columns<R: Record>() -> Vec<(&'static str, &'static str)> {
+    use crate::values::Type;
+    let kind = |access| match access {
+        Access::Text(..) => Type::Text,
+        Access::Decimal(..) => Type::Money,
+        Access::Date(..) => Type::Date,
+        Access::Count(..) => Type::Integer,
+    };
+    R::columns().into_iter().map(|(name, access)| (name, kind(access).sql_type())).collect()
+}
+
 fn schema<R: Record>() -> Result<Type> {
     let fields = R::columns().into_iter().map(|(name, access)| {
         let of = |physical, logical| Type::primitive_type_builder(name, physical).with_logical_type(logical);

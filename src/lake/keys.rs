@@ -22,12 +22,9 @@ pub fn table_of_source(source: &Source, table: &str) -> String {
 }
 
 pub fn table_object(source: &Source, table: &str, day: Day) -> String {
-    table_of_source(source, table) + &partition(day)
-}
-
-pub(super) fn partition(day: Day) -> String {
     let date = day.date();
-    format!("year={:04}/month={:02}/day={:02}/part-00000.parquet", date.year(), date.month(), date.day())
+    let partition = format!("year={:04}/month={:02}/day={:02}", date.year(), date.month(), date.day());
+    format!("{}{partition}/part-00000.parquet", table_of_source(source, table))
 }
 
 /// The day whose object has this key, if the key is one of ours.

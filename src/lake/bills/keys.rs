@@ -1,12 +1,10 @@
 //! The keys of cloud bills. This is the stored format: see docs/cloud.md before changing one.
 
 use crate::calendar::{Day, Month};
-use crate::cloud::Account;
-use crate::ids::{ClusterId, Digest, OrgId};
-use crate::lake::keys::{name, org_state, partition};
+use crate::cloud::{Account, TABLE};
+use crate::ids::{ClusterId, Digest, OrgId, Source};
+use crate::lake::keys::{self, name, org_state};
 use crate::store::STATE;
-
-pub const TABLE: &str = "cloud_line_items_daily";
 
 /// An empty object for each organisation that has imported a bill, since it may have no source.
 pub fn billed_orgs() -> String {
@@ -47,13 +45,17 @@ pub fn import_of_lines(key: &str) -> &str {
 }
 
 pub fn table_root(org: &OrgId) -> String {
-    format!("org{org}/cloud/parquet/{TABLE}/")
+    keys::table_root(org, TABLE)
+}
+
+fn source(org: &OrgId, account: &Account) -> Source {
+    Source { org_id: org.clone(), source_uuid: account.source_uuid(org) }
 }
 
 pub fn table_of_account(org: &OrgId, account: &Account) -> String {
-    format!("{}source={}/", table_root(org), account.source_uuid(org))
+    keys::table_of_source(&source(org, account), TABLE)
 }
 
 pub fn table_object(org: &OrgId, account: &Account, day: Day) -> String {
-    table_of_account(org, account) + &partition(day)
+    keys::table_object(&source(org, account), TABLE, day)
 }

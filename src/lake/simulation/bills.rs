@@ -93,7 +93,7 @@ impl Site {
 
     fn tables(&self) -> BTreeMap<String, Bytes> {
         let mut objects = locked(&self.server).objects.clone();
-        objects.retain(|key, _| key.contains("_daily_summary/") || key.contains("/cloud/parquet/"));
+        objects.retain(|key, _| key.contains("_daily_summary/") || key.contains(crate::cloud::TABLE));
         objects
     }
 }

@@ -134,7 +134,7 @@ fn pruning_removes_old_bills_for_good() {
     import(&lake, &bill).exits(0);
     lake.run(&["prune", "--before", "2026-07"]).exits(0);
     import(&lake, &bill).exits(0).says("expired");
-    assert_eq!(lake.keys_with("/cloud/"), [""; 0]);
+    assert_eq!(lake.keys_with("/cloud"), [""; 0]);
 }
 
 #[test]
