@@ -1,8 +1,9 @@
-# Kafka, MinIO and the consumer, for trying things out. The keys are MinIO's defaults.
+# Kafka, MinIO, PostgreSQL and the consumer, for trying things out. The passwords are no secrets.
 #
 #   docker compose up --build --detach
 #   docker compose run --rm cli announce http://payloads:8080/day.tar.gz
 #   docker compose run --rm cli status
+#   docker compose exec postgres psql --username usage --command '\dt org1.*'
 #
 # With Trino, which then answers on 127.0.0.1:8080:
 #
@@ -16,6 +17,7 @@ x-ocp-usage: &ocp-usage
   environment:
     OCP_USAGE_BROKERS: kafka:9092
     OCP_USAGE_LAKE: s3://lake
+    OCP_USAGE_POSTGRES: postgres://usage:usage@postgres:5432/usage
     OCP_USAGE_TRINO: ${TRINO:-}
     AWS_ENDPOINT_URL: http://minio:9000
     AWS_ACCESS_KEY_ID: minioadmin
@@ -23,6 +25,7 @@ x-ocp-usage: &ocp-usage
   depends_on:
     kafka: {condition: service_healthy}
     minio: {condition: service_healthy}
+    postgres: {condition: service_healthy}
 
 services:
   consumer:
@@ -77,6 +80,19 @@ services:
       interval: 5s
       retries: 20
 
+  postgres:
+    image: docker.io/library/postgres:17
+    environment:
+      POSTGRES_USER: usage
+      POSTGRES_PASSWORD: usage
+    ports: ["127.0.0.1:5432:5432"]
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, because the server that initialises the database answers on its socket alone.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=usage]
+      interval: 5s
+      retries: 20
+
   trino:
     image: docker.io/trinodb/trino:434
     profiles: [trino]
@@ -87,3 +103,4 @@ services:
 
 volumes:
   minio:
+  postgres:

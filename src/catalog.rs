@@ -1,7 +1,8 @@
 //! Every table of the lake, as a query engine sees it.
 
+use crate::columnar::flat;
 use crate::reports::{Grain, ReportType};
-use crate::summary;
+use crate::{cloud, summary};
 
 /// The folders under each table, in order. All are text, as in Koku's tables.
 pub const PARTITION_COLUMNS: [&str; 4] = ["source", "year", "month", "day"];
@@ -24,7 +25,8 @@ pub fn tables() -> Vec<Table> {
     };
     let columns = summary::table::schema().into_iter().map(|(name, kind)| (name, kind.sql_type())).collect();
     let summary = Table { name: summary::table::NAME.to_owned(), columns };
-    ReportType::ALL.into_iter().flat_map(of_report).chain([summary]).collect()
+    let lines = Table { name: cloud::TABLE.to_owned(), columns: flat::sql_columns::<cloud::Line>() };
+    ReportType::ALL.into_iter().flat_map(of_report).chain([summary, lines]).collect()
 }
 
 pub fn sql_text(text: &str) -> String {

@@ -34,12 +34,6 @@ fn table_schemas_are_current() {
         let columns = table.columns.iter().map(|(name, kind)| format!("{name} {kind}"));
         (table.name, json!(columns.collect::<Vec<_>>()))
     });
-    let summary =
-        crate::summary::table::schema().into_iter().map(|(name, kind)| format!("{name} {}", kind.sql_type()));
-    let tables = tables.chain([(crate::summary::table::NAME.to_owned(), json!(summary.collect::<Vec<_>>()))]);
-    let lines = crate::columnar::flat::sql_columns::<crate::cloud::Line>();
-    let lines = Vec::from_iter(lines.iter().map(|(name, kind)| format!("{name} {kind}")));
-    let tables = tables.chain([(crate::cloud::TABLE.to_owned(), json!(lines))]);
     assert_current("tables.json", tables.collect::<Map<String, Value>>());
 }
 

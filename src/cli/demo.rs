@@ -39,8 +39,7 @@ pub async fn run(shared: &Shared) -> Result<Exit> {
             "the demo writes made-up usage, so it takes a folder as --lake and no --postgres".to_owned(),
         ));
     }
-    let lake = shared.lake(true)?;
-    lake.open_or_create(shared.effective_usage).await?;
+    let lake = shared.new_or_existing_lake().await?;
     set_prices(&lake, shared).await?;
     let workspace = lake.scratch().workspace()?;
     let folder = workspace.path().to_owned();

@@ -50,14 +50,8 @@ async fn conclude(lake: &Lake, objects: Vec<Written>, output: Output) -> Result<
     Ok(has_failed.into())
 }
 
-/// Settings may come before the first payload, so they create the lake.
-async fn lake_for_change(shared: &Shared) -> Result<Lake> {
-    let lake = shared.lake(true)?;
-    lake.open_or_create(shared.effective_usage).await.map(|()| lake)
-}
-
 async fn change(shared: &Shared, change: Change, output: Output) -> Result<Exit> {
-    let lake = lake_for_change(shared).await?;
+    let lake = shared.new_or_existing_lake().await?;
     conclude(&lake, lake.change_settings(&shared.org(), change).await?, output).await
 }
 
@@ -251,7 +245,7 @@ async fn set_model(
     from: Option<From>,
     output: Output,
 ) -> Result<Exit> {
-    let (lake, org) = (lake_for_change(shared).await?, shared.org());
+    let (lake, org) = (shared.new_or_existing_lake().await?, shared.org());
     let written = match (lake.org_settings(&org).await?.model_for(cluster.as_ref(), None), from) {
         (Some(current), None) if current.model == model && current.cluster == cluster => {
             lake.refresh(&Selection { org_id: Some(org), cluster, ..Selection::default() }).await?

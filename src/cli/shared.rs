@@ -106,6 +106,12 @@ impl Shared {
         Scratch::create(&self.scratch.clone().unwrap_or_else(default))
     }
 
+    /// For settings and bills, which may come before the first payload.
+    pub async fn new_or_existing_lake(&self) -> Result<Lake> {
+        let lake = self.lake(true)?;
+        lake.open_or_create(self.effective_usage).await.map(|()| lake)
+    }
+
     pub async fn existing_lake(&self, writes: bool) -> Result<Lake> {
         self.existing_lake_with(self.effective_usage, writes).await
     }

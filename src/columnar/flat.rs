@@ -16,6 +16,7 @@ use parquet::schema::types::Type;
 
 use crate::calendar::{DAY_MILLIS, Day};
 use crate::money::Money;
+use crate::values;
 
 const ROW_GROUP: usize = 32 * 1024;
 
@@ -36,14 +37,12 @@ pub trait Record: Sized {
 }
 
 /// Each column's name, and its type in Trino and DuckDB.
-#[cfg(test)]
 pub fn sql_columns<R: Record>() -> Vec<(&'static str, &'static str)> {
-    use crate::values::Type;
     let kind = |access| match access {
-        Access::Text(..) => Type::Text,
-        Access::Decimal(..) => Type::Money,
-        Access::Date(..) => Type::Date,
-        Access::Count(..) => Type::Integer,
+        Access::Text(..) => values::Type::Text,
+        Access::Decimal(..) => values::Type::Money,
+        Access::Date(..) => values::Type::Date,
+        Access::Count(..) => values::Type::Integer,
     };
     R::columns().into_iter().map(|(name, access)| (name, kind(access).sql_type())).collect()
 }

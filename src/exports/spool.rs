@@ -42,11 +42,12 @@ pub struct Totals {
 
 /// A file, and how many lines it has.
 type Part = (PathBuf, usize);
+type PartsByDay = BTreeMap<Day, Vec<Part>>;
 
 pub(super) struct Spool {
     folder: PathBuf,
     files_written: usize,
-    bills: BTreeMap<(Account, Month), (Summary, BTreeMap<Day, Vec<Part>>)>,
+    bills: BTreeMap<(Account, Month), (Summary, PartsByDay)>,
 }
 
 impl Spool {

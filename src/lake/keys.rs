@@ -34,14 +34,14 @@ pub fn day_of_table_object(source: &Source, table: &str, key: &str) -> Option<Da
     (table_object(source, table, day) == key).then_some(day)
 }
 
-/// Whose day a table's object holds.
-pub fn owner_of_table_object(key: &str) -> Option<(Source, Day)> {
+/// The source, the table and the day of a table's object.
+pub fn owner_of_table_object(key: &str) -> Option<(Source, &str, Day)> {
     let [org, _, _, table, source, ..] = key.split('/').collect::<Vec<_>>()[..] else { return None };
     let source = Source {
         org_id: org.strip_prefix("org")?.parse().ok()?,
         source_uuid: source.strip_prefix("source=")?.parse().ok()?,
     };
-    day_of_table_object(&source, table, key).map(|day| (source, day))
+    day_of_table_object(&source, table, key).map(|day| (source, table, day))
 }
 
 pub fn archive_of_day(org: &OrgId, day: Day) -> String {

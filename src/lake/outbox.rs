@@ -15,8 +15,8 @@ use super::{Lake, concurrently, keys};
 use crate::calendar::Day;
 use crate::error::Result;
 use crate::ids::{Digest, Source};
-use crate::json;
 use crate::store::Body;
+use crate::{cloud, json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -78,9 +78,12 @@ impl Lake {
     }
 
     /// `work` is the id of the marker that covers the change.
-    pub(super) async fn note_change(&self, change: &ChangedDay, work: Digest) -> Result<()> {
+    pub(super) async fn note_change(&self, change: &ChangedDay, table: &str, work: Digest) -> Result<()> {
         let body = || Body::Bytes(json::to_bytes(change).into());
-        let notes = self.outbox.followers.iter().map(|&queue| self.put_note(queue, Some(work), body()));
+        // Events are about clusters, and the source of a bill's lines is an account.
+        let queues =
+            self.outbox.followers.iter().filter(|&&queue| queue != Queue::Events || table != cloud::TABLE);
+        let notes = queues.map(|&queue| self.put_note(queue, Some(work), body()));
         concurrently(notes).await.map(drop)
     }
 

@@ -84,11 +84,11 @@ impl<'a> Pending<'a> {
 
     /// Comes before a table's object is written, since a later attempt would find nothing left to change.
     pub async fn note_change(&self, key: &str) -> Result<()> {
-        let Some((source, day)) = keys::owner_of_table_object(key) else { return Ok(()) };
+        let Some((source, table, day)) = keys::owner_of_table_object(key) else { return Ok(()) };
         let (change, mut noted) = (ChangedDay { source, day }, self.noted.lock().await);
         if !noted.contains(&change) {
             self.cover().await?;
-            self.lake.note_change(&change, Digest::of(json::to_bytes(&self.work))).await?;
+            self.lake.note_change(&change, table, Digest::of(json::to_bytes(&self.work))).await?;
             noted.insert(change);
         }
         Ok(())

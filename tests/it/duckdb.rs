@@ -5,7 +5,9 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
-use crate::support::engines::{Rows, assert_engine_reads, new_upload, old_upload, set_cost_model};
+use crate::support::engines::{
+    Rows, assert_engine_reads, import_bill, new_upload, old_upload, set_cost_model,
+};
 use crate::support::lake::{Lake, Ran};
 use crate::support::required_variable;
 
@@ -37,6 +39,7 @@ fn check(lake: &Lake) {
     lake.accept(&old_upload().bytes());
     lake.accept(&new_upload().bytes());
     set_cost_model(lake);
+    import_bill(lake, &[]);
     let definitions = lake.run(&["ddl", "--engine", "duckdb"]).exits(0).stdout;
     assert_engine_reads(lake, |sql| -> Rows {
         let sql = sql.replace("json_extract_scalar", "json_extract_string");

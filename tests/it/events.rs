@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use crate::support::engines::import_bill;
 use crate::support::eventually;
 use crate::support::kafka::Kafka;
 use crate::support::koku::source_uuid;
@@ -69,4 +70,14 @@ fn a_writer_that_stops_half_way_still_causes_an_event() {
     eventually("the event is sent", || !kafka.messages("days").is_empty());
     assert_eq!(kafka.messages("days")[0]["day"], "2026-05-30");
     assert_ne!(lake.keys_with("/outbox/events/").len(), 0, "the first writer might still write");
+}
+
+#[test]
+fn a_bill_causes_events_for_its_clusters_and_none_for_its_account() {
+    let (kafka, lake) = (broker(), Lake::new());
+    lake.accept(&Upload::new(1).hours(48..72).bytes());
+    import_bill(&lake, &EVENTS);
+    let _consumer = kafka.consume(&lake, &EVENTS);
+    assert_eq!(days_since(&kafka, &lake, &mut 0), ["2026-06-01"]);
+    assert!(kafka.messages("days").iter().all(|event| event["cluster_id"] == "cluster-a"));
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::engines::{
-    Rows, assert_engine_reads, assert_every_table_is_whole, new_upload, old_upload, set_cost_model,
+    Rows, assert_engine_reads, assert_every_table_is_whole, import_bill, new_upload, old_upload,
+    set_cost_model,
 };
 use crate::support::kafka::Kafka;
 use crate::support::lake::Lake;
@@ -75,6 +76,7 @@ fn old_and_new_operators_rows_can_be_queried_as_soon_as_replay_ends() {
     lake.replay(&old_upload().bytes(), &trino.options()).exits(0);
     lake.replay(&new_upload().bytes(), &trino.options()).exits(0);
     set_cost_model(&lake);
+    import_bill(&lake, &trino.options());
     assert_engine_reads(&lake, |sql| trino.query(sql));
     assert_eq!(lake.keys_with("/outbox/"), [""; 0]);
 

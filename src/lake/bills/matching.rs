@@ -77,7 +77,7 @@ impl CloudDay {
             let id = &inputs.registered.cluster_id;
             ClusterDay {
                 id: id.to_string(),
-                alias: id.to_string(),
+                alias: inputs.registered.alias.clone().unwrap_or_else(|| id.to_string()),
                 link: self.bills.links.get(id).cloned().unwrap_or_default(),
                 rows: cost::cloud::usage_of(summary, inputs.settings.model.as_ref()),
             }

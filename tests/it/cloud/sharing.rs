@@ -233,3 +233,15 @@ fn another_organisations_bill_is_not_matched() {
     lake.run(&["bill", "import", &sample("aws.csv"), "--org-id", "2"]).exits(0);
     assert_eq!(cloud_sums(&lake, RAW, &[]), [""; 0]);
 }
+
+#[test]
+fn a_tag_can_name_a_cluster_by_its_alias() {
+    let lake = Lake::new();
+    let sources = lake.file("[[source]]\norg_id = 1\ncluster_id = 'cluster-a'\nalias = 'shop'\n");
+    let bill = sample_text("aws.csv").replace("openshift_project", "openshift_cluster");
+    import(&lake, bill).exits(0);
+    lake.accept(&example_cluster());
+    assert_eq!(cloud_sums(&lake, RAW, &["cluster_alias"]), ["cluster-a 9.99"]);
+    lake.replay(&example_cluster(), &["--sources-file", &sources]).exits(0);
+    assert_eq!(cloud_sums(&lake, RAW, &["cluster_alias"]), ["shop 12.39"]);
+}

@@ -26,7 +26,13 @@ pub fn set_cost_model(lake: &Lake) {
         .exits(0);
 }
 
-/// For a lake that holds the two uploads and the model above.
+/// The sample bill, which has lines for 1 June.
+pub fn import_bill(lake: &Lake, options: &[&str]) {
+    let bill = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/bills/aws.csv");
+    lake.run(&[&["bill", "import", bill], options].concat()).exits(0);
+}
+
+/// For a lake that holds the two uploads, the model and the bill above.
 pub fn assert_engine_reads(lake: &Lake, query: impl Fn(&str) -> Rows) {
     let by_operator = query(
         "SELECT node_role, pod_labels, month, day, count(*), sum(pod_usage_cpu_core_seconds),
@@ -39,6 +45,10 @@ pub fn assert_engine_reads(lake: &Lake, query: impl Fn(&str) -> Rows) {
     ]);
     assert_eq!(json!(by_operator), expected);
     assert_every_table_is_whole(lake, &query);
+
+    let billed =
+        query("SELECT day, CAST(sum(amortised_cost) AS double) FROM cloud_line_items_daily GROUP BY 1");
+    assert_eq!(json!(billed), json!([["01", 13.54]]));
 
     let costs = query(include_str!("../../../queries/namespace-costs.sql"));
     let cost_of = |row: &Vec<Value>| row[3].to_string().trim_matches('"').parse::<f64>().unwrap();
