@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import duckdb
+
 from measure import Contender, race
 
 # A form's file name, and the hours that one of its lines covers. No two lines of a daily CUR can be summed.
@@ -23,7 +24,7 @@ DESCRIPTIVE = {
     "lineItem/UsageAccountId": "(444455550000 + n // 4 % 12)::VARCHAR",
     "lineItem/LineItemType": "if(n % 12 = 0, 'SavingsPlanCoveredUsage', 'Usage')",
     "lineItem/ProductCode": "if(kind = 3, 'AmazonRDS', 'AmazonEC2')",
-    "lineItem/UsageType": "['BoxUsage:m6i.2xlarge', 'DataTransfer-Out-Bytes', 'EBS:VolumeUsage.gp3', 'Usage'][kind + 1]",
+    "lineItem/UsageType": "['BoxUsage:m6i.2xlarge', 'DataTransfer-Out-Bytes', 'EBS:VolumeUsage.gp3', 'RDS'][kind + 1]",
     "lineItem/Operation": "['RunInstances', 'RunInstances', 'CreateVolume-Gp3', 'CreateDBInstance'][kind + 1]",
     "lineItem/AvailabilityZone": "'eu-west-1' || chr(97 + (n // 4 % 3)::INT)",
     "lineItem/ResourceId": "['i-', 'i-', 'vol-', 'arn:aws:rds:eu-west-1:db:'][kind + 1] || md5((n // 4)::VARCHAR)[:17]",

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+
 from convert import EFFECTIVE, GREATEST, KEYS, PEERS, SUMMED
 from measure import Contender, race
 

@@ -64,7 +64,7 @@ class Contender:
 
 
 def race(title: str, contenders: list[Contender], runs: int) -> None:
-    """Takes turns, so that a change in the machine's load meets everyone. The last column compares with the first row."""
+    """Takes turns, so that a change in the machine's load meets everyone. Ratios are to the first row."""
     start = time.perf_counter()
     for _ in range(runs):
         for contender in contenders:

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use fastrand::Rng;
 
-use super::store::{Connection, Fate, Sabotage, Server};
+use super::store::{Fate, Sabotage, Server, lake_of};
 use crate::error::{Error, Result};
 use crate::exports::{self, Export};
 use crate::lake::pending::WRITER_IS_GONE;
@@ -87,8 +87,7 @@ impl Site {
     }
 
     fn lake(&self, writer: usize, sabotage: Sabotage) -> Lake {
-        let connection = Arc::new(Connection::new(writer, self.server.clone(), sabotage));
-        Lake::new(connection.clone(), self.scratch.clone(), connection)
+        lake_of(writer, &self.server, sabotage, &self.scratch)
     }
 
     fn tables(&self) -> BTreeMap<String, Bytes> {
@@ -169,7 +168,8 @@ async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
 async fn first_wrong_seed(seeds: impl Iterator<Item = u64>, sabotage: Sabotage) -> Option<u64> {
     let with_issue = |cost| one_by_one([Job::Deliver(1), Job::Deliver(2), Job::Import(cost)]);
     let right = [with_issue(10).await, with_issue(20).await];
-    assert!(right[0].len() == 6 && right[0] != right[1]);
+    // For each of two days: the lines, two summaries, and their copies in the database.
+    assert!(right[0].len() == 10 && right[0] != right[1]);
     for seed in seeds {
         if !right.contains(&all_at_once(seed, sabotage).await) {
             return Some(seed);

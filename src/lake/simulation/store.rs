@@ -1,4 +1,4 @@
-//! A store whose every request waits until the simulation decides its fate.
+//! A store, and a database beside it, whose every request waits until the simulation decides its fate.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,9 +10,16 @@ use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use tokio::sync::oneshot;
 
+use crate::calendar::Day;
 use crate::error::{Error, Result};
-use crate::lake::{Ambient, keys, locked};
+use crate::ids::Source;
+use crate::lake::{Ambient, Lake, Mirror, Registered, keys, locked};
+use crate::scratch::Scratch;
 use crate::store::{Body, Store};
+use crate::summary::table;
+
+/// The database's copy of a summary has the summary's key under this prefix.
+const DATABASE: &str = "database/";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Sabotage {
@@ -40,6 +47,8 @@ pub enum Action {
     Put(Bytes),
     Create(Bytes),
     Delete,
+    /// A database transaction. It reads the lake under its lock, so it is one step.
+    Publish,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +64,7 @@ impl Request {
     }
 
     pub fn changes_table(&self) -> bool {
-        self.is_write() && self.key.contains("/openshift/parquet/")
+        self.is_write() && self.key.contains("/openshift/parquet/") && self.action != Action::Publish
     }
 }
 
@@ -77,6 +86,10 @@ impl Server {
             Action::Put(bytes) => drop(self.objects.insert(key.clone(), bytes.clone())),
             Action::Create(bytes) => drop(self.objects.entry(key.clone()).or_insert(bytes.clone())),
             Action::Delete => drop(self.objects.remove(key)),
+            Action::Publish => match self.objects.get(&key[DATABASE.len()..]).cloned() {
+                Some(summary) => drop(self.objects.insert(key.clone(), summary)),
+                None => drop(self.objects.remove(key)),
+            },
             Action::Get | Action::List => {}
         }
         let matches =
@@ -84,10 +97,21 @@ impl Server {
         let candidates = self.objects.range(key.clone()..).take_while(|(other, _)| matches(other));
         candidates.map(|(key, bytes)| (key.clone(), bytes.clone())).collect()
     }
+
+    pub fn check_database(&self) -> Result<(), String> {
+        let mut summaries = self.objects.keys().filter(|key| key.contains(table::NAME));
+        let differs = |key: &&String| {
+            let key = key.trim_start_matches(DATABASE);
+            self.objects.get(key) != self.objects.get(&format!("{DATABASE}{key}"))
+        };
+        summaries
+            .find(differs)
+            .map_or(Ok(()), |key| Err(format!("the database differs from the lake in {key}")))
+    }
 }
 
 /// One writer's view of the server.
-pub struct Connection {
+struct Connection {
     writer: usize,
     server: Arc<Mutex<Server>>,
     sabotage: Sabotage,
@@ -96,8 +120,20 @@ pub struct Connection {
     seen: Mutex<BTreeMap<String, Found>>,
 }
 
+pub fn lake_of(
+    writer: usize,
+    server: &Arc<Mutex<Server>>,
+    sabotage: Sabotage,
+    scratch: &Arc<Scratch>,
+) -> Lake {
+    let connection = Arc::new(Connection::new(writer, server.clone(), sabotage));
+    let mut lake = Lake::new(connection.clone(), scratch.clone(), connection.clone());
+    lake.mirror = Some(connection);
+    lake
+}
+
 impl Connection {
-    pub fn new(writer: usize, server: Arc<Mutex<Server>>, sabotage: Sabotage) -> Self {
+    fn new(writer: usize, server: Arc<Mutex<Server>>, sabotage: Sabotage) -> Self {
         Self { writer, server, sabotage, names: 0.into(), has_switched: false.into(), seen: Mutex::default() }
     }
 
@@ -133,6 +169,25 @@ impl Ambient for Connection {
 
     fn unique_name(&self) -> String {
         format!("{}-{}", self.writer, self.names.fetch_add(1, Relaxed))
+    }
+}
+
+#[async_trait]
+impl Mirror for Connection {
+    async fn update(&self, _: &Lake, registered: &Registered, days: &[Day]) -> Result<()> {
+        for &day in days {
+            let summary = keys::table_object(&registered.source, table::NAME, day);
+            self.send(&format!("{DATABASE}{summary}"), Action::Publish).await?;
+        }
+        Ok(())
+    }
+
+    async fn days(&self, source: &Source) -> Result<Vec<Day>> {
+        let copies = self.list(&format!("{DATABASE}{}", keys::table_of_source(source, table::NAME))).await?;
+        Ok(copies
+            .iter()
+            .filter_map(|key| keys::day_of_table_object(source, table::NAME, &key[DATABASE.len()..]))
+            .collect())
     }
 }
 

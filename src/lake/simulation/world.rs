@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use tokio::task::JoinHandle;
 
 use super::model::{DAYS, History, Job, Row, Tarball, manifest_uuid};
-use super::store::{Action, Connection, Fate, Request, Sabotage, Server};
+use super::store::{Action, Fate, Request, Sabotage, Server, lake_of};
 use crate::error::{Error, Result};
 use crate::lake::pending::WRITER_IS_GONE;
 use crate::lake::{Change, DatedModel, Delivery, Lake, Registered, Selection, keys, locked};
@@ -230,6 +230,7 @@ impl World {
             }
         }
         self.check_summaries(history, &expected)?;
+        locked(&self.server).check_database()?;
         self.check_state(history, expected.len() as u64).await
     }
 
@@ -292,11 +293,6 @@ impl World {
     pub fn trace(self) -> Vec<String> {
         self.trace
     }
-}
-
-fn lake_of(writer: usize, server: &Arc<Mutex<Server>>, sabotage: Sabotage, scratch: &Arc<Scratch>) -> Lake {
-    let connection = Arc::new(Connection::new(writer, server.clone(), sabotage));
-    Lake::new(connection.clone(), scratch.clone(), connection)
 }
 
 fn unpack_tarball(tarball: &Tarball, scratch: &Scratch) -> Unpacked {
