@@ -7,7 +7,7 @@ use std::path::Path;
 pub use cloud::CloudDay;
 
 use crate::columnar::{DayFiles, DayWriter};
-use crate::payload::{Input, Limits, Manifest, Progress, UnpackOptions, unpack};
+use crate::payload::{Archive, Input, Limits, Manifest, Progress, UnpackOptions, unpack};
 use crate::reports::records::{Split, Splitter};
 use crate::reports::{
     Batch, Cell, Decoder, EffectiveUsage, Header, NULL, Pace, ReportType, RollUp, Texts, cells, labels,
@@ -102,7 +102,8 @@ impl Parsed {
 pub fn unpack_payload(payload: &Path, scratch: &Path) -> Result<u64, String> {
     let input =
         if payload.is_dir() { Input::Folder(payload.to_owned()) } else { Input::Archive(payload.to_owned()) };
-    let options = UnpackOptions { limits: Limits::DEFAULT, rule: EffectiveUsage::Min, archives_csv: false };
+    let options =
+        UnpackOptions { limits: Limits::DEFAULT, rule: EffectiveUsage::Min, archive: Archive::None };
     let unpacked =
         unpack(&input, scratch, &options, &Progress::default()).map_err(|error| error.to_string())?;
     Ok(unpacked.reports.iter().map(|member| member.accepted()).sum())

@@ -9,6 +9,7 @@ use super::logging::Logging;
 use crate::error::{Error, Result};
 use crate::ids::OrgId;
 use crate::lake::{Lake, Selection, System};
+use crate::payload::Archive;
 use crate::pipeline::{Pipeline, PipelineOptions};
 use crate::postgres::Database;
 use crate::reports::EffectiveUsage;
@@ -129,6 +130,11 @@ impl Shared {
     pub fn pipeline(&self, lake: Lake, options: &PipelineOptions) -> Result<Pipeline> {
         let mut options = options.clone();
         options.download.trust = self.trust();
-        Ok(Pipeline::new(lake, &options, self.registry(&options.registry)?, !self.no_csv_archive))
+        let archive = match self.lake {
+            _ if self.no_csv_archive => Archive::None,
+            Location::Folder(_) => Archive::OnThisDisk,
+            Location::S3 { .. } => Archive::Elsewhere,
+        };
+        Ok(Pipeline::new(lake, &options, self.registry(&options.registry)?, archive))
     }
 }

@@ -5,6 +5,7 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::PathBuf;
 
+use super::writeback::Writeback;
 use crate::calendar::Day;
 use crate::error::{Error, Result};
 
@@ -14,11 +15,16 @@ pub(super) struct DaySpool {
     stem: PathBuf,
     buffers: BTreeMap<Day, Vec<u8>>,
     buffered: usize,
+    writeback: Option<Writeback>,
 }
 
 impl DaySpool {
     pub fn new(stem: PathBuf) -> Self {
-        Self { stem, buffers: BTreeMap::new(), buffered: 0 }
+        Self { stem, buffers: BTreeMap::new(), buffered: 0, writeback: None }
+    }
+
+    pub fn writing_back(self, writes_back: bool) -> Self {
+        Self { writeback: writes_back.then(Writeback::default), ..self }
     }
 
     pub fn path(&self, day: Day) -> PathBuf {
@@ -32,13 +38,22 @@ impl DaySpool {
             buffer.extend_from_slice(part);
             self.buffered += part.len();
         }
-        if self.buffered >= BUFFERED_BYTES { self.flush() } else { Ok(()) }
+        if self.buffered >= BUFFERED_BYTES { self.write_out() } else { Ok(()) }
     }
 
     pub fn flush(&mut self) -> Result<()> {
+        self.write_out()?;
+        self.writeback.as_mut().map_or(Ok(()), Writeback::wait).map_err(Error::scratch)
+    }
+
+    fn write_out(&mut self) -> Result<()> {
         for (&day, buffer) in self.buffers.iter().filter(|(_, buffer)| !buffer.is_empty()) {
-            let file = OpenOptions::new().create(true).append(true).open(self.path(day));
-            file.and_then(|mut file| file.write_all(buffer)).map_err(Error::scratch)?;
+            let mut file =
+                OpenOptions::new().create(true).append(true).open(self.path(day)).map_err(Error::scratch)?;
+            file.write_all(buffer).map_err(Error::scratch)?;
+            if let Some(writeback) = &mut self.writeback {
+                writeback.wrote(file, buffer.len()).map_err(Error::scratch)?;
+            }
         }
         // Rows mostly come day by day, so only a buffer that did most of the work is worth keeping.
         self.buffers.retain(|_, buffer| buffer.len() > BUFFERED_BYTES / 2);

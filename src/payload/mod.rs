@@ -11,6 +11,7 @@ mod manifest;
 mod splitter;
 mod stages;
 mod unpack;
+mod writeback;
 
 pub use archive::Input;
 pub use download::{DownloadError, DownloadOptions, Downloader, SignedUrl};
@@ -20,4 +21,4 @@ pub use manifest::Manifest;
 pub use manifest::WireManifest;
 pub use splitter::{DayOutput, Tally};
 pub use stages::{Stage, Timings};
-pub use unpack::{Member, Progress, UnpackOptions, Unpacked, unpack};
+pub use unpack::{Archive, Member, Progress, UnpackOptions, Unpacked, unpack};

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::day_spool::DaySpool;
 use super::encoder::{Order, Orders};
 use super::limits::{check, exceeded};
-use super::{Member, UnpackOptions};
+use super::{Archive, Member, UnpackOptions};
 use crate::calendar::{Day, Hours, hour_of_day};
 use crate::columnar::DayFiles;
 use crate::error::{Error, Result};
@@ -84,7 +84,10 @@ impl DaySplitter {
             opened: BTreeSet::new(),
             late_days: BTreeSet::new(),
             late: DaySpool::new(stem.with_added_extension("late")),
-            archive: options.archives_csv.then(|| DaySpool::new(stem.with_added_extension("csv"))),
+            archive: (options.archive != Archive::None).then(|| {
+                DaySpool::new(stem.with_added_extension("csv"))
+                    .writing_back(options.archive == Archive::OnThisDisk)
+            }),
             tallies: BTreeMap::new(),
             rejects: None,
             stem,

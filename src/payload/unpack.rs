@@ -25,7 +25,15 @@ use crate::reports::{EffectiveUsage, Header, ReportType};
 pub struct UnpackOptions {
     pub limits: Limits,
     pub rule: EffectiveUsage,
-    pub archives_csv: bool,
+    pub archive: Archive,
+}
+
+/// Where the daily CSV files will be kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Archive {
+    None,
+    OnThisDisk,
+    Elsewhere,
 }
 
 /// Lets another thread follow the work, or stop it.

@@ -14,7 +14,9 @@ pub use outcome::Outcome;
 use crate::error::{Error, Result, blocking};
 use crate::ids::OrgId;
 use crate::lake::{ChangedDay, Delivered, Delivery, Lake};
-use crate::payload::{DownloadOptions, Downloader, Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
+use crate::payload::{
+    Archive, DownloadOptions, Downloader, Input, Limits, Progress, UnpackOptions, Unpacked, unpack,
+};
 use crate::registry::{Registry, RegistryOptions};
 use crate::ros::{RosOptions, Uploader};
 
@@ -39,7 +41,7 @@ pub struct Pipeline {
     pub limits: Limits,
     registry: Registry,
     ships_ros: bool,
-    archives_csv: bool,
+    archive: Archive,
 }
 
 pub struct Job<'a> {
@@ -60,7 +62,7 @@ impl<'a> Job<'a> {
 }
 
 impl Pipeline {
-    pub fn new(lake: Lake, options: &PipelineOptions, registry: Registry, archives_csv: bool) -> Self {
+    pub fn new(lake: Lake, options: &PipelineOptions, registry: Registry, archive: Archive) -> Self {
         let downloader = Downloader::new(options.download.clone(), options.limits);
         Self {
             lake,
@@ -68,7 +70,7 @@ impl Pipeline {
             limits: options.limits,
             registry,
             ships_ros: options.ros.ros_bucket.is_some(),
-            archives_csv,
+            archive,
         }
     }
 
@@ -78,7 +80,7 @@ impl Pipeline {
         let options = UnpackOptions {
             limits: self.limits,
             rule: self.lake.rule(),
-            archives_csv: self.archives_csv && !job.dry_run,
+            archive: if job.dry_run { Archive::None } else { self.archive },
         };
         let cancel = CancelOnDrop(progress.clone());
         // The thread owns the workspace, so that nothing is left behind if this future is dropped.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::exports::{self, Export};
 use crate::lake::pending::WRITER_IS_GONE;
 use crate::lake::{Delivery, Lake, locked};
-use crate::payload::{Input, Limits, Progress, UnpackOptions, unpack};
+use crate::payload::{Archive, Input, Limits, Progress, UnpackOptions, unpack};
 use crate::scratch::Scratch;
 
 #[derive(Debug, Clone, Copy)]
@@ -42,7 +42,8 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
             let (uuid, id) = (uuid::Uuid::from_u128(cluster.into()), format!("c{cluster}"));
             let manifest = serde_json::json!({"uuid": uuid, "cluster_id": id, "date": "2026-06-03T00:00:00Z", "files": ["pods.csv"]});
             write("manifest.json", manifest.to_string());
-            let options = UnpackOptions { limits: Limits::DEFAULT, rule: lake.rule(), archives_csv: false };
+            let options =
+                UnpackOptions { limits: Limits::DEFAULT, rule: lake.rule(), archive: Archive::None };
             let unpacked = unpack(
                 &Input::Folder(input.path().to_owned()),
                 output.path(),

@@ -17,7 +17,7 @@ use super::store::{Action, Fate, Request, Sabotage, Server, lake_of};
 use crate::error::{Error, Result};
 use crate::lake::pending::WRITER_IS_GONE;
 use crate::lake::{Change, DatedModel, Delivery, Lake, Registered, Selection, keys, locked};
-use crate::payload::{Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
+use crate::payload::{Archive, Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
 use crate::reports::EffectiveUsage;
 use crate::scratch::Scratch;
 
@@ -305,7 +305,8 @@ fn unpack_tarball(tarball: &Tarball, scratch: &Scratch) -> Unpacked {
     });
     std::fs::write(input.path().join("manifest.json"), manifest.to_string()).unwrap();
     tarball.files.iter().for_each(|file| std::fs::write(input.path().join(&file.name), file.csv()).unwrap());
-    let options = UnpackOptions { limits: Limits::DEFAULT, rule: EffectiveUsage::Min, archives_csv: true };
+    let options =
+        UnpackOptions { limits: Limits::DEFAULT, rule: EffectiveUsage::Min, archive: Archive::Elsewhere };
     unpack(&Input::Folder(input.path().to_owned()), &output, &options, &Progress::default()).unwrap()
 }
 
