@@ -45,6 +45,13 @@ pub struct DayWriter {
 impl DayWriter {
     pub fn create(files: &DayFiles, report: ReportType, rule: EffectiveUsage) -> Result<Self> {
         let hourly = create_file(files, report, Grain::Hourly, rule);
+        // Growing by steps would leave holes in the heap, day after day.
+        let mut held = Batch::new(report);
+        for (_, cells) in
+            report.columns().iter().zip(&mut held.columns).filter(|(column, _)| column.pace == Pace::Row)
+        {
+            cells.reserve_exact(ROW_GROUP_ROWS);
+        }
         Ok(Self {
             report,
             rule,
@@ -52,7 +59,7 @@ impl DayWriter {
             hourly: hourly.map_err(Error::scratch)?,
             texts: Texts::default(),
             roll_up: RollUp::new(report),
-            held: Batch::new(report),
+            held,
             group_of_series: Vec::new(),
             originals: Vec::new(),
         })
@@ -64,6 +71,9 @@ impl DayWriter {
     }
 
     pub fn push(&mut self, batch: &Batch) -> Result<()> {
+        if self.held.rows() + batch.rows() > ROW_GROUP_ROWS {
+            self.flush()?;
+        }
         if batch.restarts_series {
             self.flush()?;
             self.held.columns.iter_mut().for_each(Vec::clear);
@@ -108,7 +118,7 @@ impl DayWriter {
                 &self.texts,
             );
         }
-        if self.held.rows() >= ROW_GROUP_ROWS || !self.originals.is_empty() { self.flush() } else { Ok(()) }
+        if self.originals.is_empty() { Ok(()) } else { self.flush() }
     }
 
     /// Writes the held rows workload by workload, so that names and labels become runs.

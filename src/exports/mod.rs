@@ -31,6 +31,7 @@ pub struct FileRead {
     pub file: String,
     pub format: Format,
     pub rows: u64,
+    pub names_resources: bool,
 }
 
 /// Reads all of the files or fails, leaving one Parquet file in `folder` for each day of each bill.
@@ -41,13 +42,13 @@ pub fn read(exports: &[Export], folder: &Path, memory_bytes: usize) -> Result<(V
         let mut rows = Rows { spool: &mut spool, memory_bytes, sums: None, count: 0 };
         let read = read_one(&export.path, &mut rows).and_then(|content| {
             let mut sums = rows.sums.ok_or_else(|| Error::Rejected("it is empty".to_owned()))?;
-            let format = sums.layout().format;
+            let (format, names_resources) = (sums.layout().format, sums.layout().names_resources());
             if let Some(twin) = contents.insert(content, &export.name).filter(|_| rows.count > 0) {
                 let cause = format!("it has the same content as {twin}, which would be billed twice");
                 return Err(Error::Rejected(cause));
             }
             rows.spool.add(format, sums.take())?;
-            Ok(FileRead { file: export.name.clone(), format, rows: rows.count })
+            Ok(FileRead { file: export.name.clone(), format, rows: rows.count, names_resources })
         });
         files.push(read.map_err(|error| match error {
             Error::Rejected(cause) => Error::Rejected(printable(&format!("{}: {cause}", export.name))),

@@ -128,7 +128,8 @@ impl Decoder {
         let columns =
             || report.columns().iter().enumerate().filter(|(_, column)| column.pace == Pace::Series);
         for (index, column) in columns() {
-            self.row[index] = match self.cell(record, index) {
+            let cell = self.cell(record, index);
+            self.row[index] = match if self.header.is_padded { cell.map(<[u8]>::trim_ascii) } else { cell } {
                 Some(cell) => parse(column.kind, cell, &mut self.batch)
                     .map_err(|cause| self.blame(index, cell, cause))?,
                 None => NULL,

@@ -11,6 +11,8 @@ pub struct Header {
     pub cell_of_column: Vec<Option<usize>>,
     pub cell_count: usize,
     pub unknown_columns: Vec<String>,
+    /// The names have spaces around them, so spaces around a row's text are no part of it either.
+    pub is_padded: bool,
     /// The header line as sent, without a byte order mark.
     pub line: Vec<u8>,
     /// Where the rows begin.
@@ -75,6 +77,7 @@ impl Header {
                 .filter(|name| !name.is_empty() && !is_known(name))
                 .cloned()
                 .collect(),
+            is_padded: line.windows(2).any(|pair| matches!(pair, b", " | b" ,")),
             line: line.to_vec(),
             end,
         })

@@ -38,6 +38,7 @@ fn harmless_differences_give_the_same_tables() {
             "header case and padding",
             with_csv(clean.replace(POD_HEADER, &POD_HEADER.to_uppercase().replace(',', " , "))),
         ),
+        ("a space after every comma", with_csv(clean.replace(',', ", "))),
         ("no last newline", with_csv(clean.trim_end())),
         (
             "every cell quoted",

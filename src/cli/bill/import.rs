@@ -55,6 +55,12 @@ impl Import {
         }
         let bills = lake.import_bills(&shared.org(), bills, self.dry_run).await?;
         bills.iter().for_each(warn_of_losses);
+        for FileRead { file, .. } in files.iter().filter(|file| !file.names_resources) {
+            tracing::warn!(
+                "{} has no column of resource ids, so no node or disk can match; export it with them",
+                printable(file)
+            );
+        }
         self.output.show(&Outcome { files, bills, dry_run: self.dry_run }, describe);
         Ok(())
     }
@@ -94,7 +100,7 @@ fn warn_of_losses(Imported { summary, before, change }: &Imported) {
 }
 
 fn describe(outcome: &Outcome) {
-    for FileRead { file, format, rows } in &outcome.files {
+    for FileRead { file, format, rows, .. } in &outcome.files {
         say(printable(&format!("{file}: {format}, {}", count(*rows, "row"))));
     }
     bills_table("CHANGE", outcome.bills.iter().map(|each| (&each.summary, name_of(&each.change))));

@@ -274,6 +274,10 @@ impl Layout {
         format!("unknown format: the columns {} are not those of {formats}", quoted(names.join(",")))
     }
 
+    pub fn names_resources(&self) -> bool {
+        self.column(Field::ResourceId).or(self.column(Field::ResourceName)).is_some()
+    }
+
     pub fn width(&self) -> usize {
         self.names.len()
     }

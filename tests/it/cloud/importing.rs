@@ -61,6 +61,15 @@ fn an_import_replaces_its_accounts_month_and_repeating_it_changes_nothing() {
 }
 
 #[test]
+fn an_export_without_resource_ids_brings_a_warning() {
+    let (lake, csv) = (Lake::new(), sample_text("aws.csv"));
+    assert_eq!(import(&lake, &csv).exits(0).stderr, "");
+    import(&lake, csv.replace("lineItem/ResourceId", "other"))
+        .exits(0)
+        .complains("no column of resource ids");
+}
+
+#[test]
 fn bad_input_is_named_and_the_stored_bill_stays() {
     let (lake, good) = (Lake::new(), sample_text("aws.csv"));
     import(&lake, &good).exits(0);
