@@ -42,7 +42,7 @@ async fn conclude(lake: &Lake, objects: Vec<Written>, output: Output) -> Result<
     lake.recheck_all().await?;
     let has_failed =
         objects.iter().any(|object| object.pricing.as_ref().is_some_and(|pricing| pricing.error.is_some()));
-    let warnings = pricing_warnings(&objects);
+    let warnings = pricing_warnings(&objects, true);
     warnings.iter().for_each(|warning| tracing::warn!("{}", printable(warning)));
     output.show(&Recomputed { objects, warnings }, |done| {
         say(format!("{} changed", count(done.objects.len(), "table file")))

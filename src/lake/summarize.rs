@@ -320,7 +320,8 @@ fn write_summary(path: &Path, inputs: &Inputs, summary: &Summary, pricing: &Pric
 }
 
 /// Pricing errors, and the tag rates that matched on none of the days that were written.
-pub fn pricing_warnings(written: &[Written]) -> Vec<String> {
+/// While a split payload is not whole, a rate may just be waiting for its report.
+pub fn pricing_warnings(written: &[Written], is_whole: bool) -> Vec<String> {
     let priced = || {
         written.iter().filter_map(|object| {
             Some((&object.key, object.pricing.as_ref().filter(|pricing| pricing.has_model)?))
@@ -331,6 +332,12 @@ pub fn pricing_warnings(written: &[Written]) -> Vec<String> {
     let unmatched =
         priced().map(|(_, pricing)| pricing.unmatched_tag_rates.clone()).reduce(|all, day| &all & &day);
     errors
-        .chain(unmatched.into_iter().flatten().map(|rate| format!("the tag rate for {rate} matches nothing")))
+        .chain(
+            unmatched
+                .filter(|_| is_whole)
+                .into_iter()
+                .flatten()
+                .map(|rate| format!("the tag rate for {rate} matches nothing")),
+        )
         .collect()
 }

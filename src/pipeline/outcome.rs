@@ -82,7 +82,7 @@ impl Outcome {
         {
             warnings.extend((count > 0).then(|| format!("rows {what} are discarded: {count}")));
         }
-        warnings.extend(pricing_warnings(&delivered.written));
+        warnings.extend(pricing_warnings(&delivered.written, delivered.missing_files.is_empty()));
         let mut stage_seconds = unpacked.timings.clone();
         stage_seconds.add(Stage::Store, delivered.storing);
         stage_seconds.add(Stage::Publish, delivered.publishing);

@@ -306,7 +306,7 @@ fn generated_payloads_are_repeatable_and_agree_across_forms() {
 #[test]
 fn the_demo_fills_a_lake_that_verifies() {
     let lake = Lake::new();
-    lake.run(&["demo"]).exits(0).says("2026-06-03");
+    assert_eq!(lake.run(&["demo"]).exits(0).says("2026-06-03").stderr, "");
     assert_eq!(lake.objects().rows(PODS).len(), 3 * 24 * 400);
     lake.run(&["verify"]).exits(0);
 }
