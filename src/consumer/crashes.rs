@@ -1,10 +1,11 @@
-//! Counts how often the process died over a payload, in a file that outlives the process.
+//! Counts how often the process died over a payload or other work, in a file that outlives the process.
 //!
 //! Every payload in work is a suspect when the process dies. A suspect is therefore run alone before
 //! it is blamed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::ids::Digest;
@@ -29,6 +30,14 @@ impl CrashRecord {
 
     pub fn must_run_alone(&self) -> bool {
         self.count() >= RUN_ALONE_AFTER
+    }
+
+    /// For work that cannot be parked: how long the process serves others before it tries again.
+    pub fn respite(&self, unit: Duration) -> Duration {
+        match self.count() {
+            ..RUN_ALONE_AFTER => Duration::ZERO,
+            count => unit.saturating_mul(4u32.pow(count.min(8) as u32 - 1)),
+        }
     }
 
     pub fn begin(&self) -> Result<Attempt<'_>> {

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use super::crashes::CrashRecord;
 use super::handler::Handler;
 use crate::error::Error;
+use crate::ids::Digest;
 
 pub async fn run(handler: &Handler, interval: Duration) {
-    let lake = &handler.pipeline.lake;
+    let (lake, start) = (&handler.pipeline.lake, Instant::now());
     let mut checked: HashMap<String, Instant> = HashMap::new();
     loop {
         match lake.leftovers().await {
@@ -23,7 +25,19 @@ pub async fn run(handler: &Handler, interval: Duration) {
                     {
                         continue;
                     }
+                    let crashes = CrashRecord::new(lake.scratch().root(), Digest::of(&leftover.id));
+                    if start.elapsed() < crashes.respite(interval) {
+                        tracing::warn!(
+                            work = leftover.id,
+                            "putting off pending work that the process died over"
+                        );
+                        continue;
+                    }
+                    // A full disk is no reason not to try.
+                    let attempt = crashes.begin();
                     let result = lake.recheck(&leftover).await;
+                    drop(attempt);
+                    crashes.clear();
                     if !matches!(result, Err(Error::Unavailable(_) | Error::Scratch(_))) {
                         checked.insert(leftover.id, Instant::now());
                     }

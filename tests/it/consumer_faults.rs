@@ -147,6 +147,24 @@ fn the_consumer_finishes_the_work_of_a_replay_that_failed() {
 }
 
 #[test]
+fn pending_work_that_keeps_killing_the_process_is_put_off_but_not_dropped() {
+    let (kafka, lake) = (Kafka::mock(), Lake::new());
+    let payload = &lake.generate(&["--reports", "pod_usage", "--pods", "2000"])[0];
+    std::fs::create_dir(lake.root()).unwrap();
+    std::fs::write(lake.root().join("org1"), "in the way").unwrap();
+    lake.run(&["replay", "--no-csv-archive", payload]).exits(3);
+    std::fs::remove_file(lake.root().join("org1")).unwrap();
+    for _ in 0..2 {
+        let mut consumer = kafka.consume_with(&lake, lake.command_after(FILE_LIMIT, &["consume"]));
+        assert!(consumer.await_exit().signal().is_some());
+        assert!(!consumer.log().contains("putting off"));
+    }
+    let consumer = kafka.consume(&lake, &[]);
+    consumer.await_log("putting off pending work");
+    eventually("both tables exist", || lake.keys_with("_line_items").len() == 2);
+}
+
+#[test]
 fn sigterm_ends_a_consumer_whose_broker_is_gone() {
     let (kafka, lake) = (Kafka::mock(), Lake::new());
     kafka.announce_as("stalled", "1", large_upload(), &[Stall]);

@@ -72,7 +72,12 @@ fn the_tables_equal_those_of_one_clean_replay() {
     reference.run(&["summarize", "--postgres", &reference_database.url]).exits(0);
 
     let (start, kills) = (Instant::now(), setting("KILLS"));
-    let mut consumers: Vec<Consumer> = (0..3).map(|_| kafka.consume(&lake, &with_database)).collect();
+    // As in a pod, each has a scratch folder of its own, which outlives its process.
+    let start_consumer = |kafka: &Kafka, pod: usize| {
+        let scratch = lake.path(&format!("scratch-{pod}"));
+        kafka.consume(&lake, &[&with_database[..], &["--scratch", scratch.to_str().unwrap()]].concat())
+    };
+    let mut consumers: Vec<Consumer> = (0..3).map(|pod| start_consumer(&kafka, pod)).collect();
     let mut in_work_when_killed = 0;
     for round in 0..kills {
         eventually("every consumer has joined", || consumers.iter().all(has_partitions));
@@ -101,7 +106,7 @@ fn the_tables_equal_those_of_one_clean_replay() {
         let sleeper = (round % 10 == 1).then_some((victim + 1) % 3);
         sleeper.inspect(|&sleeper| consumers[sleeper].signal("STOP"));
         consumers[victim].signal("KILL");
-        consumers[victim] = kafka.consume(&lake, &with_database);
+        consumers[victim] = start_consumer(&kafka, victim);
         match (round % 10, sleeper) {
             (_, Some(sleeper)) => {
                 // The others take over its partitions and finish them before it wakes with stale work.
@@ -113,7 +118,7 @@ fn the_tables_equal_those_of_one_clean_replay() {
             (3, _) => ["kafka", "postgres"].into_iter().for_each(restart),
             (4, _) => {
                 consumers[(victim + 1) % 3].terminate();
-                consumers[(victim + 1) % 3] = kafka.consume(&lake, &with_database);
+                consumers[(victim + 1) % 3] = start_consumer(&kafka, (victim + 1) % 3);
             }
             _ => {}
         }
