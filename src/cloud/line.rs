@@ -38,7 +38,7 @@ impl Provider {
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Account {
     pub provider: Provider,
-    id: String,
+    pub(super) id: String,
 }
 
 impl Account {
@@ -215,21 +215,4 @@ pub struct Line {
     pub amounts: Amounts,
     /// The size of the disk that the line charges for, or 0.
     pub disk_gib: u32,
-}
-
-/// Sorts the lines and sums those that differ only in their amounts, so that the result is the same
-/// however an export was ordered or cut into files.
-pub fn consolidate(lines: &mut Vec<Line>) {
-    fn key(line: &Line) -> (Month, Day, &Item) {
-        (line.billing_month, line.day, &line.item)
-    }
-    lines.sort_by(|one, other| key(one).cmp(&key(other)));
-    lines.dedup_by(|next, kept| {
-        let is_same = key(next) == key(kept);
-        if is_same {
-            kept.amounts += next.amounts;
-            kept.disk_gib = kept.disk_gib.max(next.disk_gib);
-        }
-        is_same
-    });
 }

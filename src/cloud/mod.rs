@@ -4,16 +4,18 @@
 pub mod export;
 mod line;
 mod matching;
+mod packed;
 mod reconcile;
 mod terms;
 #[cfg(test)]
 mod tests;
 
-pub use line::{Account, Amounts, Direction, Item, Line, Provider, Tags, consolidate, tags_as_json};
+pub use line::{Account, Amounts, Direction, Item, Line, Provider, Tags, tags_as_json};
 pub use matching::{
     ClusterDay, Matching, NETWORK_UNATTRIBUTED, NodeCount, Rule, STORAGE_UNATTRIBUTED, Share, Usage,
     WORKER_UNALLOCATED, match_day,
 };
+pub use packed::Charge;
 pub use reconcile::{Balance, Reconciled, Reconciliation, UnbilledNode};
 pub use terms::{Link, Markups};
 

@@ -3,20 +3,17 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
-use std::sync::Arc;
 
-use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
 use parquet::column::reader::{ColumnReader, get_typed_column_reader};
-use parquet::data_type::{ByteArray, ByteArrayType, DataType, FixedLenByteArrayType, Int32Type};
+use parquet::data_type::{ByteArrayType, DataType, FixedLenByteArrayType, Int32Type};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
-use parquet::schema::types::Type;
 
+use super::table_file::{TableFile, money_as_bytes, money_from_bytes, schema};
 use crate::calendar::{DAY_MILLIS, Day};
 use crate::money::Money;
-use crate::values;
+use crate::reports::{Cell, NULL, Texts};
+use crate::values::Type;
 
 const ROW_GROUP: usize = 32 * 1024;
 
@@ -36,97 +33,81 @@ pub trait Record: Sized {
     fn blank() -> Self;
 }
 
-/// Each column's name, and its type in Trino and DuckDB.
-pub fn sql_columns<R: Record>() -> Vec<(&'static str, &'static str)> {
+fn typed_columns<R: Record>() -> Vec<(&'static str, Type)> {
     let kind = |access| match access {
-        Access::Text(..) => values::Type::Text,
-        Access::Decimal(..) => values::Type::Money,
-        Access::Date(..) => values::Type::Date,
-        Access::Count(..) => values::Type::Integer,
+        Access::Text(..) => Type::Text,
+        Access::Decimal(..) => Type::Money,
+        Access::Date(..) => Type::Date,
+        Access::Count(..) => Type::Integer,
     };
-    R::columns().into_iter().map(|(name, access)| (name, kind(access).sql_type())).collect()
+    R::columns().into_iter().map(|(name, access)| (name, kind(access))).collect()
 }
 
-fn schema<R: Record>() -> Result<Type> {
-    let fields = R::columns().into_iter().map(|(name, access)| {
-        let of = |physical, logical| Type::primitive_type_builder(name, physical).with_logical_type(logical);
-        let (scale, precision) = (Money::SCALE as i32, Money::PRECISION as i32);
-        let field = match access {
-            Access::Text(..) => of(Physical::BYTE_ARRAY, Some(LogicalType::String)),
-            Access::Date(..) => of(Physical::INT32, Some(LogicalType::Date)),
-            Access::Count(..) => of(Physical::INT32, None),
-            Access::Decimal(..) => {
-                of(Physical::FIXED_LEN_BYTE_ARRAY, Some(LogicalType::decimal(scale, precision)))
-                    .with_length(16)
-                    .with_precision(precision)
-                    .with_scale(scale)
-            }
-        };
-        field.with_repetition(Repetition::OPTIONAL).build().map(Arc::new)
-    });
-    Type::group_type_builder("schema").with_fields(fields.collect::<Result<_>>()?).build()
+/// Each column's name, and its type in Trino and DuckDB.
+pub fn sql_columns<R: Record>() -> Vec<(&'static str, &'static str)> {
+    typed_columns::<R>().into_iter().map(|(name, kind)| (name, kind.sql_type())).collect()
+}
+
+/// Holds one row group, and none of the records.
+pub struct Writer<R> {
+    file: TableFile,
+    columns: Vec<(Access<R>, Vec<Cell>)>,
+    texts: Texts,
+    held: usize,
+}
+
+impl<R: Record> Writer<R> {
+    pub fn create(path: &Path) -> Result<Self> {
+        let file = TableFile::create(path, typed_columns::<R>(), Vec::new())?;
+        let columns = R::columns().into_iter().map(|(_, access)| (access, Vec::new())).collect();
+        Ok(Self { file, columns, texts: Texts::default(), held: 0 })
+    }
+
+    pub fn push(&mut self, record: &R) -> Result<()> {
+        for (access, cells) in &mut self.columns {
+            let mut cell_of = |bytes: &[u8]| match cells.last() {
+                _ if bytes.is_empty() => NULL,
+                Some(&last) if self.texts.of_cell(last) == Some(bytes) => last,
+                _ => self.texts.intern(bytes).into(),
+            };
+            let cell = match access {
+                Access::Text(get, _) => cell_of(get(record).as_bytes()),
+                Access::Decimal(get, _) => cell_of(&money_as_bytes(get(record))),
+                Access::Date(get, _) => Cell::from(get(record).since_epoch() as u32),
+                Access::Count(get, _) => {
+                    Some(get(record)).filter(|count| count.cast_signed() > 0).map_or(NULL, Cell::from)
+                }
+            };
+            cells.push(cell);
+        }
+        self.held += 1;
+        if self.held == ROW_GROUP { self.write_row_group() } else { Ok(()) }
+    }
+
+    fn write_row_group(&mut self) -> Result<()> {
+        self.held = 0;
+        self.file.write_row_group(&mut std::mem::take(&mut self.texts), |column, cells, _| {
+            cells.append(&mut self.columns[column].1);
+        })
+    }
+
+    pub fn close(mut self) -> Result<()> {
+        if self.held > 0 {
+            self.write_row_group()?;
+        }
+        self.file.close()
+    }
 }
 
 pub fn write<R: Record>(path: &Path, records: &[R]) -> Result<()> {
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
-        .set_statistics_enabled(EnabledStatistics::None)
-        .set_offset_index_disabled(true);
-    let (schema, properties) = (Arc::new(schema::<R>()?), Arc::new(properties.build()));
-    let mut writer = SerializedFileWriter::new(File::create(path)?, schema, properties)?;
-    for records in records.chunks(ROW_GROUP) {
-        let mut group = writer.next_row_group()?;
-        for (_, access) in R::columns() {
-            let Some(column) = group.next_column()? else { break };
-            match access {
-                Access::Text(get, _) => {
-                    let mut last = ByteArray::from("");
-                    put::<ByteArrayType, _>(column, records, |record| {
-                        let text = Some(get(record)).filter(|text| !text.is_empty())?;
-                        if last.data() != text.as_bytes() {
-                            last = text.into_owned().into_bytes().into();
-                        }
-                        Some(last.clone())
-                    })
-                }
-                Access::Decimal(get, _) => {
-                    let bytes = records.iter().flat_map(|record| get(record).units().to_be_bytes());
-                    let (all, mut starts) = (ByteArray::from(bytes.collect::<Vec<u8>>()), (0..).step_by(16));
-                    put::<FixedLenByteArrayType, _>(column, records, |_| {
-                        Some(all.slice(starts.next()?, 16).into())
-                    })
-                }
-                Access::Date(get, _) => put::<Int32Type, _>(column, records, |record| {
-                    Some((get(record).start_millis() / DAY_MILLIS) as i32)
-                }),
-                Access::Count(get, _) => put::<Int32Type, _>(column, records, |record| {
-                    i32::try_from(get(record)).ok().filter(|&count| count > 0)
-                }),
-            }?;
-        }
-        group.close()?;
-    }
-    writer.close().map(drop)
-}
-
-fn put<T: DataType, R>(
-    mut column: SerializedColumnWriter,
-    records: &[R],
-    mut value_of: impl FnMut(&R) -> Option<T::T>,
-) -> Result<()> {
-    let (mut values, mut levels) = (Vec::with_capacity(records.len()), Vec::with_capacity(records.len()));
-    for record in records {
-        let value = value_of(record);
-        levels.push(i16::from(value.is_some()));
-        values.extend(value);
-    }
-    column.typed::<T>().write_batch(&values, Some(&levels), None)?;
-    column.close()
+    let mut writer = Writer::create(path)?;
+    records.iter().try_for_each(|record| writer.push(record))?;
+    writer.close()
 }
 
 pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
     let reader = SerializedFileReader::new(File::open(path)?)?;
-    if *reader.metadata().file_metadata().schema() != schema::<R>()? {
+    if *reader.metadata().file_metadata().schema() != schema(&typed_columns::<R>())? {
         return Err(ParquetError::General("its columns are not the table's".to_owned()));
     }
     let mut all = Vec::new();
@@ -142,8 +123,7 @@ pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
                 }),
                 Access::Decimal(_, set) => {
                     take::<FixedLenByteArrayType, _>(column, records, |record, bytes| {
-                        let units = bytes.data().try_into().map(i128::from_be_bytes);
-                        units.ok().map(|units| set(record, Money::from_units(units)))
+                        money_from_bytes(bytes.data()).map(|amount| set(record, amount))
                     })
                 }
                 Access::Date(_, set) => take::<Int32Type, _>(column, records, |record, &days| {

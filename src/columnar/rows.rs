@@ -7,10 +7,9 @@ use std::path::Path;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::reader::{ROWS_AT_ONCE, damaged, open, read_cells};
-use super::table_file::{MONEY_BYTES, TableFile};
+use super::table_file::{TableFile, money_as_bytes, money_from_bytes};
 use crate::calendar::{DAY_MILLIS, Day};
 use crate::error::{Error, Result};
-use crate::money::Money;
 use crate::reports::{Batch, Cell, NULL, Texts};
 use crate::values::{Type, Value};
 
@@ -58,7 +57,7 @@ fn cell_of(value: &Value, texts: &mut Texts) -> Cell {
         Value::Integer(number) => Cell::from(*number as u32),
         // Adding 0 turns -0.0, which would read as null, into 0.0.
         Value::Double(number) => (number + 0.0).to_bits(),
-        Value::Money(amount) => texts.intern(&amount.units().to_be_bytes()[16 - MONEY_BYTES..]).into(),
+        Value::Money(amount) => texts.intern(&money_as_bytes(*amount)).into(),
         Value::Text(text) => texts.intern(text.as_bytes()).into(),
     }
 }
@@ -130,11 +129,7 @@ impl Rows {
             Type::Date => Value::Date(Day::containing(i64::from(cell as i32) * DAY_MILLIS)),
             Type::Integer => Value::Integer(cell as i32),
             Type::Double => Value::Double(f64::from_bits(cell)),
-            Type::Money => {
-                let mut units = [0; 16];
-                units[..MONEY_BYTES].copy_from_slice(bytes().first_chunk().unwrap_or(&[0; MONEY_BYTES]));
-                Value::Money(Money::from_units(i128::from_be_bytes(units) >> (8 * (16 - MONEY_BYTES))))
-            }
+            Type::Money => Value::Money(money_from_bytes(bytes()).unwrap_or_default()),
             Type::Text => Value::text(str::from_utf8(bytes()).ok()),
         }
     }

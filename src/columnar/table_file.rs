@@ -17,7 +17,18 @@ use crate::reports::{Cell, Texts};
 use crate::values::Type;
 
 /// The fewest bytes that hold `Money::PRECISION` digits.
-pub const MONEY_BYTES: usize = 14;
+const MONEY_BYTES: usize = 14;
+
+pub fn money_as_bytes(amount: Money) -> [u8; MONEY_BYTES] {
+    let [_, _, bytes @ ..] = amount.units().to_be_bytes();
+    bytes
+}
+
+pub fn money_from_bytes(bytes: &[u8]) -> Option<Money> {
+    let mut units = [0; 16];
+    units[..MONEY_BYTES].copy_from_slice(bytes.first_chunk::<MONEY_BYTES>()?);
+    Some(Money::from_units(i128::from_be_bytes(units) >> (8 * (16 - MONEY_BYTES))))
+}
 
 pub struct TableFile {
     types: Vec<Type>,
@@ -28,9 +39,7 @@ pub struct TableFile {
 
 impl TableFile {
     pub fn create(path: &Path, columns: Vec<(&str, Type)>, footer: Vec<(&str, String)>) -> Result<Self> {
-        let fields = columns.iter().map(|&(name, kind)| field(name, kind).map(Arc::new));
-        let schema =
-            Field::group_type_builder("schema").with_fields(fields.collect::<Result<_>>()?).build()?;
+        let schema = schema(&columns)?;
         let footer = footer.into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value)).collect();
         let properties = WriterProperties::builder().set_key_value_metadata(Some(footer)).build();
         let writer = SerializedFileWriter::new(File::create(path)?, Arc::new(schema), Arc::new(properties))?;
@@ -71,6 +80,11 @@ impl TableFile {
     pub fn close(self) -> Result<()> {
         self.writer.close().map(drop)
     }
+}
+
+pub fn schema(columns: &[(&str, Type)]) -> Result<Field> {
+    let fields = columns.iter().map(|&(name, kind)| field(name, kind).map(Arc::new));
+    Field::group_type_builder("schema").with_fields(fields.collect::<Result<_>>()?).build()
 }
 
 fn field(name: &str, kind: Type) -> Result<Field> {

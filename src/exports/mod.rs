@@ -2,6 +2,7 @@
 
 mod csv;
 mod parquet;
+mod runs;
 mod spool;
 
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ use crate::error::{Error, Result, printable};
 use crate::ids::Digest;
 
 /// Sums go to the scratch disk when they take about this much.
-pub const MEMORY_BYTES: usize = 128 << 20;
+pub const MEMORY_BYTES: usize = 192 << 20;
 
 pub struct Export {
     /// As the user gave it.
@@ -41,13 +42,13 @@ pub fn read(exports: &[Export], folder: &Path, memory_bytes: usize) -> Result<(V
     for export in exports {
         let mut rows = Rows { spool: &mut spool, memory_bytes, sums: None, count: 0 };
         let read = read_one(&export.path, &mut rows).and_then(|content| {
-            let mut sums = rows.sums.ok_or_else(|| Error::Rejected("it is empty".to_owned()))?;
+            let sums = rows.sums.ok_or_else(|| Error::Rejected("it is empty".to_owned()))?;
             let (format, names_resources) = (sums.layout().format, sums.layout().names_resources());
             if let Some(twin) = contents.insert(content, &export.name).filter(|_| rows.count > 0) {
                 let cause = format!("it has the same content as {twin}, which would be billed twice");
                 return Err(Error::Rejected(cause));
             }
-            rows.spool.add(format, sums.take())?;
+            rows.spool.add(&sums)?;
             Ok(FileRead { file: export.name.clone(), format, rows: rows.count, names_resources })
         });
         files.push(read.map_err(|error| match error {
@@ -110,10 +111,11 @@ impl Rows<'_> {
         let Some(sums) = &mut self.sums else { return Ok(()) };
         sums.add(cells).map_err(|cause| Error::Rejected(format!("{} {}: {cause}", place.0, place.1)))?;
         self.count += 1;
-        match sums.held_bytes() > self.memory_bytes {
-            true => self.spool.add(sums.layout().format, sums.take()),
-            false => Ok(()),
+        if sums.held_bytes() > self.memory_bytes {
+            self.spool.add(sums)?;
+            sums.make_room(self.memory_bytes);
         }
+        Ok(())
     }
 }
 
@@ -130,14 +132,17 @@ mod tests {
         let mut csv = "SubscriptionId,BillingCurrency,Date,ResourceId,Cost,MeterName\n".to_owned();
         for row in 0..3000 {
             let meter = "a long,\nname ".repeat(40);
-            writeln!(csv, "s,USD,2026-06-0{},disk-{},0.01,\"{meter}\"", 1 + row % 2, row % 101).unwrap();
+            writeln!(csv, "s,USD,2026-06-0{},disk-{},0.01,\"{meter}\"", 1 + row % 9, row % 101).unwrap();
         }
         let path = folder.path().join("bill.csv");
         std::fs::write(&path, csv).unwrap();
         let exports = [Export { name: "bill.csv".to_owned(), path }];
         let within = |memory| read(&exports, folder.path(), memory).unwrap().1.remove(0).summary;
         let roomy = within(MEMORY_BYTES);
-        assert_eq!((roomy.lines, roomy.totals["USD"].amortised.to_string()), (202, "30".to_owned()));
-        assert_eq!(within(200_000), roomy);
+        assert_eq!((roomy.lines, roomy.totals["USD"].amortised.to_string()), (909, "30".to_owned()));
+        // With the items kept, with them read again, and with more runs than are merged at once.
+        for memory in [200_000, 100_000, 2_000] {
+            assert_eq!(within(memory), roomy);
+        }
     }
 }

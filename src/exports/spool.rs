@@ -2,17 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::num::NonZero;
+use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
+use super::runs::{self, Run, RunWriter};
 use crate::calendar::{Day, Month};
-use crate::cloud::export::{BillDay, Format};
-use crate::cloud::{Account, Line, consolidate};
-use crate::columnar::flat;
+use crate::cloud::export::{DailySums, Format};
+use crate::cloud::{Account, Amounts, Line};
+use crate::columnar::flat::{self, Record};
 use crate::error::{Error, Result};
 use crate::ids::Digest;
 use crate::money::Money;
+
+/// Each thread holds a row group of its day.
+const MOST_THREADS: usize = 4;
 
 /// One account's billing month, as read.
 pub struct Bill {
@@ -40,58 +47,57 @@ pub struct Totals {
     pub credit: Money,
 }
 
-/// A file, and how many lines it has.
-type Part = (PathBuf, usize);
-type PartsByDay = BTreeMap<Day, Vec<Part>>;
+impl AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.unblended += other.unblended;
+        self.amortised += other.amortised;
+        self.credit += other.credit;
+    }
+}
+
+type RunsByDay = BTreeMap<Day, Vec<Run>>;
 
 pub(super) struct Spool {
     folder: PathBuf,
-    files_written: usize,
-    bills: BTreeMap<(Account, Month), (Summary, PartsByDay)>,
+    runs_written: usize,
+    bills: BTreeMap<(Account, Month), (Format, RunsByDay)>,
 }
 
 impl Spool {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), files_written: 0, bills: BTreeMap::new() }
+        Self { folder: folder.to_owned(), runs_written: 0, bills: BTreeMap::new() }
     }
 
-    pub fn add(&mut self, format: Format, days: BTreeMap<BillDay, Vec<Line>>) -> Result<()> {
-        for ((account, month, day), lines) in days {
-            let (summary, parts) = self.bills.entry((account.clone(), month)).or_insert_with(|| {
-                let (sub_accounts, totals, days) = Default::default();
-                (Summary { account, month, format, sub_accounts, lines: 0, totals, days }, BTreeMap::new())
-            });
-            if summary.format != format {
-                let cause = format!("{} for {month} is also given as {}", summary.account, summary.format);
+    pub fn add(&mut self, sums: &DailySums) -> Result<()> {
+        let format = sums.layout().format;
+        for ((account, month, day), lines) in sums.days() {
+            let (known, runs) =
+                self.bills.entry((account.clone(), month)).or_insert((format, BTreeMap::new()));
+            if *known != format {
+                let cause = format!("{account} for {month} is also given as {known}");
                 return Err(Error::Rejected(format!("{cause}, and would be billed twice")));
             }
-            for Line { item, amounts, .. } in &lines {
-                let totals = summary.totals.entry(item.currency.clone()).or_default();
-                totals.unblended += amounts.unblended;
-                totals.amortised += amounts.amortised;
-                totals.credit += amounts.credit;
-                if !item.sub_account.is_empty() && !summary.sub_accounts.contains(&item.sub_account) {
-                    summary.sub_accounts.insert(item.sub_account.clone());
-                }
-            }
-            let file = self.folder.join(format!("lines-{}", self.files_written));
-            self.files_written += 1;
-            parts.entry(day).or_default().push(write(file, &lines)?);
+            let mut run = RunWriter::create(self.folder.join(format!("lines-{}", self.runs_written)))?;
+            self.runs_written += 1;
+            lines.into_iter().try_for_each(|line| run.push(line))?;
+            runs.entry(day).or_default().push(run.finish()?);
         }
         Ok(())
     }
 
     pub fn finish(self) -> Result<Vec<Bill>> {
         let mut bills = Vec::new();
-        for (mut summary, parts) in self.bills.into_values() {
-            let mut files = BTreeMap::new();
-            for (day, mut parts) in parts {
-                let (file, lines) = if parts.len() == 1 { parts.remove(0) } else { merge(&parts)? };
-                let mut written = File::open(&file).map_err(Error::scratch)?;
-                let content = Digest::while_copying(&mut written, &mut std::io::sink());
-                summary.days.insert(day, content.map_err(Error::scratch)?);
-                summary.lines += lines;
-                files.insert(day, file);
+        for ((account, month), (format, runs)) in self.bills {
+            let (sub_accounts, totals, days, mut files) = <(_, _, _, BTreeMap<_, _>)>::default();
+            let mut summary = Summary { account, month, format, sub_accounts, lines: 0, totals, days };
+            for (day, written) in write_days(month, runs)? {
+                summary.days.insert(day, written.content);
+                summary.lines += written.lines;
+                summary.sub_accounts.extend(written.sub_accounts);
+                for (currency, totals) in written.totals {
+                    *summary.totals.entry(currency).or_default() += totals;
+                }
+                files.insert(day, written.file);
             }
             let totals =
                 summary.totals.values().flat_map(|each| [each.unblended, each.amortised, each.credit]);
@@ -104,24 +110,55 @@ impl Spool {
     }
 }
 
-fn merge(parts: &[Part]) -> Result<Part> {
-    let (mut lines, mut consolidated) = (Vec::new(), 0);
-    for (file, _) in parts {
-        lines.extend(flat::read::<Line>(file).map_err(Error::scratch)?);
-        std::fs::remove_file(file).map_err(Error::scratch)?;
-        if lines.len() > 2 * consolidated {
-            consolidate(&mut lines);
-            consolidated = lines.len();
-        }
-    }
-    consolidate(&mut lines);
-    write(parts[0].0.clone(), &lines)
+struct WrittenDay {
+    file: PathBuf,
+    content: Digest,
+    lines: usize,
+    sub_accounts: BTreeSet<String>,
+    totals: BTreeMap<String, Totals>,
 }
 
-fn write(file: PathBuf, lines: &[Line]) -> Result<Part> {
-    if let Some(line) = lines.iter().find(|line| !line.amounts.is_storable()) {
-        return Err(Error::Rejected(format!("the amounts of one item on {} sum to 1e18 or more", line.day)));
-    }
-    flat::write(&file, lines).map_err(Error::scratch)?;
-    Ok((file, lines.len()))
+fn write_days(month: Month, runs: RunsByDay) -> Result<Vec<(Day, WrittenDay)>> {
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
+    let unwritten = Mutex::new(runs.into_iter());
+    let work = || -> Result<Vec<_>> {
+        let days = std::iter::from_fn(|| unwritten.lock().ok()?.next());
+        days.map(|(day, runs)| Ok((day, write_day(month, day, runs)?))).collect()
+    };
+    std::thread::scope(|scope| {
+        let workers = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
+        let mut written = Vec::new();
+        for joined in Vec::from_iter(workers.into_iter().map(|worker| worker.join())) {
+            written.extend(
+                joined.map_err(|_| Error::Crashed("a thread that writes lines crashed".to_owned()))??,
+            );
+        }
+        Ok(written)
+    })
+}
+
+fn write_day(billing_month: Month, day: Day, runs: Vec<Run>) -> Result<WrittenDay> {
+    let file = runs[0].path.with_extension("parquet");
+    let mut writer = flat::Writer::create(&file).map_err(Error::scratch)?;
+    let (mut lines, mut sub_accounts, mut totals) = (0, BTreeSet::new(), BTreeMap::<String, Totals>::new());
+    let mut line = Line { billing_month, day, ..Line::blank() };
+    runs::merge(runs, |(packed, charge)| {
+        if !charge.amounts.is_storable() {
+            return Err(Error::Rejected(format!("the amounts of one item on {day} sum to 1e18 or more")));
+        }
+        let item = Arc::make_mut(&mut line.item);
+        item.unpack(packed).ok_or_else(|| Error::Crashed("an item cannot be unpacked".to_owned()))?;
+        if !item.sub_account.is_empty() && !sub_accounts.contains(&item.sub_account) {
+            sub_accounts.insert(item.sub_account.clone());
+        }
+        let Amounts { unblended, amortised, credit, .. } = charge.amounts;
+        *totals.entry(item.currency.clone()).or_default() += Totals { unblended, amortised, credit };
+        (line.amounts, line.disk_gib) = (charge.amounts, charge.disk_gib);
+        lines += 1;
+        writer.push(&line).map_err(Error::scratch)
+    })?;
+    writer.close().map_err(Error::scratch)?;
+    let content =
+        File::open(&file).and_then(|mut file| Digest::while_copying(&mut file, &mut std::io::sink()));
+    Ok(WrittenDay { file, content: content.map_err(Error::scratch)?, lines, sub_accounts, totals })
 }

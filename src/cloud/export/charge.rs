@@ -1,16 +1,13 @@
 //! What one row charges.
 
-use std::sync::Arc;
-
 use super::layout::{Field, Format};
 use super::row::{Cells, Row};
 use crate::calendar::{Day, HOUR_MILLIS, Month};
-use crate::cloud::{Amounts, Item};
+use crate::cloud::Amounts;
 use crate::money::Money;
 
-/// An item, and how to read the amounts of its rows.
+/// How to read the amounts of an item's rows.
 pub(super) struct Reading {
-    pub item: Arc<Item>,
     pub billing_month: Option<Month>,
     pub basis: Basis,
     pub sizing: Sizing,

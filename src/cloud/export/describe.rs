@@ -1,7 +1,6 @@
 //! What each provider's columns mean.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::charge::{Basis, Reading, Sizing};
 use super::layout::{Field, Format};
@@ -27,7 +26,7 @@ const DISK_TIERS: [(u32, u32); 14] = [
 ];
 
 /// Runs once for each distinct item, however many rows it has.
-pub(super) fn describe(row: &Row<impl Cells>) -> Result<Reading, String> {
+pub(super) fn describe(row: &Row<impl Cells>) -> Result<(Item, Reading), String> {
     row.check_text()?;
     let provider = provider(row)?;
     let mut item = common_fields(row, provider)?;
@@ -37,7 +36,7 @@ pub(super) fn describe(row: &Row<impl Cells>) -> Result<Reading, String> {
         Provider::Gcp => (gcp(row, &mut item), 1),
     };
     let (billing_month, basis) = (row.billing_month()?, basis(row)?);
-    Ok(Reading { item: Arc::new(item), billing_month, basis, sizing, units_per_quantity })
+    Ok((item, Reading { billing_month, basis, sizing, units_per_quantity }))
 }
 
 fn provider(row: &Row<impl Cells>) -> Result<Provider, String> {

@@ -263,6 +263,11 @@ impl Layout {
                 .collect()
         };
         let (tag_columns, category_columns) = (keyed("resourcetagsuser"), keyed("costcategory"));
+        if let Some((_, key)) =
+            tag_columns.iter().chain(&category_columns).find(|(_, key)| key.contains('\0'))
+        {
+            return Err(format!("the column of the key {} has a NUL character in its name", quoted(key)));
+        }
         descriptive.extend(tag_columns.iter().chain(&category_columns).map(|&(column, _)| column));
         descriptive.sort_unstable();
         descriptive.dedup();

@@ -5,7 +5,7 @@ mod reading;
 use std::collections::BTreeMap;
 
 use super::export::{DailySums, Layout};
-use super::{ClusterDay, Line, Link, Usage, match_day};
+use super::{Charge, ClusterDay, Item, Line, Link, Usage, match_day};
 use crate::money::Money;
 
 /// Cells are separated by `|`, so that JSON needs no quoting.
@@ -17,7 +17,15 @@ fn try_read(header: &str, rows: &[&str]) -> Result<Vec<Line>, String> {
         row.resize(sums.layout().width(), String::new());
         sums.add(&row)?;
     }
-    Ok(sums.take().into_values().flatten().collect())
+    let mut lines = Vec::new();
+    for ((_, billing_month, day), of_day) in sums.days() {
+        for (packed, &Charge { amounts, disk_gib }) in of_day {
+            let mut item = Item::default();
+            item.unpack(packed).unwrap();
+            lines.push(Line { billing_month, day, item: item.into(), amounts, disk_gib });
+        }
+    }
+    Ok(lines)
 }
 
 /// Each row continues `fixed`, under the columns that continue `header`.

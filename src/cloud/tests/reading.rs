@@ -118,3 +118,10 @@ fn a_new_markup_leaves_earlier_months_alone() {
         ["10", "20", "20"].map(money)
     );
 }
+
+#[test]
+fn a_nul_in_the_name_of_a_tags_column_is_refused() {
+    let header = "bill/PayerAccountId|lineItem/CurrencyCode|lineItem/UsageStartDate|lineItem/UnblendedCost";
+    let refusal = try_read(&format!("{header}|lineItem/LineItemType|resourceTags/user:a\0b"), &[]);
+    assert!(refusal.unwrap_err().contains("NUL character in its name"));
+}
