@@ -70,17 +70,21 @@ impl Spool {
 
     pub fn add(&mut self, sums: &DailySums) -> Result<()> {
         let format = sums.layout().format;
-        for ((account, month, day), lines) in sums.days() {
+        let numbered = Vec::from_iter((self.runs_written..).zip(sums.days()));
+        self.runs_written += numbered.len();
+        let written = in_parallel(numbered, |(number, (bill_day, lines))| {
+            let mut run = RunWriter::create(self.folder.join(format!("lines-{number}")))?;
+            lines.into_iter().try_for_each(|line| run.push(line))?;
+            Ok((bill_day, run.finish()?))
+        })?;
+        for ((account, month, day), run) in written {
             let (known, runs) =
                 self.bills.entry((account.clone(), month)).or_insert((format, BTreeMap::new()));
             if *known != format {
                 let cause = format!("{account} for {month} is also given as {known}");
                 return Err(Error::Rejected(format!("{cause}, and would be billed twice")));
             }
-            let mut run = RunWriter::create(self.folder.join(format!("lines-{}", self.runs_written)))?;
-            self.runs_written += 1;
-            lines.into_iter().try_for_each(|line| run.push(line))?;
-            runs.entry(day).or_default().push(run.finish()?);
+            runs.entry(day).or_default().push(run);
         }
         Ok(())
     }
@@ -90,7 +94,7 @@ impl Spool {
         for ((account, month), (format, runs)) in self.bills {
             let (sub_accounts, totals, days, mut files) = <(_, _, _, BTreeMap<_, _>)>::default();
             let mut summary = Summary { account, month, format, sub_accounts, lines: 0, totals, days };
-            for (day, written) in write_days(month, runs)? {
+            for (day, written) in in_parallel(runs, |(day, runs)| Ok((day, write_day(month, day, runs)?)))? {
                 summary.days.insert(day, written.content);
                 summary.lines += written.lines;
                 summary.sub_accounts.extend(written.sub_accounts);
@@ -118,22 +122,24 @@ struct WrittenDay {
     totals: BTreeMap<String, Totals>,
 }
 
-fn write_days(month: Month, runs: RunsByDay) -> Result<Vec<(Day, WrittenDay)>> {
+/// The results come in no order.
+fn in_parallel<T, R: Send>(
+    jobs: impl IntoIterator<Item = T, IntoIter: Send>,
+    work: impl Fn(T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
-    let unwritten = Mutex::new(runs.into_iter());
-    let work = || -> Result<Vec<_>> {
-        let days = std::iter::from_fn(|| unwritten.lock().ok()?.next());
-        days.map(|(day, runs)| Ok((day, write_day(month, day, runs)?))).collect()
-    };
+    let waiting = Mutex::new(jobs.into_iter());
+    let work_off =
+        || std::iter::from_fn(|| waiting.lock().ok()?.next()).map(&work).collect::<Result<Vec<R>>>();
     std::thread::scope(|scope| {
-        let workers = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
-        let mut written = Vec::new();
+        let workers = Vec::from_iter((0..threads).map(|_| scope.spawn(work_off)));
+        let mut results = Vec::new();
         for joined in Vec::from_iter(workers.into_iter().map(|worker| worker.join())) {
-            written.extend(
+            results.extend(
                 joined.map_err(|_| Error::Crashed("a thread that writes lines crashed".to_owned()))??,
             );
         }
-        Ok(written)
+        Ok(results)
     })
 }
 

@@ -28,6 +28,9 @@ fn a_lake_of_format_1_opens_takes_more_and_verifies() {
         json!({"read": 1944, "published": 1198, "superseded": 38, "rejected": 0, "forgotten": 480, "expired": 228})
     );
 
+    let bill = || lake.run(&["bill", "show", "--json"]).exits(0).json()["bills"][0].take();
+    assert_eq!([&bill()["total"], &bill()["matched"]], ["13.54", "5.04"]);
+
     // What was forgotten or expired stays so, and what was there is recognised.
     lake.run(&[
         "replay",
@@ -44,5 +47,9 @@ fn a_lake_of_format_1_opens_takes_more_and_verifies() {
     lake.run(&["replay", &testdata("payloads/split.1.tar.gz")]).exits(0);
     assert_eq!(lake.objects().rows(PODS).len(), before + 12 * 20);
     assert_eq!(lake.status()["sources"][0]["incomplete_manifests"], json!([]));
+
+    // A reissue without the cluster's node replaces the stored bill.
+    lake.run(&["bill", "import", &testdata("bills/aws.csv")]).exits(0).says("replaced");
+    assert_eq!([&bill()["total"], &bill()["matched"]], ["13.54", "0"]);
     lake.run(&["verify"]).exits(0);
 }
