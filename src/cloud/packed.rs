@@ -1,4 +1,4 @@
-//! Items as bytes, which take a fifth of the memory and sort as the items do.
+//! Items as bytes, which take little memory and sort as the items do.
 //!
 //! Each text ends in a NUL, which no text of a bill contains.
 
