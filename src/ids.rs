@@ -115,6 +115,10 @@ impl Digest {
         Self(XxHash3_128::oneshot(bytes.as_ref()))
     }
 
+    pub fn of_file(path: &std::path::Path) -> io::Result<Self> {
+        Self::while_copying(&mut std::fs::File::open(path)?, &mut io::sink())
+    }
+
     pub fn while_copying(from: &mut impl Read, to: &mut impl Write) -> io::Result<Self> {
         let (mut hasher, mut buffer) = (XxHash3_128::new(), vec![0; 1 << 18]);
         while let count @ 1.. = from.read(&mut buffer)? {

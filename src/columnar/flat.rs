@@ -53,14 +53,13 @@ pub struct Writer<R> {
     file: TableFile,
     columns: Vec<(Access<R>, Vec<Cell>)>,
     texts: Texts,
-    held: usize,
 }
 
 impl<R: Record> Writer<R> {
     pub fn create(path: &Path) -> Result<Self> {
         let file = TableFile::create(path, typed_columns::<R>(), Vec::new())?;
         let columns = R::columns().into_iter().map(|(_, access)| (access, Vec::new())).collect();
-        Ok(Self { file, columns, texts: Texts::default(), held: 0 })
+        Ok(Self { file, columns, texts: Texts::default() })
     }
 
     pub fn push(&mut self, record: &R) -> Result<()> {
@@ -80,19 +79,21 @@ impl<R: Record> Writer<R> {
             };
             cells.push(cell);
         }
-        self.held += 1;
-        if self.held == ROW_GROUP { self.write_row_group() } else { Ok(()) }
+        if self.held_rows() == ROW_GROUP { self.write_row_group() } else { Ok(()) }
+    }
+
+    fn held_rows(&self) -> usize {
+        self.columns.first().map_or(0, |(_, cells)| cells.len())
     }
 
     fn write_row_group(&mut self) -> Result<()> {
-        self.held = 0;
         self.file.write_row_group(&mut std::mem::take(&mut self.texts), |column, cells, _| {
             cells.append(&mut self.columns[column].1);
         })
     }
 
     pub fn close(mut self) -> Result<()> {
-        if self.held > 0 {
+        if self.held_rows() > 0 {
             self.write_row_group()?;
         }
         self.file.close()

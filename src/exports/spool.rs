@@ -1,7 +1,6 @@
 //! Partial sums on the scratch disk, merged one day at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::num::NonZero;
 use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
@@ -164,7 +163,6 @@ fn write_day(billing_month: Month, day: Day, runs: Vec<Run>) -> Result<WrittenDa
         writer.push(&line).map_err(Error::scratch)
     })?;
     writer.close().map_err(Error::scratch)?;
-    let content =
-        File::open(&file).and_then(|mut file| Digest::while_copying(&mut file, &mut std::io::sink()));
-    Ok(WrittenDay { file, content: content.map_err(Error::scratch)?, lines, sub_accounts, totals })
+    let content = Digest::of_file(&file).map_err(Error::scratch)?;
+    Ok(WrittenDay { file, content, lines, sub_accounts, totals })
 }

@@ -107,9 +107,8 @@ impl Lake {
         let (Summary { account, month, .. }, mut import) = (summary, import.clone());
         loop {
             let (key, path) = (keys::lines(org, account, *month, &import, day), to.to_owned());
-            let digest = move || Digest::while_copying(&mut std::fs::File::open(path)?, &mut std::io::sink());
             if self.store.fetch(&key, to).await?
-                && blocking(|| digest().map_err(Error::scratch)).await? == content
+                && blocking(move || Digest::of_file(&path).map_err(Error::scratch)).await? == content
             {
                 return Ok(key);
             }
