@@ -36,7 +36,8 @@ END
   done
   echo hive.allow-register-partition-procedure=true >>"$dir/etc/catalog/direct.properties"
   AWS_EC2_METADATA_DISABLED=true spawn trino env --chdir "$dir" "$CACHE/trino/bin/java" -Xmx2G \
-    -XX:+UseG1GC -XX:TieredStopAtLevel=1 -Duser.timezone=UTC -Djdk.attach.allowAttachSelf=true \
+    -XX:+UseG1GC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256M \
+    -Duser.timezone=UTC -Djdk.attach.allowAttachSelf=true \
     -Dconfig=etc/config.properties -cp "$home/lib/*" io.trino.server.TrinoServer
   export OCP_USAGE_TEST_TRINO=http://127.0.0.1:$port
   wait_until trino grep -q 'SERVER STARTED' "$RUN/trino.log"
