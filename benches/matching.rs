@@ -24,8 +24,12 @@ fn main() {
     for (((nodes, day), mut seconds), shares) in days.iter().zip(samples).zip(shares) {
         seconds.sort_by(f64::total_cmp);
         let median = seconds[RUNS / 2];
-        let growth =
-            previous.replace(median).map_or(String::new(), |previous| format!("{:.1}", median / previous));
-        println!("| {nodes} | {} | {shares} | {median:.4} | {growth} |", day.line_count());
+        let growth = previous
+            .replace(median)
+            .map_or(String::new(), |previous| format!("{:.1}", median / previous));
+        println!(
+            "| {nodes} | {} | {shares} | {median:.4} | {growth} |",
+            day.line_count()
+        );
     }
 }

@@ -29,7 +29,14 @@ fn main() {
     let compressed = std::fs::read(&payload).unwrap();
     let mut csv = Vec::new();
     let mut archive = tar::Archive::new(MultiGzDecoder::new(&compressed[..]));
-    archive.entries().unwrap().next().unwrap().unwrap().read_to_end(&mut csv).unwrap();
+    archive
+        .entries()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .read_to_end(&mut csv)
+        .unwrap();
     let (rows, parsed) = (PODS * 24, Parsed::of(&csv).unwrap());
 
     println!("| Stage | Seconds | Million rows/s | MB/s |\n|---|--:|--:|--:|");
@@ -54,8 +61,13 @@ fn main() {
     measure("split into cells", &|| assert_eq!(harness::split(&csv), rows + 1));
     measure("split and parse", &|| drop(black_box(Parsed::of(&csv))));
     measure("roll-up", &|| assert!(parsed.roll_up() >= PODS));
-    measure("convert: roll-up and both files", &|| parsed.convert(folder.path()).unwrap());
+    measure("convert: roll-up and both files", &|| {
+        parsed.convert(folder.path()).unwrap()
+    });
     measure("all, overlapped", &|| {
-        assert_eq!(harness::unpack_payload(&payload, tempfile::tempdir().unwrap().path()), Ok(rows as u64));
+        assert_eq!(
+            harness::unpack_payload(&payload, tempfile::tempdir().unwrap().path()),
+            Ok(rows as u64)
+        );
     });
 }

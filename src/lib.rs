@@ -2,37 +2,19 @@
 //!
 //! Its interface is the command line, and [`run`] is the only supported item here.
 
-mod calendar;
-mod catalog;
+mod base;
+mod bills;
 mod cli;
-mod cloud;
-mod columnar;
-mod consumer;
-mod cost;
-mod duckdb;
-mod error;
-mod exports;
-mod generate;
-mod ids;
-mod json;
+mod costing;
+mod ingest;
+mod kafka;
 mod lake;
-mod money;
-mod payload;
-mod pipeline;
-mod postgres;
-mod registry;
-mod report;
-mod reports;
-mod ros;
+mod query;
 #[cfg(test)]
 mod schemas;
-mod scratch;
-mod secret;
-mod store;
-mod summary;
-mod tls;
-mod trino;
-mod values;
+mod sinks;
+mod tables;
+mod usage;
 
 #[doc(hidden)]
 pub mod harness;
@@ -43,5 +25,10 @@ pub use cli::run;
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(2026), cases: 2000, failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(2026),
+        cases: 2000,
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

@@ -5,18 +5,24 @@ use schemars::schema_for;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::catalog;
-use crate::consumer::message::{DayChanged, Reply, WireAnnouncement};
-use crate::payload::WireManifest;
-use crate::ros::RosEvent;
+use crate::kafka::message::{DayChanged, Reply, WireAnnouncement};
+use crate::sinks::ros::RosEvent;
+use crate::tables::catalog;
+use crate::usage::payload::WireManifest;
 
 fn assert_current(name: &str, value: impl Serialize) {
-    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("schemas").join(name);
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("schemas")
+        .join(name);
     let text = serde_json::to_string_pretty(&value).unwrap() + "\n";
     if std::env::var_os("OCP_USAGE_TEST_UPDATE").is_some() {
         std::fs::write(&path, &text).unwrap();
     }
-    assert_eq!(std::fs::read_to_string(path).unwrap(), text, "schemas/{name} is out of date");
+    assert_eq!(
+        std::fs::read_to_string(path).unwrap(),
+        text,
+        "schemas/{name} is out of date"
+    );
 }
 
 #[test]
@@ -31,8 +37,8 @@ fn message_schemas_are_current() {
 #[test]
 fn table_schemas_are_current() {
     let tables = catalog::tables().into_iter().map(|table| {
-        let columns = table.columns.iter().map(|(name, kind)| format!("{name} {kind}"));
-        (table.name, json!(columns.collect::<Vec<_>>()))
+        let columns = table.sql_columns().map(|(name, kind)| format!("{name} {kind}"));
+        (table.name.clone(), json!(columns.collect::<Vec<_>>()))
     });
     assert_current("tables.json", tables.collect::<Map<String, Value>>());
 }
@@ -50,7 +56,7 @@ fn the_cost_model_schema_is_current() {
     }]});
     let simple = json!({
         "title": "The simple form",
-        "propertyNames": {"enum": crate::cost::SIMPLE_KEYS},
+        "propertyNames": {"enum": crate::costing::pricing::SIMPLE_KEYS},
         "properties": {"infrastructure": flat_rates, "supplementary": flat_rates, "tag_rates": {
             "description": "By label key, then by label value. The metric is node_cost_per_month unless one is named.",
             "type": "object",
@@ -85,7 +91,7 @@ fn the_cost_model_schema_is_current() {
             }},
         },
         "$defs": {
-            "metric": {"enum": crate::cost::Metric::all().collect::<Vec<_>>()},
+            "metric": {"enum": crate::costing::pricing::Metric::all().collect::<Vec<_>>()},
             "cost_type": {"enum": ["Infrastructure", "Supplementary", "infrastructure", "supplementary"]},
             "rate": {"type": ["number", "string"], "minimum": 0, "pattern": "^[0-9.]+([eE][-+]?[0-9]+)?$"},
         },

@@ -10,7 +10,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command, Parser};
 use toml::{Table, Value};
 
-use crate::secret;
+use crate::base::secret;
 
 const PREFIX: &str = "OCP_USAGE_";
 
@@ -53,25 +53,40 @@ fn config_path(arguments: &[OsString]) -> Option<PathBuf> {
             return Some(path.into());
         }
     }
-    std::env::var_os(variable("config")).filter(|path| !path.is_empty()).map(PathBuf::from)
+    std::env::var_os(variable("config"))
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from)
 }
 
 fn long_names(command: &Command) -> BTreeSet<String> {
-    let own = command.get_arguments().filter_map(Arg::get_long).map(str::to_owned);
-    own.chain(command.get_subcommands().flat_map(long_names)).collect()
+    let own = command
+        .get_arguments()
+        .filter_map(Arg::get_long)
+        .map(str::to_owned);
+    own.chain(command.get_subcommands().flat_map(long_names))
+        .collect()
 }
 
 fn read(path: &Path, known: &BTreeSet<String>) -> Result<Defaults, String> {
     let text = std::fs::read_to_string(path).map_err(|cause| cause.to_string())?;
     // The parser's own message would quote the line, which may hold a password.
     let table: Table = text.parse().map_err(|error: toml::de::Error| {
-        let before = text.as_bytes().iter().take(error.span().map_or(0, |span| span.start));
-        format!("line {}: {}", before.filter(|&&byte| byte == b'\n').count() + 1, error.message())
+        let before = text
+            .as_bytes()
+            .iter()
+            .take(error.span().map_or(0, |span| span.start));
+        format!(
+            "line {}: {}",
+            before.filter(|&&byte| byte == b'\n').count() + 1,
+            error.message()
+        )
     })?;
     let entries = table.iter().map(|(key, value)| {
         let long = key.replace('_', "-");
         if !known.contains(&long) || long == "config" {
-            return Err(format!("unknown key {key:?}; the keys are the options' long names"));
+            return Err(format!(
+                "unknown key {key:?}; the keys are the options' long names"
+            ));
         }
         Ok((long, values(value, "")))
     });
@@ -83,8 +98,17 @@ fn values(value: &Value, key: &str) -> Vec<String> {
     let scalar = match value {
         Value::Array(items) => return items.iter().flat_map(|item| values(item, key)).collect(),
         Value::Table(table) => {
-            let nested = |name| if key.is_empty() { String::clone(name) } else { format!("{key}.{name}") };
-            return table.iter().flat_map(|(name, value)| values(value, &nested(name))).collect();
+            let nested = |name| {
+                if key.is_empty() {
+                    String::clone(name)
+                } else {
+                    format!("{key}.{name}")
+                }
+            };
+            return table
+                .iter()
+                .flat_map(|(name, value)| values(value, &nested(name)))
+                .collect();
         }
         Value::String(text) => text.clone(),
         Value::Integer(number) => number.to_string(),
@@ -92,23 +116,36 @@ fn values(value: &Value, key: &str) -> Vec<String> {
         Value::Boolean(flag) => flag.to_string(),
         Value::Datetime(time) => time.to_string(),
     };
-    vec![if key.is_empty() { scalar } else { format!("{key}={scalar}") }]
+    vec![if key.is_empty() {
+        scalar
+    } else {
+        format!("{key}={scalar}")
+    }]
 }
 
 fn configure(command: Command, defaults: &Defaults) -> Command {
     let command = command.mut_args(|mut option| {
-        let Some(long) = option.get_long().map(str::to_owned) else { return option };
+        let Some(long) = option.get_long().map(str::to_owned) else {
+            return option;
+        };
         if matches!(option.get_action(), ArgAction::SetTrue) {
             option = option.value_parser(BoolishValueParser::new());
         }
         if let Some(values) = defaults.get(&long) {
             // Help must not print the file's values, which may be secrets.
             let takes_value = option.get_action().takes_values();
-            option = option.required(false).hide_default_value(takes_value).default_values(values.clone());
+            option = option
+                .required(false)
+                .hide_default_value(takes_value)
+                .default_values(values.clone());
         }
         // Manifests often leave a variable empty to mean that it is not set.
         let is_empty = std::env::var_os(variable(&long)).is_some_and(|value| value.is_empty());
-        if is_empty { option } else { option.env(variable(&long)).hide_env(true) }
+        if is_empty {
+            option
+        } else {
+            option.env(variable(&long)).hide_env(true)
+        }
     });
     command.mut_subcommands(|subcommand| configure(subcommand, defaults))
 }
@@ -116,7 +153,10 @@ fn configure(command: Command, defaults: &Defaults) -> Command {
 /// Not an error, because Kubernetes sets variables such as `OCP_USAGE_PORT` for a service of our name.
 pub fn warn_of_unknown_variables<P: Parser>() {
     let longs = long_names(&P::command());
-    let twins = longs.iter().filter(|long| takes_a_file(long, &longs)).map(|long| variable(long) + "_FILE");
+    let twins = longs
+        .iter()
+        .filter(|long| takes_a_file(long, &longs))
+        .map(|long| variable(long) + "_FILE");
     let known: BTreeSet<String> = longs.iter().map(|long| variable(long)).chain(twins).collect();
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         let is_of_a_service = name.contains("_PORT") || name.ends_with("_SERVICE_HOST");

@@ -3,10 +3,11 @@
 use super::Exit;
 use super::output::say;
 use super::shared::Shared;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::lake::keys;
-use crate::store::Location;
-use crate::{catalog, duckdb};
+use crate::lake::store::Location;
+use crate::sinks::duckdb;
+use crate::tables::catalog;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Engine {
@@ -26,10 +27,12 @@ pub struct Ddl {
 impl Ddl {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         let statements = match self.engine {
-            Engine::Trino => shared.trino.definitions(&shared.lake, &shared.org()),
+            Engine::Trino => shared.trino.layout().definitions(&shared.lake, &shared.org()),
             Engine::Duckdb => views(shared).await?,
         };
-        statements.iter().for_each(|statement| say(format!("{statement};\n")));
+        statements
+            .iter()
+            .for_each(|statement| say(format!("{statement};\n")));
         Ok(0)
     }
 }
@@ -42,8 +45,15 @@ async fn views(shared: &Shared) -> Result<Vec<String>> {
         statements.extend(shared.s3.endpoint()?.iter().flat_map(duckdb::s3_settings));
     }
     for table in catalog::tables() {
-        let folder = format!("{}/{}", shared.lake.absolute(), keys::table_root(&org, &table.name));
-        statements.push(duckdb::view(&table, lake.has_files(&org, &table.name).await?.then_some(&folder)));
+        let folder = format!(
+            "{}/{}",
+            shared.lake.absolute(),
+            keys::table_root(&org, &table.name)
+        );
+        statements.push(duckdb::view(
+            &table,
+            lake.has_files(&org, &table.name).await?.then_some(&folder),
+        ));
     }
     Ok(statements)
 }

@@ -16,26 +16,28 @@ use super::output::{count, say};
 use super::report::describe_report;
 use super::shared::Shared;
 use super::{Consume, Exit};
-use crate::calendar::{Day, HOUR_MILLIS};
-use crate::consumer::{self, Announcer, KafkaOptions};
-use crate::cost;
-use crate::error::{Error, Result, blocking};
-use crate::generate::{Recipe, generate};
+use crate::base::calendar::{Day, HOUR_MILLIS};
+use crate::base::error::{Error, Result};
+use crate::base::threads::blocking;
+use crate::costing::pricing;
+use crate::kafka;
+use crate::kafka::{Announcer, KafkaOptions};
+use crate::lake::store::Location;
 use crate::lake::{Change, DatedModel, Lake, Selection};
-use crate::report::{GroupBy, gather};
-use crate::store::Location;
+use crate::query::{GroupBy, gather};
+use crate::usage::generate::{Recipe, generate};
 
 const CLUSTER: &str = "demo-cluster";
 const FIRST_DAY: &str = "2026-06-01";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 fn failed(cause: impl std::fmt::Display) -> Error {
-    Error::Unavailable(format!("the demo failed: {cause}"))
+    Error::unavailable(format!("the demo failed: {cause}"))
 }
 
 pub async fn run(shared: &Shared) -> Result<Exit> {
     if !matches!(shared.lake, Location::Folder(_)) || shared.postgres.is_some() {
-        return Err(Error::Usage(
+        return Err(Error::misconfigured(
             "the demo writes made-up usage, so it takes a folder as --lake and no --postgres".to_owned(),
         ));
     }
@@ -51,7 +53,9 @@ pub async fn run(shared: &Shared) -> Result<Exit> {
         "--brokers",
         &broker.bootstrap_servers(),
     ]);
-    let options = arguments.and_then(|arguments| Consume::from_arg_matches(&arguments)).map_err(failed)?;
+    let options = arguments
+        .and_then(|arguments| Consume::from_arg_matches(&arguments))
+        .map_err(failed)?;
     let kafka = options.consumer.kafka.clone();
     broker
         .create_topic(&kafka.topic, 4, 1)
@@ -70,7 +74,7 @@ pub async fn run(shared: &Shared) -> Result<Exit> {
     let (expected, topic) = (urls.len(), kafka.validation_topic.clone());
     let mut replies = Ok(());
     let all_answered = async { replies = blocking(move || await_replies(&kafka, expected)).await };
-    consumer::run(
+    kafka::run(
         &options.consumer,
         shared.pipeline(shared.lake(true)?, &options.pipeline)?,
         &[],
@@ -81,22 +85,41 @@ pub async fn run(shared: &Shared) -> Result<Exit> {
     replies?;
     say(format!("The consumer answered each with success on {topic}.\n"));
 
-    let selection =
-        Selection { org_id: Some(shared.org()), cluster: CLUSTER.parse().ok(), ..Selection::default() };
+    let selection = Selection {
+        org_id: Some(shared.org()),
+        cluster: CLUSTER.parse().ok(),
+        ..Selection::default()
+    };
     describe_status(&lake.status(&selection).await?);
     say("");
     describe_report(&gather(&lake, &shared.org(), selection, &GroupBy::Project, None).await?);
-    say(format!("\nThe tables are in {}/org{}/openshift/parquet.", shared.lake, shared.org()));
+    say(format!(
+        "\nThe tables are in {}/org{}/openshift/parquet.",
+        shared.lake,
+        shared.org()
+    ));
     Ok(0)
 }
 
 /// For the demo's cluster alone, so that nothing else in the lake is priced.
 async fn set_prices(lake: &Lake, shared: &Shared) -> Result<()> {
     let cluster = CLUSTER.parse().ok();
-    if lake.org_settings(&shared.org()).await?.models.iter().all(|dated| dated.cluster != cluster) {
-        let model = cost::parse(include_bytes!("demo-cost-model.json")).map_err(failed)?;
-        let dated = DatedModel { cluster, from: None, set_at: chrono::Utc::now(), model };
-        lake.change_settings(&shared.org(), Change::CostModel(dated)).await?;
+    if lake
+        .org_settings(&shared.org())
+        .await?
+        .models
+        .iter()
+        .all(|dated| dated.cluster != cluster)
+    {
+        let model = pricing::parse(include_bytes!("demo-cost-model.json")).map_err(failed)?;
+        let dated = DatedModel {
+            cluster,
+            from: None,
+            set_at: chrono::Utc::now(),
+            model,
+        };
+        lake.change_settings(&shared.org(), Change::CostModel(dated))
+            .await?;
     }
     Ok(())
 }
@@ -109,7 +132,14 @@ fn write_payloads(folder: &Path) -> Result<Vec<PathBuf>> {
         ..Recipe::new(1, 8, 400, first_hour + 24 * number)
     };
     let mut recipes: Vec<Recipe> = [12, 24, 6, 18].map(|hours| Recipe { hours, ..day(0) }).into();
-    recipes.extend([Recipe { split: Some(3), ..day(1) }, day(2), day(2)]);
+    recipes.extend([
+        Recipe {
+            split: Some(3),
+            ..day(1)
+        },
+        day(2),
+        day(2),
+    ]);
     let written = recipes
         .iter()
         .enumerate()
@@ -131,7 +161,11 @@ async fn serve(payloads: Vec<PathBuf>) -> Result<Vec<String>> {
 }
 
 fn await_replies(kafka: &KafkaOptions, expected: usize) -> Result<()> {
-    let reader: BaseConsumer = kafka.consumer()?.set("group.id", "demo-replies").create().map_err(failed)?;
+    let reader: BaseConsumer = kafka
+        .consumer()?
+        .set("group.id", "demo-replies")
+        .create()
+        .map_err(failed)?;
     let mut partitions = TopicPartitionList::new();
     partitions
         .add_partition_offset(&kafka.validation_topic, 0, Offset::Beginning)
@@ -140,7 +174,9 @@ fn await_replies(kafka: &KafkaOptions, expected: usize) -> Result<()> {
     let (deadline, mut answered) = (Instant::now() + PATIENCE, 0);
     while answered < expected {
         if Instant::now() > deadline {
-            return Err(failed(format!("only {answered} of {expected} payloads were answered")));
+            return Err(failed(format!(
+                "only {answered} of {expected} payloads were answered"
+            )));
         }
         if let Some(Ok(message)) = reader.poll(Duration::from_millis(100)) {
             let reply: serde_json::Value =

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::error::printable;
-use crate::store::{S3Fallback, S3Keys};
-use crate::tls::Trust;
+use crate::base::text::printable;
+use crate::base::tls::CaBundle;
+use crate::lake::store::{S3Fallback, S3Keys};
 
 /// Keeps the lake apart from Koku's own objects in a shared bucket.
 const LAKE_PREFIX: &str = "ocp-usage";
@@ -36,10 +36,12 @@ pub enum Authority {
 }
 
 impl Authority {
-    pub fn read(&self) -> Result<Trust, String> {
+    pub fn read(&self) -> Result<CaBundle, String> {
         match self {
-            Self::File(path) => Trust::from_file(path).map_err(|cause| format!("{path}: {cause}")),
-            Self::Pem(text) => Trust::from_pem(text).map_err(|cause| format!("a CA in ACG_CONFIG: {cause}")),
+            Self::File(path) => CaBundle::from_file(path).map_err(|cause| format!("{path}: {cause}")),
+            Self::Pem(text) => {
+                CaBundle::from_pem(text).map_err(|cause| format!("a CA in ACG_CONFIG: {cause}"))
+            }
         }
     }
 }
@@ -56,7 +58,10 @@ impl Fallbacks {
                 bytes.and_then(|bytes| serde_json::from_slice(&bytes).map_err(|cause| cause.to_string()));
             clowder.map_err(|cause| format!("ACG_CONFIG names {}: {cause}", printable(&path)))
         };
-        let clowder = variable("ACG_CONFIG").filter(|_| !is_disabled).map(read).transpose()?;
+        let clowder = variable("ACG_CONFIG")
+            .filter(|_| !is_disabled)
+            .map(read)
+            .transpose()?;
         Ok(Self::of(&variable, clowder.as_ref()))
     }
 
@@ -65,38 +70,59 @@ impl Fallbacks {
         this.s3.region = variable("S3_REGION");
         let port = variable("TRINO_PORT").unwrap_or("8080".to_owned());
         this.trino = variable("TRINO_HOST").map(|host| format!("http://{host}:{port}"));
-        this.set("ros-url-lifetime", variable("ROS_URL_EXPIRATION").map(|seconds| seconds + "s"));
-        this.set("log-level", variable("KOKU_LOG_LEVEL").and_then(|level| log_level(&level)));
+        this.set(
+            "ros-url-lifetime",
+            variable("ROS_URL_EXPIRATION").map(|seconds| seconds + "s"),
+        );
+        this.set(
+            "log-level",
+            variable("KOKU_LOG_LEVEL").and_then(|level| log_level(&level)),
+        );
         let bucket = match clowder {
             Some(clowder) => {
                 this.read_clowder(clowder);
-                this.buckets.get(&variable("REQUESTED_BUCKET").unwrap_or("koku-report".to_owned())).cloned()
+                this.buckets
+                    .get(&variable("REQUESTED_BUCKET").unwrap_or("koku-report".to_owned()))
+                    .cloned()
             }
             None => {
                 this.read_variables(variable);
                 variable("S3_BUCKET_NAME").or_else(|| variable("REQUESTED_BUCKET"))
             }
         };
-        this.set("lake", bucket.map(|bucket| format!("s3://{bucket}/{LAKE_PREFIX}")));
+        this.set(
+            "lake",
+            bucket.map(|bucket| format!("s3://{bucket}/{LAKE_PREFIX}")),
+        );
         this
     }
 
     pub fn topic(&self, requested: &str) -> String {
-        self.topics.get(requested).map_or(requested, String::as_str).to_owned()
+        self.topics
+            .get(requested)
+            .map_or(requested, String::as_str)
+            .to_owned()
     }
 
     pub fn bucket(&self, requested: &str) -> String {
-        self.buckets.get(requested).map_or(requested, String::as_str).to_owned()
+        self.buckets
+            .get(requested)
+            .map_or(requested, String::as_str)
+            .to_owned()
     }
 
     fn set(&mut self, option: &str, value: Option<String>) {
-        self.options.extend(value.map(|value| (option.to_owned(), vec![value])));
+        self.options
+            .extend(value.map(|value| (option.to_owned(), vec![value])));
     }
 
     fn read_variables(&mut self, variable: Variables) {
         let or = |name: &str, default: &str| variable(name).unwrap_or(default.to_owned());
         let port = or("INSIGHTS_KAFKA_PORT", "29092");
-        self.set("brokers", variable("INSIGHTS_KAFKA_HOST").map(|host| format!("{host}:{port}")));
+        self.set(
+            "brokers",
+            variable("INSIGHTS_KAFKA_HOST").map(|host| format!("{host}:{port}")),
+        );
         if let Some(mechanism) = variable("KAFKA_SASL_MECHANISM") {
             self.set("kafka-mechanism", Some(mechanism));
             self.set("kafka-username", variable("KAFKA_SASL_USERNAME"));
@@ -105,10 +131,17 @@ impl Fallbacks {
         }
         self.kafka_ca = variable("KAFKA_SSL_CA_LOCATION").map(Authority::File);
 
-        let with_scheme =
-            |place: String| if place.contains("://") { place } else { format!("https://{place}") };
+        let with_scheme = |place: String| {
+            if place.contains("://") {
+                place
+            } else {
+                format!("https://{place}")
+            }
+        };
         self.s3.endpoint = variable("S3_ENDPOINT").map(with_scheme);
-        self.s3.keys = variable("S3_ACCESS_KEY").zip(variable("S3_SECRET")).map(S3Keys::from);
+        self.s3.keys = variable("S3_ACCESS_KEY")
+            .zip(variable("S3_SECRET"))
+            .map(S3Keys::from);
 
         let service = or("DATABASE_SERVICE_NAME", "").to_uppercase().replace('-', "_");
         let port = or(&format!("{service}_SERVICE_PORT"), "15432");
@@ -127,21 +160,39 @@ impl Fallbacks {
         self.set("kafka-mechanism", text(&sasl["saslMechanism"]));
         self.set("kafka-username", text(&sasl["username"]));
         self.set("kafka-password", text(&sasl["password"]));
-        self.set("kafka-protocol", text(&sasl["securityProtocol"]).or(text(&broker["securityProtocol"])));
+        self.set(
+            "kafka-protocol",
+            text(&sasl["securityProtocol"]).or(text(&broker["securityProtocol"])),
+        );
         self.kafka_ca = text(&broker["cacert"]).map(Authority::Pem);
-        self.set("listen", text(&clowder["metricsPort"]).map(|port| format!("0.0.0.0:{port}")));
+        self.set(
+            "listen",
+            text(&clowder["metricsPort"]).map(|port| format!("0.0.0.0:{port}")),
+        );
 
         let renamed = |item: &Value| text(&item["requestedName"]).zip(text(&item["name"]));
         self.topics = items(&kafka["topics"]).filter_map(renamed).collect();
         self.buckets = items(&store["buckets"]).filter_map(renamed).collect();
 
-        let scheme = if text(&store["tls"]).is_some_and(|tls| is_true(&tls)) { "https" } else { "http" };
+        let scheme = if text(&store["tls"]).is_some_and(|tls| is_true(&tls)) {
+            "https"
+        } else {
+            "http"
+        };
         self.s3.endpoint = address(store).map(|address| format!("{scheme}://{address}"));
-        let keys = |item: &Value| text(&item["accessKey"]).zip(text(&item["secretKey"])).map(S3Keys::from);
+        let keys = |item: &Value| {
+            text(&item["accessKey"])
+                .zip(text(&item["secretKey"]))
+                .map(S3Keys::from)
+        };
         self.s3.keys = keys(&store["buckets"][0]).or_else(|| keys(store));
         for bucket in items(&store["buckets"]) {
-            self.s3.keys_by_bucket.extend(text(&bucket["name"]).zip(keys(bucket)));
-            self.s3.region_by_bucket.extend(text(&bucket["name"]).zip(text(&bucket["region"])));
+            self.s3
+                .keys_by_bucket
+                .extend(text(&bucket["name"]).zip(keys(bucket)));
+            self.s3
+                .region_by_bucket
+                .extend(text(&bucket["name"]).zip(text(&bucket["region"])));
         }
 
         let names = ["username", "password", "name"].map(|key| text(&database[key]).unwrap_or_default());
@@ -193,8 +244,12 @@ mod tests {
     use super::*;
 
     fn of(variables: &[(&str, &str)], clowder: Option<&Value>) -> Fallbacks {
-        let variable =
-            |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
+        let variable = |name: &str| {
+            variables
+                .iter()
+                .find(|pair| pair.0 == name)
+                .map(|pair| pair.1.to_owned())
+        };
         Fallbacks::of(&variable, clowder)
     }
 
@@ -211,7 +266,10 @@ mod tests {
         let fallbacks = of(&variables, None);
         assert_eq!(fallbacks.options, BTreeMap::new());
         let url = fallbacks.database.unwrap().0;
-        assert_eq!(url, "postgres://postgres:p%40ss%2Fword@db:15432/postgres?sslmode=prefer");
+        assert_eq!(
+            url,
+            "postgres://postgres:p%40ss%2Fword@db:15432/postgres?sslmode=prefer"
+        );
     }
 
     #[test]
@@ -222,10 +280,23 @@ mod tests {
             "objectStore": {"hostname": "s3", "port": 443, "tls": "True",
                 "buckets": [{"requestedName": "koku-report", "name": "report-7"}]},
         });
-        let fallbacks = of(&[("INSIGHTS_KAFKA_HOST", "other"), ("S3_BUCKET_NAME", "other")], Some(&clowder));
-        let options: Vec<_> =
-            fallbacks.options.iter().map(|(key, value)| format!("{key}={}", value[0])).collect();
-        assert_eq!(options, ["brokers=a:1,b:2", "lake=s3://report-7/ocp-usage", "listen=0.0.0.0:9000"]);
+        let fallbacks = of(
+            &[("INSIGHTS_KAFKA_HOST", "other"), ("S3_BUCKET_NAME", "other")],
+            Some(&clowder),
+        );
+        let options: Vec<_> = fallbacks
+            .options
+            .iter()
+            .map(|(key, value)| format!("{key}={}", value[0]))
+            .collect();
+        assert_eq!(
+            options,
+            [
+                "brokers=a:1,b:2",
+                "lake=s3://report-7/ocp-usage",
+                "listen=0.0.0.0:9000"
+            ]
+        );
         assert_eq!(fallbacks.s3.endpoint.as_deref(), Some("https://s3:443"));
     }
 }

@@ -3,9 +3,11 @@
 use super::Exit;
 use super::output::{Output, count, counts_table, say, table};
 use super::shared::Shared;
-use crate::error::{Result, printable};
-use crate::json::name_of;
-use crate::lake::{self, Selection, Verification};
+use crate::base::error::Result;
+use crate::base::json::name_of;
+use crate::base::text::printable;
+use crate::lake;
+use crate::lake::{Selection, Verification};
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -17,7 +19,11 @@ pub struct Status {
 
 impl Status {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
-        let status = shared.existing_lake(false).await?.status(&shared.within_org(self.selection)).await?;
+        let status = shared
+            .existing_lake(false)
+            .await?
+            .status(&shared.within_org(self.selection))
+            .await?;
         self.output.show(&status, describe_status);
         Ok(0)
     }
@@ -31,7 +37,10 @@ pub fn describe_status(status: &lake::Status) {
         count(status.sources.len(), "source")
     ));
     for each in &status.sources {
-        let (source, forgotten) = (&each.registered.source, if each.forgotten { " (forgotten)" } else { "" });
+        let (source, forgotten) = (
+            &each.registered.source,
+            if each.forgotten { " (forgotten)" } else { "" },
+        );
         say(format!(
             "\nOrganisation {}, cluster {}, source {}{forgotten}",
             source.org_id, each.registered.cluster_id, source.source_uuid
@@ -49,7 +58,8 @@ pub fn describe_status(status: &lake::Status) {
         });
         let total = (["all", "", "", ""].map(str::to_owned).to_vec(), each.rows);
         counts_table(&["day", "report", "hours", "missing"], days.chain([total]));
-        each.retained_from.inspect(|month| say(format!("  Months before {month} have expired")));
+        each.retained_from
+            .inspect(|month| say(format!("  Months before {month} have expired")));
         for [first, last] in &each.missing_days {
             say(if first == last {
                 format!("  No rows on {first}")
@@ -59,19 +69,29 @@ pub fn describe_status(status: &lake::Status) {
         }
         for incomplete in &each.incomplete_manifests {
             say(format!("  Manifest {} waits for:", incomplete.manifest));
-            incomplete.missing_files.iter().for_each(|name| say(format!("    {}", printable(name))));
+            incomplete
+                .missing_files
+                .iter()
+                .for_each(|name| say(format!("    {}", printable(name))));
         }
         for problem in &each.problems {
             say(printable(&format!(
                 "  Manifest {}, {}: {}",
                 problem.manifest, problem.file, problem.problem
             )));
-            problem.kept.iter().for_each(|key| say(format!("    kept as {key}")));
+            problem
+                .kept
+                .iter()
+                .for_each(|key| say(format!("    kept as {key}")));
         }
     }
     if !status.unpublished.is_empty() {
         say("\nNot published (`retry` tries again, `forget --payload ID` discards):");
-        let mut rows = vec![["ID", "STATE", "SINCE", "ORG", "REQUEST", "REASON"].map(str::to_owned).to_vec()];
+        let mut rows = vec![
+            ["ID", "STATE", "SINCE", "ORG", "REQUEST", "REASON"]
+                .map(str::to_owned)
+                .to_vec(),
+        ];
         rows.extend(status.unpublished.iter().map(|record| {
             vec![
                 record.id.to_string(),
@@ -113,8 +133,11 @@ pub struct Verify {
 impl Verify {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         let repair = self.repair && !self.dry_run;
-        let verification =
-            shared.existing_lake(repair).await?.verify(&shared.within_org(self.selection), repair).await?;
+        let verification = shared
+            .existing_lake(repair)
+            .await?
+            .verify(&shared.within_org(self.selection), repair)
+            .await?;
         self.output.show(&verification, describe_verification);
         Ok(u8::from(!verification.is_sound()))
     }
@@ -134,10 +157,17 @@ fn describe_verification(verification: &Verification) {
         count(verification.objects_checked, "table file"),
         count(verification.rows_checked, "hourly row")
     );
-    let repaired = verification.findings.iter().filter(|finding| finding.repaired).count();
+    let repaired = verification
+        .findings
+        .iter()
+        .filter(|finding| finding.repaired)
+        .count();
     say(match verification.findings.len() {
         0 => format!("Checked {checked}: the tables match what was received."),
-        found => format!("Checked {checked}: {}, {repaired} repaired.", count(found, "finding")),
+        found => format!(
+            "Checked {checked}: {}, {repaired} repaired.",
+            count(found, "finding")
+        ),
     });
     describe_pending(verification.pending_work);
 }

@@ -27,14 +27,25 @@ pub struct Logging {
 }
 
 pub fn start(options: &Logging, is_service: bool) {
-    let level = options.log_level.unwrap_or(if is_service { LevelFilter::INFO } else { LevelFilter::WARN });
+    let level = options.log_level.unwrap_or(if is_service {
+        LevelFilter::INFO
+    } else {
+        LevelFilter::WARN
+    });
     // Ours only: the HTTP and S3 clients log whole URLs and servers' answers.
     let registry =
         tracing_subscriber::registry().with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level));
-    let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let layer = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false);
     let is_collected = is_service && !std::io::stderr().is_terminal();
-    let _ = match options.log_format.unwrap_or(if is_collected { Format::Json } else { Format::Text }) {
-        Format::Json => registry.with(layer.json().flatten_event(true).with_span_list(false)).try_init(),
+    let _ = match options
+        .log_format
+        .unwrap_or(if is_collected { Format::Json } else { Format::Text })
+    {
+        Format::Json => registry
+            .with(layer.json().flatten_event(true).with_span_list(false))
+            .try_init(),
         Format::Text if is_service => registry.with(layer).try_init(),
         Format::Text => registry.with(layer.event_format(OneLine)).try_init(),
     };

@@ -8,11 +8,11 @@ use super::Exit;
 use super::output::{Output, count, say};
 use super::retry::kept_payloads;
 use super::shared::Shared;
-use crate::calendar::{Day, Month};
-use crate::error::{Error, Result};
-use crate::ids::{ClusterId, Digest};
+use crate::base::calendar::{Day, Month};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{ClusterId, Digest};
 use crate::lake::{Lake, Registered, Retracted, Selection, Written};
-use crate::reports::EffectiveUsage;
+use crate::tables::reports::EffectiveUsage;
 
 #[derive(clap::Args)]
 pub struct Forget {
@@ -47,21 +47,31 @@ struct Removal {
 impl Removal {
     fn describe(&self) {
         let verb = if self.dry_run { "Would remove" } else { "Removed" };
-        for Retracted { registered, days, rows } in &self.retracted {
+        for Retracted {
+            registered,
+            days,
+            rows,
+        } in &self.retracted
+        {
             let (rows, days) = (count(*rows, "row"), count(days.len(), "day"));
             say(format!(
                 "{verb} {rows} on {days} from cluster {} of organisation {}",
                 registered.cluster_id, registered.source.org_id
             ));
         }
-        self.discarded_payloads.iter().for_each(|id| say(format!("{verb} the kept payload {id}")));
+        self.discarded_payloads
+            .iter()
+            .for_each(|id| say(format!("{verb} the kept payload {id}")));
     }
 }
 
 impl Forget {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         let lake = shared.existing_lake(!self.dry_run).await?;
-        let mut removal = Removal { dry_run: self.dry_run, ..Removal::default() };
+        let mut removal = Removal {
+            dry_run: self.dry_run,
+            ..Removal::default()
+        };
         match (self.payload, self.manifest.or(self.source)) {
             (Some(id), None) => {
                 kept_payloads(&lake, shared, &[id]).await?;
@@ -70,11 +80,14 @@ impl Forget {
                     lake.unpark(id).await?;
                 }
             }
-            (None, Some(_)) => removal
-                .retracted
-                .push(lake.forget(&self.find(&lake, shared).await?, self.manifest, self.dry_run).await?),
+            (None, Some(_)) => removal.retracted.push(
+                lake.forget(&self.find(&lake, shared).await?, self.manifest, self.dry_run)
+                    .await?,
+            ),
             _ => {
-                return Err(Error::Usage("say what to forget: --manifest, --source or --payload".to_owned()));
+                return Err(Error::misconfigured(
+                    "say what to forget: --manifest, --source or --payload".to_owned(),
+                ));
             }
         }
         if !self.dry_run {
@@ -85,8 +98,11 @@ impl Forget {
     }
 
     async fn find(&self, lake: &Lake, shared: &Shared) -> Result<Registered> {
-        let selection =
-            Selection { org_id: Some(shared.org()), cluster: self.cluster.clone(), ..Selection::default() };
+        let selection = Selection {
+            org_id: Some(shared.org()),
+            cluster: self.cluster.clone(),
+            ..Selection::default()
+        };
         let mut found = Vec::new();
         for registered in lake.sources(&selection).await? {
             let matches = match (self.source, self.manifest) {
@@ -107,8 +123,10 @@ impl Forget {
         };
         match (found.pop(), found.is_empty()) {
             (Some(only), true) => Ok(only),
-            (Some(_), false) => Err(Error::Usage(format!("several sources have that {what}; add --source"))),
-            (None, _) => Err(Error::Usage(format!(
+            (Some(_), false) => Err(Error::misconfigured(format!(
+                "several sources have that {what}; add --source"
+            ))),
+            (None, _) => Err(Error::misconfigured(format!(
                 "organisation {} has no such {what}; --org-id names another",
                 shared.org()
             ))),
@@ -137,15 +155,20 @@ pub struct Prune {
 impl Prune {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         let current = Day::from(Utc::now().date_naive()).month();
-        let floor = self.before.or(self.months.map(|months| current.plus(-i32::from(months))));
-        let floor = floor.ok_or_else(|| Error::Usage("say what to keep: --months or --before".to_owned()))?;
+        let floor = self
+            .before
+            .or(self.months.map(|months| current.plus(-i32::from(months))));
+        let floor =
+            floor.ok_or_else(|| Error::misconfigured("say what to keep: --months or --before".to_owned()))?;
         if floor > current {
-            return Err(Error::Usage(format!(
+            return Err(Error::misconfigured(format!(
                 "--before {floor} would discard the current month's uploads for good"
             )));
         }
         if self.all_orgs && shared.org_id.is_some() {
-            return Err(Error::Usage("--all-orgs and --org-id contradict each other".to_owned()));
+            return Err(Error::misconfigured(
+                "--all-orgs and --org-id contradict each other".to_owned(),
+            ));
         }
         let lake = shared.existing_lake(!self.dry_run).await?;
         let org = (!self.all_orgs).then(|| shared.org());
@@ -154,10 +177,17 @@ impl Prune {
             lake.recheck_all().await?;
         }
         self.output.show(
-            &Removal { dry_run: self.dry_run, retained_from: Some(floor), retracted, discarded_payloads },
+            &Removal {
+                dry_run: self.dry_run,
+                retained_from: Some(floor),
+                retracted,
+                discarded_payloads,
+            },
             |removal| {
                 removal.describe();
-                let whose = org.map_or("Every organisation".to_owned(), |org| format!("Organisation {org}"));
+                let whose = org.map_or("Every organisation".to_owned(), |org| {
+                    format!("Organisation {org}")
+                });
                 say(format!(
                     "{whose} {} {floor} and later months",
                     if self.dry_run { "would keep" } else { "keeps" }
@@ -195,7 +225,9 @@ impl Rebuild {
         let new_rule = shared.effective_usage.filter(|&rule| rule != previous);
         if new_rule.is_some() && selection != Selection::default() {
             let advice = "leave out --org-id, --cluster, --from and --to";
-            return Err(Error::Usage(format!("the effective-usage rule is for the whole lake; {advice}")));
+            return Err(Error::misconfigured(format!(
+                "the effective-usage rule is for the whole lake; {advice}"
+            )));
         }
         let mut rebuilt = Rebuilt {
             dry_run: self.dry_run,

@@ -1,5 +1,6 @@
 //! The command line: options in, results to stdout, logs to stderr.
 
+pub mod advice;
 mod bill;
 mod config;
 mod ddl;
@@ -9,6 +10,7 @@ mod fallbacks;
 mod inspect;
 mod logging;
 mod mend;
+mod options;
 mod output;
 mod replay;
 mod report;
@@ -27,11 +29,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use self::fallbacks::Fallbacks;
 use self::output::say;
 use self::shared::Shared;
-use crate::consumer::{self, Announcer, ConsumerOptions, KafkaOptions};
-use crate::error::{Error, Result, blocking};
-use crate::generate::{Recipe, generate};
-use crate::payload::SignedUrl;
-use crate::pipeline::PipelineOptions;
+use crate::base::error::{Error, Result};
+use crate::base::threads::blocking;
+use crate::cli::options::PipelineOptions;
+use crate::kafka;
+use crate::kafka::{Announcer, ConsumerOptions, KafkaOptions};
+use crate::usage::generate::generate;
+use crate::usage::payload::SignedUrl;
 
 /// Takes OpenShift usage reports from Kafka to partitioned Parquet
 ///
@@ -109,7 +113,7 @@ struct Generate {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[command(flatten)]
-    recipe: Recipe,
+    recipe: options::RecipeOptions,
 }
 
 #[derive(Args)]
@@ -130,15 +134,15 @@ pub fn run() -> ExitCode {
     logging::start(&cli.shared.logging, matches!(cli.command, Command::Consume(_)));
     config::warn_of_unknown_variables::<Cli>();
     let result = tokio::runtime::Runtime::new()
-        .map_err(|cause| Error::Crashed(format!("cannot start: {cause}")))
+        .map_err(|cause| Error::crashed(format!("cannot start: {cause}")))
         .and_then(|runtime| {
             let result = runtime.block_on(until_signalled(cli));
             runtime.shutdown_timeout(Duration::from_secs(2));
             result
         });
     ExitCode::from(result.unwrap_or_else(|error| {
-        tracing::error!("{error}");
-        error.exit_code()
+        tracing::error!("{}", advice::explain(&error));
+        advice::exit_code(&error)
     }))
 }
 
@@ -151,7 +155,7 @@ fn parse() -> Result<Cli, clap::Error> {
 
 async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
     let listen =
-        |kind| signal(kind).map_err(|cause| Error::Crashed(format!("cannot listen for signals: {cause}")));
+        |kind| signal(kind).map_err(|cause| Error::crashed(format!("cannot listen for signals: {cause}")));
     let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
     let signalled = async {
         tokio::select! {
@@ -165,7 +169,7 @@ async fn until_signalled(Cli { command, shared }: Cli) -> Result<Exit> {
             let recipients = shared.recipients(&args.pipeline.ros)?;
             let pipeline = shared.pipeline(shared.lake(true)?, &args.pipeline)?;
             let stop = futures::FutureExt::map(signalled, drop);
-            return consumer::run(&options, pipeline, &recipients, shared.effective_usage, stop)
+            return kafka::run(&options, pipeline, &recipients, shared.effective_usage, stop)
                 .await
                 .map(|()| 0);
         }
@@ -214,7 +218,7 @@ fn boxed<'a>(
 
 impl Generate {
     async fn run(self) -> Result<Exit> {
-        blocking(move || generate(&self.recipe, &self.out))
+        blocking(move || generate(&self.recipe.into_recipe(), &self.out))
             .await?
             .iter()
             .for_each(|path| say(path.display()));
@@ -224,7 +228,10 @@ impl Generate {
 
 impl Announce {
     async fn run(self, shared: &Shared) -> Result<Exit> {
-        self.urls.iter().try_for_each(|url| url.parse::<SignedUrl>().map(drop)).map_err(Error::Usage)?;
+        self.urls
+            .iter()
+            .try_for_each(|url| url.parse::<SignedUrl>().map(drop))
+            .map_err(Error::misconfigured)?;
         let announcer = Announcer::new(&shared.kafka(&self.kafka)?)?;
         for url in &self.urls {
             say(announcer.announce(&shared.org(), url).await?);

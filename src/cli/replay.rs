@@ -15,11 +15,14 @@ use uuid::Uuid;
 use super::Exit;
 use super::output::{Output, count, counts_table, say};
 use super::shared::Shared;
-use crate::error::{Error, Result, blocking, printable};
-use crate::ids::Digest;
+use crate::base::error::{Error, Result};
+use crate::base::ids::Digest;
+use crate::base::text::printable;
+use crate::base::threads::blocking;
+use crate::cli::options::PipelineOptions;
+use crate::ingest::pipeline::{Job, Outcome, Pipeline};
 use crate::lake::{Parked, ParkedAs};
-use crate::payload::{Input, Progress, SignedUrl, Stage};
-use crate::pipeline::{Job, Outcome, Pipeline, PipelineOptions};
+use crate::usage::payload::{Input, Progress, SignedUrl, Stage};
 
 #[derive(clap::Args)]
 pub struct Replay {
@@ -62,27 +65,40 @@ struct PayloadResult {
 
 impl Results {
     pub fn new(output: Output, dry_run: bool) -> Self {
-        Self { dry_run, payloads: Vec::new(), exit: 0, output }
+        Self {
+            dry_run,
+            payloads: Vec::new(),
+            exit: 0,
+            output,
+        }
     }
 
     pub fn add(&mut self, payload: String, result: Result<Outcome>) {
         let (outcome, error) = match result {
             Ok(outcome) => {
-                outcome.warnings.iter().for_each(|warning| tracing::warn!("{payload}: {warning}"));
-                let error =
-                    outcome.is_unusable.then(|| Error::Rejected("none of its rows can be used".to_owned()));
+                outcome
+                    .warnings
+                    .iter()
+                    .for_each(|warning| tracing::warn!("{payload}: {warning}"));
+                let error = outcome
+                    .is_unusable
+                    .then(|| Error::rejected("none of its rows can be used".to_owned()));
                 (Some(outcome), error)
             }
             Err(error) => (None, Some(error)),
         };
         if let Some(error) = &error {
-            tracing::error!("{payload}: {error}");
-            self.exit = self.exit.max(error.exit_code());
+            tracing::error!("{payload}: {}", super::advice::explain(error));
+            self.exit = self.exit.max(super::advice::exit_code(error));
         }
         if let Some(outcome) = outcome.as_ref().filter(|_| !self.output.json) {
             describe(&payload, outcome, self.dry_run);
         }
-        self.payloads.push(PayloadResult { payload, error: error.map(|error| error.to_string()), outcome });
+        self.payloads.push(PayloadResult {
+            payload,
+            error: error.as_ref().map(super::advice::explain),
+            outcome,
+        });
     }
 
     pub fn finish(self) -> Exit {
@@ -96,17 +112,29 @@ fn describe(payload: &str, outcome: &Outcome, dry_run: bool) {
         "{payload}: cluster {}, source {}, manifest {}",
         outcome.cluster_id, outcome.source_uuid, outcome.manifest
     ));
-    let day_name =
-        |day: Option<_>| day.map_or("unknown".to_owned(), |day: crate::calendar::Day| day.to_string());
+    let day_name = |day: Option<_>| {
+        day.map_or("unknown".to_owned(), |day: crate::base::calendar::Day| {
+            day.to_string()
+        })
+    };
     counts_table(
         &["report", "day"],
-        outcome.days.iter().map(|row| (vec![row.report.to_string(), day_name(row.day)], row.rows)),
+        outcome
+            .days
+            .iter()
+            .map(|row| (vec![row.report.to_string(), day_name(row.day)], row.rows)),
     );
     if let Some(first) = outcome.missing_files.first() {
         let missing = count(outcome.missing_files.len(), "file");
-        say(format!("  The manifest is incomplete: it waits for {missing}, such as {}", printable(first)));
+        say(format!(
+            "  The manifest is incomplete: it waits for {missing}, such as {}",
+            printable(first)
+        ));
     }
-    outcome.kept.values().for_each(|key| say(format!("  Kept aside: {key}")));
+    outcome
+        .kept
+        .values()
+        .for_each(|key| say(format!("  Kept aside: {key}")));
     let changes = if dry_run {
         "nothing written".to_owned()
     } else {
@@ -140,12 +168,17 @@ impl Replay {
             let text = payload.to_string_lossy();
             let url = (text.starts_with("http://") || text.starts_with("https://"))
                 .then(|| text.parse::<SignedUrl>());
-            let url = url.transpose().map_err(Error::Usage)?;
-            let name = url.as_ref().map_or_else(|| printable(&text), SignedUrl::to_string);
+            let url = url.transpose().map_err(Error::misconfigured)?;
+            let name = url
+                .as_ref()
+                .map_or_else(|| printable(&text), SignedUrl::to_string);
             results.add(name.clone(), replay(&pipeline, &job, &name, payload, url).await);
         }
         for (manifest, objects) in pipeline.lake.publish_deferred().await? {
-            let outcomes = results.payloads.iter_mut().filter_map(|result| result.outcome.as_mut());
+            let outcomes = results
+                .payloads
+                .iter_mut()
+                .filter_map(|result| result.outcome.as_mut());
             outcomes
                 .rev()
                 .filter(|outcome| outcome.manifest == manifest)
@@ -171,23 +204,33 @@ async fn replay(
     let workspace = pipeline.lake.scratch().workspace()?;
     let (copy, start) = (workspace.path().join("payload"), Instant::now());
     let input = match &url {
-        Some(url) => pipeline.downloader.fetch(url, &copy).await.map(|()| Input::Archive(copy.clone()))?,
+        Some(url) => pipeline
+            .downloader
+            .fetch(url, &copy)
+            .await
+            .map(|()| Input::Archive(copy.clone()))?,
         None if payload == Path::new("-") => spool(payload, &copy, pipeline).await?,
         None if payload.is_dir() => Input::Folder(payload.to_owned()),
         None if payload.is_file() => Input::Archive(payload.to_owned()),
         None => spool(payload, &copy, pipeline).await?,
     };
     let fetching = start.elapsed();
-    let result =
-        with_progress_bar(name, &input, |progress| pipeline.ingest(job, input.clone(), progress)).await;
+    let result = with_progress_bar(name, &input, |progress| {
+        pipeline.ingest(job, input.clone(), progress)
+    })
+    .await;
     match (result, input) {
         (Ok(mut outcome), _) => {
             url.inspect(|_| outcome.stage_seconds.add(Stage::Download, fetching));
             Ok(outcome)
         }
         // `retry` is never strict, so it would publish what a strict replay refused.
-        (Err(error @ (Error::Rejected(_) | Error::Unregistered(_))), Input::Archive(path))
-            if !job.dry_run && !job.strict =>
+        (Err(error), Input::Archive(path))
+            if matches!(
+                error.kind(),
+                crate::base::error::Kind::Rejected | crate::base::error::Kind::Unregistered
+            ) && !job.dry_run
+                && !job.strict =>
         {
             keep(pipeline, job, (name, &error), &path, workspace.path()).await?;
             Err(error)
@@ -198,13 +241,16 @@ async fn replay(
 
 /// Copies a pipe to disk, and stops one byte past the limit.
 async fn spool(from: &Path, to: &Path, pipeline: &Pipeline) -> Result<Input> {
-    let (from, to, most) =
-        (from.to_owned(), to.to_owned(), pipeline.limits.max_compressed_bytes.0.saturating_add(1));
+    let (from, to, most) = (
+        from.to_owned(),
+        to.to_owned(),
+        pipeline.limits.max_compressed_bytes.0.saturating_add(1),
+    );
     blocking(move || {
         let input: Box<dyn Read> = match from == Path::new("-") {
             true => Box::new(std::io::stdin()),
             false => Box::new(
-                File::open(from).map_err(|cause| Error::Rejected(format!("cannot read it: {cause}")))?,
+                File::open(from).map_err(|cause| Error::rejected(format!("cannot read it: {cause}")))?,
             ),
         };
         let copied = File::create(&to).and_then(|mut file| std::io::copy(&mut input.take(most), &mut file));
@@ -221,8 +267,14 @@ async fn keep(
     payload: &Path,
     workspace: &Path,
 ) -> Result<()> {
-    let Ok(mut original) = File::open(payload) else { return Ok(()) };
-    if pipeline.limits.check_compressed(original.metadata().map_err(Error::scratch)?.len()).is_err() {
+    let Ok(mut original) = File::open(payload) else {
+        return Ok(());
+    };
+    if pipeline
+        .limits
+        .check_compressed(original.metadata().map_err(Error::scratch)?.len())
+        .is_err()
+    {
         return Ok(());
     }
     // A copy, since the lake may link the file that it is given and the user's own can change.
@@ -232,8 +284,12 @@ async fn keep(
         blocking(move || Digest::while_copying(&mut original, &mut file).map_err(Error::scratch)).await?;
     let record = Parked {
         id: Digest::of(format!("{} {content}", job.org)),
-        state: if matches!(error, Error::Rejected(_)) { ParkedAs::Rejected } else { ParkedAs::Unregistered },
-        reason: format!("{name}: {error}"),
+        state: if error.kind() == crate::base::error::Kind::Rejected {
+            ParkedAs::Rejected
+        } else {
+            ParkedAs::Unregistered
+        },
+        reason: format!("{name}: {}", super::advice::explain(error)),
         since: Utc::now(),
         org_id: Some(job.org.clone()),
         request_id: None,
@@ -250,9 +306,10 @@ async fn with_progress_bar<F: Future>(
     work: impl FnOnce(Arc<Progress>) -> F,
 ) -> F::Output {
     let (size, template) = match input {
-        Input::Archive(path) => {
-            (path.metadata().ok().map(|file| file.len()), "{msg} {wide_bar} {bytes}/{total_bytes} {eta}")
-        }
+        Input::Archive(path) => (
+            path.metadata().ok().map(|file| file.len()),
+            "{msg} {wide_bar} {bytes}/{total_bytes} {eta}",
+        ),
         Input::Folder(_) => (None, "{msg} {spinner} {bytes}"),
     };
     let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());

@@ -6,12 +6,13 @@ use super::Exit;
 use super::output::{Output, say};
 use super::replay::Results;
 use super::shared::Shared;
-use crate::consumer::message::Announcement;
-use crate::error::{Error, Result};
-use crate::ids::Digest;
+use crate::base::error::{Error, Result};
+use crate::base::ids::Digest;
+use crate::cli::options::PipelineOptions;
+use crate::ingest::pipeline::{Job, Outcome, Pipeline};
+use crate::kafka::message::Announcement;
 use crate::lake::{Lake, Parked, ParkedAs};
-use crate::payload::Input;
-use crate::pipeline::{Job, Outcome, Pipeline, PipelineOptions};
+use crate::usage::payload::Input;
 
 #[derive(clap::Args)]
 pub struct Retry {
@@ -40,10 +41,17 @@ impl Retry {
             if !self.dry_run {
                 match &result {
                     Ok(_) => pipeline.lake.unpark(record.id).await?,
-                    Err(Error::Rejected(reason)) => {
+                    Err(reason) if reason.kind() == crate::base::error::Kind::Rejected => {
                         pipeline
                             .lake
-                            .park(&Parked { reason: reason.clone(), ..record.clone() }, None, None)
+                            .park(
+                                &Parked {
+                                    reason: super::advice::explain(reason),
+                                    ..record.clone()
+                                },
+                                None,
+                                None,
+                            )
                             .await?
                     }
                     Err(_) => {}
@@ -62,15 +70,18 @@ impl Retry {
         if record.state == ParkedAs::Unregistered && !self.pipeline.registry.is_given() && self.ids.is_empty()
         {
             let advice = "give --sources-file or --sources-database, or name its id to accept it as it is";
-            return Err(Error::Unregistered(format!("its cluster was not registered; {advice}")));
+            return Err(Error::new(
+                crate::base::error::Code::ClusterNotRegistered,
+                format!("its cluster was not registered; {advice}"),
+            ));
         }
         let workspace = pipeline.lake.scratch().workspace()?;
         let path = workspace.path().join("payload");
-        let hopeless = || Error::Rejected(record.reason.clone());
+        let hopeless = || Error::rejected(record.reason.clone());
         let message = pipeline.lake.parked_message(record.id).await?;
         let announcement = message
             .ok_or_else(hopeless)
-            .and_then(|message| Announcement::parse(&message).map_err(|bad| Error::Rejected(bad.reason)));
+            .and_then(|message| Announcement::parse(&message).map_err(|bad| Error::rejected(bad.reason)));
         if !pipeline.lake.fetch_parked_payload(record.id, &path).await? {
             let announcement = announcement.as_ref().map_err(Error::clone)?;
             pipeline.downloader.fetch(&announcement.url, &path).await?;
@@ -78,7 +89,10 @@ impl Retry {
         let job = Job {
             source_uuid: record.source_uuid,
             request_id: record.request_id.as_deref(),
-            uploader: announcement.as_ref().ok().map(|announcement| &announcement.uploader),
+            uploader: announcement
+                .as_ref()
+                .ok()
+                .map(|announcement| &announcement.uploader),
             dry_run: self.dry_run,
             ..Job::new(record.org_id.as_ref().ok_or_else(hopeless)?)
         };
@@ -89,8 +103,11 @@ impl Retry {
 /// The records with these ids, or all of them.
 pub async fn kept_payloads(lake: &Lake, shared: &Shared, ids: &[Digest]) -> Result<Vec<Parked>> {
     let mut records = lake.parked(shared.org_id.as_ref()).await?;
-    if let Some(unknown) = ids.iter().find(|&&id| records.iter().all(|record| record.id != id)) {
-        return Err(Error::Usage(format!(
+    if let Some(unknown) = ids
+        .iter()
+        .find(|&&id| records.iter().all(|record| record.id != id))
+    {
+        return Err(Error::misconfigured(format!(
             "no payload is kept under {unknown}; `ocp-usage status` lists the ids"
         )));
     }

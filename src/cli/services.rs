@@ -5,27 +5,38 @@ use std::sync::atomic::Ordering;
 
 use super::fallbacks::Authority;
 use super::shared::Shared;
-use crate::consumer::{ConsumerOptions, KafkaOptions, Recipient};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::tls::CaBundle;
+use crate::cli::options::{RegistryOptions, RosOptions};
+use crate::ingest::registry::{KokuDatabase, Registry, SourcesFile};
+use crate::kafka::{ConsumerOptions, KafkaOptions, Recipient};
 use crate::lake::Queue;
-use crate::postgres::Database;
-use crate::registry::{KokuDatabase, Registry, RegistryOptions, SourcesFile};
-use crate::ros::{RosBucket, RosOptions};
-use crate::store::S3;
-use crate::tls::Trust;
-use crate::trino::Trino;
+use crate::lake::store::S3;
+use crate::sinks::postgres::Database;
+use crate::sinks::ros::RosBucket;
+use crate::sinks::trino::Trino;
 
 /// In place of a URL: the one in Koku's settings.
 const KOKU: &str = "koku";
 
 impl Shared {
     pub fn followers(&self) -> Vec<Queue> {
-        let wanted = [(Queue::Trino, &self.trino.trino), (Queue::Events, &self.events_topic)];
-        wanted.into_iter().filter(|(_, option)| option.is_some()).map(|(queue, _)| queue).collect()
+        let wanted = [
+            (Queue::Trino, &self.trino.trino),
+            (Queue::Events, &self.events_topic),
+        ];
+        wanted
+            .into_iter()
+            .filter(|(_, option)| option.is_some())
+            .map(|(queue, _)| queue)
+            .collect()
     }
 
-    fn trust_and(&self, authority: Option<&Authority>) -> Result<Trust> {
-        let more = authority.map(Authority::read).transpose().map_err(Error::Usage)?;
+    fn trust_and(&self, authority: Option<&Authority>) -> Result<CaBundle> {
+        let more = authority
+            .map(Authority::read)
+            .transpose()
+            .map_err(Error::misconfigured)?;
         Ok(self.trust().and(more.unwrap_or_default()))
     }
 
@@ -56,20 +67,29 @@ impl Shared {
     pub fn trino(&self) -> Result<Option<Trino>> {
         let url = match self.trino.trino.as_deref() {
             None => return Ok(None),
-            Some(KOKU) => self.fallbacks.trino.as_deref().ok_or(usage("--trino koku needs TRINO_HOST"))?,
+            Some(KOKU) => self
+                .fallbacks
+                .trino
+                .as_deref()
+                .ok_or(usage("--trino koku needs TRINO_HOST"))?,
             Some(url) => url,
         };
-        Trino::new(url, &self.trino, &self.lake, &self.trust()).map(Some)
+        Trino::new(url, &self.trino.layout(), &self.lake, &self.trust()).map(Some)
     }
 
     pub fn ros_bucket(&self, options: &RosOptions) -> Result<Option<RosBucket>> {
-        let Some(name) = &options.ros_bucket else { return Ok(None) };
+        let Some(name) = &options.ros_bucket else {
+            return Ok(None);
+        };
         let name = name.strip_prefix("s3://").unwrap_or(name).trim_end_matches('/');
         if name.is_empty() || name.contains(['/', ':']) {
             return Err(usage("--ros-bucket takes a bucket's name, without a prefix"));
         }
         let store = S3::connect(&self.fallbacks.bucket(name), "", &self.s3)?;
-        Ok(Some(RosBucket { store, url_lifetime: options.ros_url_lifetime }))
+        Ok(Some(RosBucket {
+            store,
+            url_lifetime: options.ros_url_lifetime,
+        }))
     }
 
     /// The topics that a consumer would send to, beside its replies: for events, and for ROS.
@@ -82,11 +102,19 @@ impl Shared {
         let mut options = options.clone();
         options.kafka = self.kafka(&options.kafka)?;
         if options.shadow && ros.ros_bucket.is_some() {
-            return Err(usage("--shadow leaves resource optimisation to Koku; leave out --ros-bucket"));
+            return Err(usage(
+                "--shadow leaves resource optimisation to Koku; leave out --ros-bucket",
+            ));
         }
-        let kokus =
-            [&options.kafka.topic, &options.kafka.validation_topic, &self.fallbacks.topic(&ros.ros_topic)];
-        if self.extra_topics(ros)[0].as_ref().is_some_and(|topic| kokus.contains(&topic)) {
+        let kokus = [
+            &options.kafka.topic,
+            &options.kafka.validation_topic,
+            &self.fallbacks.topic(&ros.ros_topic),
+        ];
+        if self.extra_topics(ros)[0]
+            .as_ref()
+            .is_some_and(|topic| kokus.contains(&topic))
+        {
             return Err(usage("--events-topic must be a topic of its own"));
         }
         if options.shadow {
@@ -101,7 +129,9 @@ impl Shared {
         let recipients = [
             self.trino()?.map(Box::new).map(Recipient::Trino),
             events_topic.map(|topic| Recipient::Events { topic }),
-            bucket.zip(ros_topic).map(|(bucket, topic)| Recipient::Ros { bucket, topic }),
+            bucket
+                .zip(ros_topic)
+                .map(|(bucket, topic)| Recipient::Ros { bucket, topic }),
         ];
         Ok(recipients.into_iter().flatten().collect())
     }
@@ -124,7 +154,9 @@ impl Shared {
         let lake = self.lake(false)?;
         let (mut done, mut failed, mut result) = (BTreeSet::new(), BTreeSet::new(), Ok(()));
         for note in lake.notes(Queue::Trino).await? {
-            let Some(source) = lake.changed_day(&note).await?.map(|change| change.source) else { continue };
+            let Some(source) = lake.changed_day(&note).await?.map(|change| change.source) else {
+                continue;
+            };
             // One organisation's broken table must not keep the others' from being registered.
             if done.insert(source.clone())
                 && let Err(error) = trino.register(&lake, &source).await
@@ -141,5 +173,5 @@ impl Shared {
 }
 
 fn usage(message: &str) -> Error {
-    Error::Usage(message.to_owned())
+    Error::misconfigured(message.to_owned())
 }

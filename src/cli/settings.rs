@@ -8,10 +8,12 @@ use serde::Serialize;
 use super::Exit;
 use super::output::{Output, count, say, table};
 use super::shared::Shared;
-use crate::calendar::Month;
-use crate::cost::{self, Model};
-use crate::error::{Error, Result, printable};
-use crate::ids::ClusterId;
+use crate::base::calendar::Month;
+use crate::base::error::{Error, Result};
+use crate::base::ids::ClusterId;
+use crate::base::text::printable;
+use crate::costing::pricing;
+use crate::costing::pricing::Model;
 use crate::lake::{Change, DatedModel, Lake, OrgSettings, Selection, Written, pricing_warnings};
 
 #[derive(clap::Args)]
@@ -40,10 +42,16 @@ struct Recomputed {
 /// Fails if a day could not be priced.
 async fn conclude(lake: &Lake, objects: Vec<Written>, output: Output) -> Result<Exit> {
     lake.recheck_all().await?;
-    let has_failed =
-        objects.iter().any(|object| object.pricing.as_ref().is_some_and(|pricing| pricing.error.is_some()));
+    let has_failed = objects.iter().any(|object| {
+        object
+            .pricing
+            .as_ref()
+            .is_some_and(|pricing| pricing.error.is_some())
+    });
     let warnings = pricing_warnings(&objects, true);
-    warnings.iter().for_each(|warning| tracing::warn!("{}", printable(warning)));
+    warnings
+        .iter()
+        .for_each(|warning| tracing::warn!("{}", printable(warning)));
     output.show(&Recomputed { objects, warnings }, |done| {
         say(format!("{} changed", count(done.objects.len(), "table file")))
     });
@@ -56,7 +64,11 @@ async fn change(shared: &Shared, change: Change, output: Output) -> Result<Exit>
 }
 
 async fn settings(shared: &Shared) -> Result<OrgSettings> {
-    shared.existing_lake(false).await?.org_settings(&shared.org()).await
+    shared
+        .existing_lake(false)
+        .await?
+        .org_settings(&shared.org())
+        .await
 }
 
 #[derive(clap::Subcommand)]
@@ -103,12 +115,21 @@ impl Labels {
                         key.replace(['.', '/', '-'], "_")
                     );
                 }
-                change(shared, Change::Labels { keys: Some(keys.into_iter().collect()) }, output).await
+                change(
+                    shared,
+                    Change::Labels {
+                        keys: Some(keys.into_iter().collect()),
+                    },
+                    output,
+                )
+                .await
             }
             Self::Reset(output) => change(shared, Change::Labels { keys: None }, output).await,
-            Self::Map { parent, children, output } => {
-                change(shared, Change::Mapping { parent, children }, output).await
-            }
+            Self::Map {
+                parent,
+                children,
+                output,
+            } => change(shared, Change::Mapping { parent, children }, output).await,
             Self::List(output) => {
                 output.show(&settings(shared).await?.labels, |rules| {
                     match &rules.keys {
@@ -144,9 +165,11 @@ pub enum Category {
 impl Category {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         match self {
-            Self::Set { name, patterns, output } => {
-                change(shared, Change::Category { name, patterns }, output).await
-            }
+            Self::Set {
+                name,
+                patterns,
+                output,
+            } => change(shared, Change::Category { name, patterns }, output).await,
             Self::List(output) => {
                 output.show(&settings(shared).await?.categories, |categories| {
                     let rows = categories
@@ -196,39 +219,58 @@ fn parse_from(text: &str) -> Result<From, String> {
 }
 
 pub fn read_model(file: &Path) -> Result<Model> {
-    let model = std::fs::read(file).map_err(|cause| cause.to_string()).and_then(|bytes| cost::parse(&bytes));
-    model.map_err(|cause| Error::Rejected(format!("{}: {cause}", file.display())))
+    let model = std::fs::read(file)
+        .map_err(|cause| cause.to_string())
+        .and_then(|bytes| pricing::parse(&bytes));
+    model.map_err(|cause| Error::rejected(format!("{}: {cause}", file.display())))
 }
 
 impl CostModel {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         match self {
-            Self::Set { file, cluster, from, output } => {
+            Self::Set {
+                file,
+                cluster,
+                from,
+                output,
+            } => {
                 return set_model(shared, read_model(&file)?, cluster, from, output).await;
             }
             Self::List(output) => output.show(&settings(shared).await?.models, |models| {
-                let mut rows =
-                    vec![["SET", "CLUSTER", "FROM", "NAME", "CURRENCY", "RATES"].map(str::to_owned).to_vec()];
-                rows.extend(models.iter().map(|DatedModel { cluster, from, set_at, model }| {
-                    let (cluster, from) =
-                        (cluster.as_ref().map(ToString::to_string), from.map(|month| month.to_string()));
-                    let all = || "all".to_owned();
-                    vec![
-                        set_at.date_naive().to_string(),
-                        cluster.unwrap_or_else(all),
-                        from.unwrap_or_else(all),
-                        model.name.clone(),
-                        model.currency.clone(),
-                        model.rates.len().to_string(),
-                    ]
-                }));
+                let mut rows = vec![
+                    ["SET", "CLUSTER", "FROM", "NAME", "CURRENCY", "RATES"]
+                        .map(str::to_owned)
+                        .to_vec(),
+                ];
+                rows.extend(models.iter().map(
+                    |DatedModel {
+                         cluster,
+                         from,
+                         set_at,
+                         model,
+                     }| {
+                        let (cluster, from) = (
+                            cluster.as_ref().map(ToString::to_string),
+                            from.map(|month| month.to_string()),
+                        );
+                        let all = || "all".to_owned();
+                        vec![
+                            set_at.date_naive().to_string(),
+                            cluster.unwrap_or_else(all),
+                            from.unwrap_or_else(all),
+                            model.name.clone(),
+                            model.currency.clone(),
+                            model.rates.len().to_string(),
+                        ]
+                    },
+                ));
                 table(&rows, 1);
             }),
             Self::Show { cluster, month } => match settings(shared).await?.model_for(cluster.as_ref(), month)
             {
-                Some(dated) => Output { json: true }.show(&cost::to_kokus_form(&dated.model), |_| {}),
+                Some(dated) => Output { json: true }.show(&pricing::to_kokus_form(&dated.model), |_| {}),
                 None => {
-                    return Err(Error::Rejected(
+                    return Err(Error::rejected(
                         "no cost model applies; `ocp-usage cost-model set FILE` sets one".to_owned(),
                     ));
                 }
@@ -246,16 +288,31 @@ async fn set_model(
     output: Output,
 ) -> Result<Exit> {
     let (lake, org) = (shared.new_or_existing_lake().await?, shared.org());
-    let written = match (lake.org_settings(&org).await?.model_for(cluster.as_ref(), None), from) {
+    let written = match (
+        lake.org_settings(&org).await?.model_for(cluster.as_ref(), None),
+        from,
+    ) {
         (Some(current), None) if current.model == model && current.cluster == cluster => {
-            lake.refresh(&Selection { org_id: Some(org), cluster, ..Selection::default() }).await?
+            lake.refresh(&Selection {
+                org_id: Some(org),
+                cluster,
+                ..Selection::default()
+            })
+            .await?
         }
         (Some(_), None) => {
             let advice = "say from when the new one applies: --from YYYY-MM, or --from all to reprice invoiced months too";
-            return Err(Error::Usage(format!("a cost model is set already; {advice}")));
+            return Err(Error::misconfigured(format!(
+                "a cost model is set already; {advice}"
+            )));
         }
         (_, from) => {
-            let dated = DatedModel { cluster, from: from.and_then(|from| from.0), set_at: Utc::now(), model };
+            let dated = DatedModel {
+                cluster,
+                from: from.and_then(|from| from.0),
+                set_at: Utc::now(),
+                model,
+            };
             lake.change_settings(&org, Change::CostModel(dated)).await?
         }
     };

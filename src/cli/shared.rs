@@ -6,17 +6,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::fallbacks::Fallbacks;
 use super::logging::Logging;
-use crate::error::{Error, Result};
-use crate::ids::OrgId;
+use crate::base::error::{Error, Result};
+use crate::base::ids::OrgId;
+use crate::base::tls::CaBundle;
+use crate::cli::options::{PipelineOptions, TrinoOptions};
+use crate::ingest::pipeline::Pipeline;
+use crate::lake::scratch::Scratch;
+use crate::lake::store::{Location, S3Options};
 use crate::lake::{Lake, Selection, System};
-use crate::payload::Archive;
-use crate::pipeline::{Pipeline, PipelineOptions};
-use crate::postgres::Database;
-use crate::reports::EffectiveUsage;
-use crate::scratch::Scratch;
-use crate::store::{Location, S3Options};
-use crate::tls::Trust;
-use crate::trino::TrinoOptions;
+use crate::sinks::postgres::Database;
+use crate::tables::reports::EffectiveUsage;
+use crate::usage::payload::Archive;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Shared options")]
@@ -46,8 +46,8 @@ pub struct Shared {
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// PEM certificates to trust beside the system's, for every service
-    #[arg(long, global = true, value_name = "FILE", value_parser = Trust::from_file)]
-    ca_file: Option<Trust>,
+    #[arg(long, global = true, value_name = "FILE", value_parser = CaBundle::from_file)]
+    ca_file: Option<CaBundle>,
     /// Send a message to this topic when a source's day changes; a running consumer sends other commands'
     #[arg(long, global = true, value_name = "TOPIC")]
     pub events_topic: Option<String>,
@@ -77,7 +77,7 @@ impl Shared {
         self.fallbacks = fallbacks;
     }
 
-    pub fn trust(&self) -> Trust {
+    pub fn trust(&self) -> CaBundle {
         self.ca_file.clone().unwrap_or_default()
     }
 
@@ -86,7 +86,10 @@ impl Shared {
     }
 
     pub fn within_org(&self, selection: Selection) -> Selection {
-        Selection { org_id: self.org_id.clone(), ..selection }
+        Selection {
+            org_id: self.org_id.clone(),
+            ..selection
+        }
     }
 
     /// A command that only reads keeps its temporary files out of the lake.
@@ -103,7 +106,13 @@ impl Shared {
     }
 
     pub fn scratch(&self, writes: bool) -> Result<Scratch> {
-        let default = || if writes { self.lake.default_scratch() } else { std::env::temp_dir() };
+        let default = || {
+            if writes {
+                self.lake.default_scratch()
+            } else {
+                std::env::temp_dir()
+            }
+        };
         Scratch::create(&self.scratch.clone().unwrap_or_else(default))
     }
 
@@ -118,23 +127,39 @@ impl Shared {
     }
 
     pub async fn existing_lake_with(&self, rule: Option<EffectiveUsage>, writes: bool) -> Result<Lake> {
-        let missing =
-            || Error::Usage(format!("there is no lake at {}; --lake names another place", self.lake));
+        let missing = || {
+            Error::misconfigured(format!(
+                "there is no lake at {}; --lake names another place",
+                self.lake
+            ))
+        };
         if matches!(&self.lake, Location::Folder(root) if !root.is_dir()) {
             return Err(missing());
         }
         let lake = self.lake(writes)?;
-        if lake.open(rule).await? { Ok(lake) } else { Err(missing()) }
+        if lake.open(rule).await? {
+            Ok(lake)
+        } else {
+            Err(missing())
+        }
     }
 
     pub fn pipeline(&self, lake: Lake, options: &PipelineOptions) -> Result<Pipeline> {
-        let mut options = options.clone();
-        options.download.trust = self.trust();
+        let config = crate::ingest::pipeline::PipelineConfig {
+            limits: options.limits.limits(),
+            download: options.download.config(self.trust()),
+            ships_ros: options.ros.ros_bucket.is_some(),
+        };
         let archive = match self.lake {
             _ if self.no_csv_archive => Archive::None,
             Location::Folder(_) => Archive::OnThisDisk,
             Location::S3 { .. } => Archive::Elsewhere,
         };
-        Ok(Pipeline::new(lake, &options, self.registry(&options.registry)?, archive))
+        Ok(Pipeline::new(
+            lake,
+            &config,
+            self.registry(&options.registry)?,
+            archive,
+        ))
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::calendar::Day;
-use crate::cloud::{Account, Amounts, ClusterDay, Direction, Item, Line, Link, Provider, Usage, match_day};
-use crate::money::Money;
-use crate::summary::Labels;
+use crate::base::calendar::Day;
+use crate::base::money::Money;
+use crate::bills::{Account, Amounts, Direction, Item, Line, Provider};
+use crate::costing::matching::{ClusterDay, Link, Usage, match_day};
+use crate::costing::summary::Labels;
 
 const NAMESPACES: [&str; 5] = ["shop", "batch", "search", "ledger", "Worker unallocated"];
 
@@ -19,12 +20,22 @@ pub struct CloudDay {
 
 impl CloudDay {
     pub fn with_nodes(count: usize) -> Self {
-        let node =
-            |n| (format!("i-{n:017x}"), format!("vol-{n:017x}"), Labels::of([("app", format!("app-{n}"))]));
+        let node = |n| {
+            (
+                format!("i-{n:017x}"),
+                format!("vol-{n:017x}"),
+                Labels::of([("app", format!("app-{n}"))]),
+            )
+        };
         let nodes: Vec<_> = (0..count).map(node).collect();
         let (day, cost) = (Day::containing(0), Money::from_units(4_812_345_678_900_000));
-        let amounts =
-            Amounts { unblended: cost, blended: cost, amortised: cost, quantity: cost, ..Amounts::default() };
+        let amounts = Amounts {
+            unblended: cost,
+            blended: cost,
+            amortised: cost,
+            quantity: cost,
+            ..Amounts::default()
+        };
         let account = Account::new(Provider::Aws, "1").unwrap_or_default();
         let line = |resource_id: String, direction, tags: &[_]| {
             let item = Item {
@@ -34,7 +45,13 @@ impl CloudDay {
                 tags: tags.to_vec(),
                 ..Item::default()
             };
-            Line { billing_month: day.month(), day, item: Arc::new(item), amounts, disk_gib: 100 }
+            Line {
+                billing_month: day.month(),
+                day,
+                item: Arc::new(item),
+                amounts,
+                disk_gib: 100,
+            }
         };
         let lines = nodes.iter().flat_map(|(instance, volume, labels)| {
             [
@@ -49,7 +66,10 @@ impl CloudDay {
                 line(format!("{instance}f"), None, &[]),
             ]
         });
-        Self { lines: lines.collect(), nodes }
+        Self {
+            lines: lines.collect(),
+            nodes,
+        }
     }
 
     pub fn line_count(&self) -> usize {
@@ -72,10 +92,25 @@ impl CloudDay {
                 is_unallocated: namespace.contains(' '),
                 ..row
             }));
-            let claim = Usage { is_storage: true, namespace: "shop", claim: "data", claim_gib: 40.0, ..row };
-            rows.push(Usage { volume, csi_handle: volume, ..claim });
+            let claim = Usage {
+                is_storage: true,
+                namespace: "shop",
+                claim: "data",
+                claim_gib: 40.0,
+                ..row
+            };
+            rows.push(Usage {
+                volume,
+                csi_handle: volume,
+                ..claim
+            });
         }
-        let clusters = [ClusterDay { id: "bench".to_owned(), alias: String::new(), link: Link::Found, rows }];
+        let clusters = [ClusterDay {
+            id: "bench".to_owned(),
+            alias: String::new(),
+            link: Link::Found,
+            rows,
+        }];
         move || {
             let matching = match_day(&self.lines, &clusters);
             assert_eq!(matching.unmatched.len(), self.nodes.len());

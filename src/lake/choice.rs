@@ -9,10 +9,10 @@ use uuid::Uuid;
 
 use super::keys::Piece;
 use super::receipt::{FileReceipt, ManifestState, slots_of};
-use crate::calendar::{Day, Hours, Month};
-use crate::ids::Digest;
-use crate::payload::Tally;
-use crate::reports::{EffectiveUsage, ReportType};
+use crate::base::calendar::{Day, Hours, Month};
+use crate::base::ids::Digest;
+use crate::tables::reports::{EffectiveUsage, ReportType};
+use crate::usage::payload::Tally;
 
 /// Raise this when the same pieces should give other tables.
 const CALCULATION_VERSION: u32 = 1;
@@ -85,7 +85,11 @@ pub struct Counts {
 
 impl Counts {
     pub fn rejected(rows: u64) -> Self {
-        Self { read: rows, rejected: rows, ..Self::default() }
+        Self {
+            read: rows,
+            rejected: rows,
+            ..Self::default()
+        }
     }
 }
 
@@ -108,7 +112,11 @@ impl View {
                 .into_iter()
                 .for_each(|slot| manifests_of_slot.entry(slot).or_default().push(uuid));
         }
-        Self { policy, manifests, manifests_of_slot }
+        Self {
+            policy,
+            manifests,
+            manifests_of_slot,
+        }
     }
 
     pub fn slots(&self) -> BTreeSet<Slot> {
@@ -117,7 +125,10 @@ impl View {
 
     pub fn is_forgotten(&self, manifest: Uuid) -> bool {
         self.policy.source_is_forgotten
-            || self.manifests.get(&manifest).is_some_and(|state| state.is_forgotten)
+            || self
+                .manifests
+                .get(&manifest)
+                .is_some_and(|state| state.is_forgotten)
     }
 
     pub fn is_retracted(&self, manifest: Uuid, day: Day) -> bool {
@@ -134,13 +145,20 @@ impl View {
     }
 
     fn manifests_in(&self, slot: Slot) -> impl Iterator<Item = (Uuid, &ManifestState)> {
-        self.manifests_of_slot.get(&slot).into_iter().flatten().map(|uuid| (*uuid, &self.manifests[uuid]))
+        self.manifests_of_slot
+            .get(&slot)
+            .into_iter()
+            .flatten()
+            .map(|uuid| (*uuid, &self.manifests[uuid]))
     }
 
     /// Exactly one manifest supplies each hour, with all its files that have rows in it.
     pub fn choose(&self, slot: Slot) -> Choice {
         let (day, report) = slot;
-        let contenders = || self.manifests_in(slot).filter(|&(uuid, _)| !self.is_retracted(uuid, day));
+        let contenders = || {
+            self.manifests_in(slot)
+                .filter(|&(uuid, _)| !self.is_retracted(uuid, day))
+        };
         let supplier_of: [Option<Uuid>; 24] = std::array::from_fn(|hour| {
             let ranks = contenders().filter_map(|(uuid, state)| {
                 let tallies = || tallies_in(&state.counted, slot).map(|(_, tally)| tally);
@@ -153,10 +171,18 @@ impl View {
         let mut shares = Vec::new();
         for (manifest, state) in contenders() {
             for (file, tally) in tallies_in(&state.counted, slot) {
-                let hours: Hours =
-                    tally.hours().iter().filter(|&hour| supplier_of[hour] == Some(manifest)).collect();
+                let hours: Hours = tally
+                    .hours()
+                    .iter()
+                    .filter(|&hour| supplier_of[hour] == Some(manifest))
+                    .collect();
                 if !hours.is_empty() {
-                    let piece = Piece { day, report, manifest, file: file.id() };
+                    let piece = Piece {
+                        day,
+                        report,
+                        manifest,
+                        file: file.id(),
+                    };
                     shares.push(Share {
                         piece,
                         hours,
@@ -167,7 +193,10 @@ impl View {
             }
         }
         shares.sort_by_key(|share| share.hours.iter().next());
-        Choice { rule: self.policy.rule, shares }
+        Choice {
+            rule: self.policy.rule,
+            shares,
+        }
     }
 
     /// What became of the rows that some files of a manifest have in a slot.
@@ -181,10 +210,22 @@ impl View {
         let mut counts = Counts::default();
         for (file, tally) in tallies_in(files, slot) {
             let accepted = tally.accepted_in(tally.hours());
-            let piece = Piece { day: slot.0, report: slot.1, manifest, file: file.id() };
-            let published =
-                choice.shares.iter().find(|share| share.piece == piece).map_or(0, |share| share.rows);
-            counts += Counts { read: accepted, published, ..Counts::default() };
+            let piece = Piece {
+                day: slot.0,
+                report: slot.1,
+                manifest,
+                file: file.id(),
+            };
+            let published = choice
+                .shares
+                .iter()
+                .find(|share| share.piece == piece)
+                .map_or(0, |share| share.rows);
+            counts += Counts {
+                read: accepted,
+                published,
+                ..Counts::default()
+            };
             counts += Counts::rejected(tally.rejected.iter().sum());
             *match (self.is_forgotten(manifest), self.policy.has_expired(slot.0)) {
                 (true, _) => &mut counts.forgotten,

@@ -3,10 +3,10 @@
 use chrono::Datelike;
 use uuid::Uuid;
 
-use crate::calendar::{Day, Month};
-use crate::ids::{ClusterId, Digest, OrgId, Source};
-use crate::reports::ReportType;
-use crate::store::STATE;
+use crate::base::calendar::{Day, Month};
+use crate::base::ids::{ClusterId, Digest, OrgId, Source};
+use crate::lake::store::STATE;
+use crate::tables::reports::ReportType;
 
 /// The part of a key after its last `/`.
 pub fn name(key: &str) -> &str {
@@ -18,12 +18,21 @@ pub fn table_root(org: &OrgId, table: &str) -> String {
 }
 
 pub fn table_of_source(source: &Source, table: &str) -> String {
-    format!("{}source={}/", table_root(&source.org_id, table), source.source_uuid)
+    format!(
+        "{}source={}/",
+        table_root(&source.org_id, table),
+        source.source_uuid
+    )
 }
 
 pub fn table_object(source: &Source, table: &str, day: Day) -> String {
     let date = day.date();
-    let partition = format!("year={:04}/month={:02}/day={:02}", date.year(), date.month(), date.day());
+    let partition = format!(
+        "year={:04}/month={:02}/day={:02}",
+        date.year(),
+        date.month(),
+        date.day()
+    );
     format!("{}{partition}/part-00000.parquet", table_of_source(source, table))
 }
 
@@ -36,7 +45,9 @@ pub fn day_of_table_object(source: &Source, table: &str, key: &str) -> Option<Da
 
 /// The source, the table and the day of a table's object.
 pub fn owner_of_table_object(key: &str) -> Option<(Source, &str, Day)> {
-    let [org, _, _, table, source, ..] = key.split('/').collect::<Vec<_>>()[..] else { return None };
+    let [org, _, _, table, source, ..] = key.split('/').collect::<Vec<_>>()[..] else {
+        return None;
+    };
     let source = Source {
         org_id: org.strip_prefix("org")?.parse().ok()?,
         source_uuid: source.strip_prefix("source=")?.parse().ok()?,
@@ -49,7 +60,10 @@ pub fn archive_of_day(org: &OrgId, day: Day) -> String {
 }
 
 pub fn archived_csv(org: &OrgId, report: ReportType, day: Day, manifest: Uuid, index: usize) -> String {
-    format!("{}{report}.{day}.{manifest}.{index}.csv", archive_of_day(org, day))
+    format!(
+        "{}{report}.{day}.{manifest}.{index}.csv",
+        archive_of_day(org, day)
+    )
 }
 
 pub fn manifest_of_archived_csv(key: &str) -> Option<Uuid> {
@@ -85,7 +99,11 @@ pub(super) fn org_state(org: &OrgId) -> String {
 }
 
 pub fn cluster(org: &OrgId, cluster: &ClusterId) -> String {
-    format!("{}clusters/{}.json", org_state(org), Digest::of(cluster.to_string()))
+    format!(
+        "{}clusters/{}.json",
+        org_state(org),
+        Digest::of(cluster.to_string())
+    )
 }
 
 pub fn org_settings(org: &OrgId) -> String {
@@ -114,7 +132,11 @@ pub fn month_of_floor(key: &str) -> Option<Month> {
 }
 
 pub fn source_tombstone(source: &Source) -> String {
-    format!("{}source={}", retractions(Some(&source.org_id)), source.source_uuid)
+    format!(
+        "{}source={}",
+        retractions(Some(&source.org_id)),
+        source.source_uuid
+    )
 }
 
 fn source_state(source: &Source) -> String {
@@ -164,7 +186,11 @@ pub fn kept_file(source: &Source, manifest: Uuid, file: Digest, is_recognised: b
     format!(
         "{}{file}.{}",
         kept(source, manifest),
-        if is_recognised { "rejected.txt" } else { "unrecognised" }
+        if is_recognised {
+            "rejected.txt"
+        } else {
+            "unrecognised"
+        }
     )
 }
 
@@ -187,7 +213,13 @@ pub struct Piece {
 
 impl Piece {
     pub fn key(&self, source: &Source) -> String {
-        format!("{}{}.{}.{}.parquet", pieces_of_day(source, self.day), self.report, self.manifest, self.file)
+        format!(
+            "{}{}.{}.{}.parquet",
+            pieces_of_day(source, self.day),
+            self.report,
+            self.manifest,
+            self.file
+        )
     }
 
     pub fn parse(key: &str) -> Option<Self> {

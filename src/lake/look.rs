@@ -6,13 +6,14 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::choice::{Policy, Slot, View};
-use super::keys::{self, Piece};
+use super::keys::Piece;
 use super::receipt::{ManifestState, Receipt};
-use super::{Lake, concurrently, locked};
-use crate::calendar::Day;
-use crate::error::{Error, Result};
-use crate::ids::{Digest, Source};
-use crate::json;
+use super::{Lake, concurrently, keys};
+use crate::base::calendar::Day;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{Digest, Source};
+use crate::base::json;
+use crate::base::threads::locked;
 
 /// Receipts never change, so each is read once until the cache is full.
 #[derive(Default)]
@@ -44,11 +45,16 @@ impl Lake {
         also: Option<Uuid>,
     ) -> Result<(View, Vec<Piece>)> {
         let days: BTreeSet<Day> = slots.iter().map(|&(day, _)| day).collect();
-        let prefixes: Vec<String> = days.into_iter().map(|day| keys::pieces_of_day(source, day)).collect();
+        let prefixes: Vec<String> = days
+            .into_iter()
+            .map(|day| keys::pieces_of_day(source, day))
+            .collect();
         let listings = concurrently(prefixes.iter().map(|prefix| self.store.list(prefix)));
         let (policy, listings) = futures::try_join!(self.read_policy(source), listings)?;
         let pieces = listings.iter().flatten().filter_map(|key| Piece::parse(key));
-        let pieces: Vec<Piece> = pieces.filter(|piece| slots.contains(&(piece.day, piece.report))).collect();
+        let pieces: Vec<Piece> = pieces
+            .filter(|piece| slots.contains(&(piece.day, piece.report)))
+            .collect();
         let uuids: BTreeSet<Uuid> = pieces.iter().map(|piece| piece.manifest).chain(also).collect();
         let states = concurrently(uuids.iter().map(|&uuid| self.read_manifest(source, uuid, None))).await?;
         Ok((View::new(policy, uuids.into_iter().zip(states).collect()), pieces))
@@ -62,19 +68,32 @@ impl Lake {
                 listings.entry(uuid).or_default().push(key);
             }
         }
-        let states =
-            concurrently(listings.iter().map(|(&uuid, keys)| self.state_of(source, uuid, keys, None)))
-                .await?;
-        Ok(View::new(self.read_policy(source).await?, listings.into_keys().zip(states).collect()))
+        let states = concurrently(
+            listings
+                .iter()
+                .map(|(&uuid, keys)| self.state_of(source, uuid, keys, None)),
+        )
+        .await?;
+        Ok(View::new(
+            self.read_policy(source).await?,
+            listings.into_keys().zip(states).collect(),
+        ))
     }
 
     pub(super) async fn read_policy(&self, source: &Source) -> Result<Policy> {
         let (of_all, of_org) = (keys::retractions(None), keys::retractions(Some(&source.org_id)));
-        let (rule, of_all, of_org) =
-            futures::try_join!(self.read_rule(), self.store.list(&of_all), self.store.list(&of_org))?;
+        let (rule, of_all, of_org) = futures::try_join!(
+            self.read_rule(),
+            self.store.list(&of_all),
+            self.store.list(&of_org)
+        )?;
         Ok(Policy {
             rule: rule.unwrap_or_else(|| self.rule()),
-            floor: of_all.iter().chain(&of_org).filter_map(|key| keys::month_of_floor(key)).max(),
+            floor: of_all
+                .iter()
+                .chain(&of_org)
+                .filter_map(|key| keys::month_of_floor(key))
+                .max(),
             source_is_forgotten: of_org.contains(&keys::source_tombstone(source)),
         })
     }
@@ -86,7 +105,13 @@ impl Lake {
         uuid: Uuid,
         unwritten: Option<&Arc<Receipt>>,
     ) -> Result<ManifestState> {
-        self.state_of(source, uuid, &self.store.list(&keys::manifest(source, uuid)).await?, unwritten).await
+        self.state_of(
+            source,
+            uuid,
+            &self.store.list(&keys::manifest(source, uuid)).await?,
+            unwritten,
+        )
+        .await
     }
 
     async fn state_of(
@@ -96,10 +121,15 @@ impl Lake {
         listing: &[String],
         unwritten: Option<&Arc<Receipt>>,
     ) -> Result<ManifestState> {
-        let stored = listing.iter().filter(|key| keys::digest_of_receipt(key).is_some());
+        let stored = listing
+            .iter()
+            .filter(|key| keys::digest_of_receipt(key).is_some());
         let mut receipts = concurrently(stored.map(|key| self.read_receipt(key))).await?;
         receipts.extend(unwritten.cloned());
-        Ok(ManifestState::of(&receipts, listing.contains(&keys::manifest_tombstone(source, uuid))))
+        Ok(ManifestState::of(
+            &receipts,
+            listing.contains(&keys::manifest_tombstone(source, uuid)),
+        ))
     }
 
     async fn read_receipt(&self, key: &str) -> Result<Arc<Receipt>> {

@@ -15,17 +15,19 @@ mod pending;
 mod pricing;
 mod receipt;
 mod retract;
+pub mod scratch;
 mod settings;
 mod settle;
 #[cfg(test)]
 mod simulation;
 mod sources;
 mod status;
+pub mod store;
 mod summarize;
 mod verify;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -40,14 +42,15 @@ pub use retract::Retracted;
 pub use settle::Written;
 pub use sources::{Registered, Selection};
 pub use status::Status;
-pub use summarize::{DISTRIBUTION_KEY, HOURS_KEY, Mirror, NO_MODEL, PRICED, PRICING_KEY, pricing_warnings};
+pub use summarize::{SummarySink, pricing_warnings};
 pub use verify::Verification;
 
-use crate::error::{Error, Result};
-use crate::json;
-use crate::reports::EffectiveUsage;
-use crate::scratch::Scratch;
-use crate::store::{Body, Store};
+use crate::base::error::{Error, Result};
+use crate::base::json;
+use crate::base::threads::locked;
+use crate::lake::scratch::Scratch;
+use crate::lake::store::{Body, Store};
+use crate::tables::reports::EffectiveUsage;
 
 /// How many requests one piece of work has in flight.
 const CONCURRENT_REQUESTS: usize = 16;
@@ -55,14 +58,14 @@ const CONCURRENT_REQUESTS: usize = 16;
 pub const CONFLICT: &str = "it arrived with different contents under one manifest, and only one counts";
 
 /// Time and unique names, passed in so that a simulation can replay.
-pub trait Ambient: Send + Sync {
+pub trait Clock: Send + Sync {
     fn now(&self) -> DateTime<Utc>;
     fn unique_name(&self) -> String;
 }
 
 pub struct System;
 
-impl Ambient for System {
+impl Clock for System {
     fn now(&self) -> DateTime<Utc> {
         Utc::now()
     }
@@ -75,7 +78,7 @@ impl Ambient for System {
 pub struct Lake {
     store: Arc<dyn Store>,
     scratch: Arc<Scratch>,
-    ambient: Arc<dyn Ambient>,
+    ambient: Arc<dyn Clock>,
     /// The rule as last read. Publishing reads it again, since `rebuild` can change it.
     rule: Mutex<EffectiveUsage>,
     receipts: Mutex<look::ReceiptCache>,
@@ -85,13 +88,13 @@ pub struct Lake {
     /// Set by a caller that has more tarballs to come, and ends with `publish_deferred`.
     pub defers_incomplete: bool,
     deferred: Mutex<Vec<deliver::Deferred>>,
-    pub mirror: Option<Arc<dyn Mirror>>,
+    pub mirror: Option<Arc<dyn SummarySink>>,
     outbox: outbox::Outbox,
 }
 
 impl Lake {
     /// Reads nothing yet: `open` or `open_or_create` comes next.
-    pub fn new(store: Arc<dyn Store>, scratch: Arc<Scratch>, ambient: Arc<dyn Ambient>) -> Self {
+    pub fn new(store: Arc<dyn Store>, scratch: Arc<Scratch>, ambient: Arc<dyn Clock>) -> Self {
         Self {
             store,
             scratch,
@@ -117,11 +120,15 @@ impl Lake {
 
     async fn get_json<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let bytes = self.store.get(key).await?;
-        bytes.map(|bytes| json::parse(&bytes).map_err(|cause| Error::damaged(key, cause))).transpose()
+        bytes
+            .map(|bytes| json::parse(&bytes).map_err(|cause| Error::damaged(key, cause)))
+            .transpose()
     }
 
     async fn put_json(&self, key: &str, value: &impl Serialize) -> Result<()> {
-        self.store.put(key, Body::Bytes(json::to_bytes(value).into())).await
+        self.store
+            .put(key, Body::Bytes(json::to_bytes(value).into()))
+            .await
     }
 
     /// The stored document, which is `value` unless another writer came first.
@@ -132,11 +139,13 @@ impl Lake {
         self.store.create(key, json::to_bytes(value).into()).await?;
         self.get_json(key)
             .await?
-            .ok_or_else(|| Error::Unavailable(format!("the store lost {key} as it was written")))
+            .ok_or_else(|| Error::unavailable(format!("the store lost {key} as it was written")))
     }
 
     async fn delete_all(&self, keys: Vec<String>) -> Result<()> {
-        concurrently(keys.iter().map(|key| self.store.delete(key))).await.map(drop)
+        concurrently(keys.iter().map(|key| self.store.delete(key)))
+            .await
+            .map(drop)
     }
 }
 
@@ -148,9 +157,4 @@ fn concurrently<T, F: Future<Output = Result<T>>>(
     futures::stream::iter(requests.into_iter().collect::<Vec<_>>())
         .buffered(CONCURRENT_REQUESTS)
         .try_collect()
-}
-
-/// Nothing guarded by a mutex of ours is left half-changed by a panic.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

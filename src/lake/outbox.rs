@@ -12,11 +12,12 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::{Lake, concurrently, keys};
-use crate::calendar::Day;
-use crate::error::Result;
-use crate::ids::{Digest, Source};
-use crate::store::Body;
-use crate::{cloud, json};
+use crate::base::calendar::Day;
+use crate::base::error::Result;
+use crate::base::ids::{Digest, Source};
+use crate::base::json;
+use crate::bills;
+use crate::lake::store::Body;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,7 +69,11 @@ impl Outbox {
 
 impl Lake {
     pub fn followed_by(mut self, followers: Vec<Queue>) -> Self {
-        self.outbox = Outbox { followers, process: self.ambient.unique_name(), ..Outbox::default() };
+        self.outbox = Outbox {
+            followers,
+            process: self.ambient.unique_name(),
+            ..Outbox::default()
+        };
         self
     }
 
@@ -81,8 +86,11 @@ impl Lake {
     pub(super) async fn note_change(&self, change: &ChangedDay, table: &str, work: Digest) -> Result<()> {
         let body = || Body::Bytes(json::to_bytes(change).into());
         // Events are about clusters, and the source of a bill's lines is an account.
-        let queues =
-            self.outbox.followers.iter().filter(|&&queue| queue != Queue::Events || table != cloud::TABLE);
+        let queues = self
+            .outbox
+            .followers
+            .iter()
+            .filter(|&&queue| queue != Queue::Events || table != bills::TABLE);
         let notes = queues.map(|&queue| self.put_note(queue, Some(work), body()));
         concurrently(notes).await.map(drop)
     }
@@ -90,20 +98,28 @@ impl Lake {
     /// Has Trino's partitions compared with the lake although nothing changed, if Trino follows it.
     pub async fn remind_trino(&self, change: &ChangedDay) -> Result<()> {
         if self.outbox.followers.contains(&Queue::Trino) {
-            self.post(Queue::Trino, Body::Bytes(json::to_bytes(change).into())).await?;
+            self.post(Queue::Trino, Body::Bytes(json::to_bytes(change).into()))
+                .await?;
         }
         Ok(())
     }
 
     /// Adds a note that is ready at once.
     pub async fn post(&self, queue: Queue, body: Body) -> Result<()> {
-        self.put_note(queue, None, body).await.map(|()| self.outbox.ring())
+        self.put_note(queue, None, body)
+            .await
+            .map(|()| self.outbox.ring())
     }
 
     async fn put_note(&self, queue: Queue, work: Option<Digest>, body: Body) -> Result<()> {
         let (time, unique) = (self.ambient.now().timestamp(), self.ambient.unique_name());
         let (process, work) = (&self.outbox.process, work.unwrap_or_default());
-        self.store.put(&format!("{}{time}.{process}.{work}.{unique}", queue.prefix()), body).await
+        self.store
+            .put(
+                &format!("{}{time}.{process}.{work}.{unique}", queue.prefix()),
+                body,
+            )
+            .await
     }
 
     /// Oldest first.
@@ -140,7 +156,13 @@ impl Lake {
 
     /// For notes that have been acted on.
     pub async fn dismiss(&self, notes: &[Note]) -> Result<()> {
-        self.delete_all(notes.iter().filter(|note| !note.is_open).map(|note| note.key.clone()).collect())
-            .await
+        self.delete_all(
+            notes
+                .iter()
+                .filter(|note| !note.is_open)
+                .map(|note| note.key.clone())
+                .collect(),
+        )
+        .await
     }
 }

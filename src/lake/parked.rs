@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Lake, concurrently, keys};
-use crate::error::Result;
-use crate::ids::{Digest, OrgId};
-use crate::store::Body;
+use crate::base::error::Result;
+use crate::base::ids::{Digest, OrgId};
+use crate::lake::store::Body;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,7 +48,9 @@ fn key(id: Digest, extension: &str) -> String {
 impl Lake {
     pub async fn park(&self, record: &Parked, message: Option<Bytes>, payload: Option<&Path>) -> Result<()> {
         if let Some(message) = message {
-            self.store.put(&key(record.id, MESSAGE), Body::Bytes(message)).await?;
+            self.store
+                .put(&key(record.id, MESSAGE), Body::Bytes(message))
+                .await?;
         }
         // A redelivery whose URL has gone must not hide the bytes of the first attempt.
         let has_payload = match payload {
@@ -59,13 +61,23 @@ impl Lake {
                 .map(|()| true)?,
             None => self.store.tail(&key(record.id, PAYLOAD), 1).await?.is_some(),
         };
-        self.put_json(&key(record.id, RECORD), &Parked { has_payload, ..record.clone() }).await
+        self.put_json(
+            &key(record.id, RECORD),
+            &Parked {
+                has_payload,
+                ..record.clone()
+            },
+        )
+        .await
     }
 
     /// Oldest first.
     pub async fn parked(&self, org: Option<&OrgId>) -> Result<Vec<Parked>> {
         let keys = self.store.list(&keys::parked()).await?;
-        let records = keys.iter().filter(|key| key.ends_with(RECORD)).map(|key| self.get_json::<Parked>(key));
+        let records = keys
+            .iter()
+            .filter(|key| key.ends_with(RECORD))
+            .map(|key| self.get_json::<Parked>(key));
         let mut records: Vec<Parked> = concurrently(records).await?.into_iter().flatten().collect();
         records.retain(|record| org.is_none() || record.org_id.as_ref() == org);
         records.sort_by_key(|record| record.since);

@@ -13,11 +13,11 @@ use uuid::Uuid;
 use super::receipt::slots_of;
 use super::settle::{Settling, Written, every_report_of};
 use super::{ChangedDay, Lake, Selection, keys};
-use crate::calendar::{Day, Month};
-use crate::cloud::Account;
-use crate::error::{Error, Result};
-use crate::ids::{Digest, OrgId, Source};
-use crate::json;
+use crate::base::calendar::{Day, Month};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{Digest, OrgId, Source};
+use crate::base::json;
+use crate::bills::Account;
 
 /// A writer starts no write under a marker older than this.
 const LEASE: TimeDelta = TimeDelta::minutes(10);
@@ -57,18 +57,30 @@ pub(super) struct Pending<'a> {
 
 impl<'a> Pending<'a> {
     pub fn new(lake: &'a Lake, work: Work) -> Self {
-        Self { lake, work, marker: Mutex::new(None), noted: Mutex::default() }
+        Self {
+            lake,
+            work,
+            marker: Mutex::new(None),
+            noted: Mutex::default(),
+        }
     }
 
     /// Comes before every write.
     pub async fn cover(&self) -> Result<()> {
         let mut marker = self.marker.lock().await;
         let ambient = &self.lake.ambient;
-        while marker.as_ref().is_none_or(|(_, written)| ambient.now() - *written >= LEASE) {
+        while marker
+            .as_ref()
+            .is_none_or(|(_, written)| ambient.now() - *written >= LEASE)
+        {
             let (now, digest) = (ambient.now(), Digest::of(json::to_bytes(&self.work)));
             // A new name each time, since someone may be about to drop the old marker.
-            let key =
-                format!("{}{digest}.{}.{}.json", keys::pending(), now.timestamp(), ambient.unique_name());
+            let key = format!(
+                "{}{digest}.{}.{}.json",
+                keys::pending(),
+                now.timestamp(),
+                ambient.unique_name()
+            );
             self.lake.put_json(&key, &self.work).await?;
             if let Some((old, _)) = marker.replace((key, now)) {
                 self.lake.store.delete(&old).await?;
@@ -84,11 +96,15 @@ impl<'a> Pending<'a> {
 
     /// Comes before a table's object is written, since a later attempt would find nothing left to change.
     pub async fn note_change(&self, key: &str) -> Result<()> {
-        let Some((source, table, day)) = keys::owner_of_table_object(key) else { return Ok(()) };
+        let Some((source, table, day)) = keys::owner_of_table_object(key) else {
+            return Ok(());
+        };
         let (change, mut noted) = (ChangedDay { source, day }, self.noted.lock().await);
         if !noted.contains(&change) {
             self.cover().await?;
-            self.lake.note_change(&change, table, Digest::of(json::to_bytes(&self.work))).await?;
+            self.lake
+                .note_change(&change, table, Digest::of(json::to_bytes(&self.work)))
+                .await?;
             noted.insert(change);
         }
         Ok(())
@@ -97,7 +113,12 @@ impl<'a> Pending<'a> {
     /// Only for work that ended without an error: a write that failed may still land.
     pub async fn release(self) -> Result<()> {
         match self.marker.into_inner() {
-            Some((key, _)) => self.lake.store.delete(&key).await.map(|()| self.lake.outbox.ring()),
+            Some((key, _)) => self
+                .lake
+                .store
+                .delete(&key)
+                .await
+                .map(|()| self.lake.outbox.ring()),
             None => Ok(()),
         }
     }
@@ -107,30 +128,49 @@ impl<'a> Pending<'a> {
         let lake = self.lake;
         let mut written = Vec::new();
         match &self.work {
-            &Work::Manifest { ref source, manifest, ref days } => {
+            &Work::Manifest {
+                ref source,
+                manifest,
+                ref days,
+            } => {
                 let state = lake.read_manifest(source, manifest, None).await?;
-                let days =
-                    slots_of(state.files()).into_iter().map(|(day, _)| day).chain(days.iter().copied());
-                let settling = Settling { manifest: Some(manifest), ..Settling::new(source, self) };
+                let days = slots_of(state.files())
+                    .into_iter()
+                    .map(|(day, _)| day)
+                    .chain(days.iter().copied());
+                let settling = Settling {
+                    manifest: Some(manifest),
+                    ..Settling::new(source, self)
+                };
                 written = lake.settle(&settling, &every_report_of(days)).await?.1;
             }
             Work::Summaries { org_id, from, to } => {
                 written = lake.settle_org(self, org_id, (*from, *to)).await?;
             }
-            Work::Bill { org_id, account, month } => {
+            Work::Bill {
+                org_id,
+                account,
+                month,
+            } => {
                 written = lake.settle_bill(self, org_id, account, *month).await?;
             }
             Work::Selection(selection) => {
                 for registered in lake.sources(selection).await? {
-                    let settling = Settling { rewrites_all, ..Settling::new(&registered.source, self) };
+                    let settling = Settling {
+                        rewrites_all,
+                        ..Settling::new(&registered.source, self)
+                    };
                     let mut days = lake.stored_days(&registered.source).await?.0;
                     if let Some(mirror) = &lake.mirror {
                         days.extend(mirror.days(&registered.source).await?);
                     }
                     let days: Vec<Day> = days.into_iter().filter(|&day| selection.has_day(day)).collect();
                     for days in days.chunks(32) {
-                        written
-                            .extend(lake.settle(&settling, &every_report_of(days.iter().copied())).await?.1);
+                        written.extend(
+                            lake.settle(&settling, &every_report_of(days.iter().copied()))
+                                .await?
+                                .1,
+                        );
                     }
                     lake.remove_retracted_rejects(&registered.source).await?;
                 }
@@ -167,7 +207,11 @@ impl Lake {
             |markers: &[(String, TimeDelta)]| markers.iter().map(|&(_, age)| age).min().unwrap_or_default();
         Ok(by_work
             .into_iter()
-            .map(|(id, markers)| Leftover { id, age: youngest(&markers), markers })
+            .map(|(id, markers)| Leftover {
+                id,
+                age: youngest(&markers),
+                markers,
+            })
             .collect())
     }
 
@@ -182,11 +226,12 @@ impl Lake {
         let Some(work) = work else { return Ok(Vec::new()) };
         let written = self.perform(work).await;
         // Work that is refused, and not just put off, would be refused for ever.
-        if let Err(Error::Unavailable(_) | Error::Scratch(_)) = written {
+        if written.as_ref().is_err_and(Error::is_transient) {
             return written;
         }
         let expired = leftover.markers.iter().filter(|(_, age)| *age >= WRITER_IS_GONE);
-        self.delete_all(expired.map(|(key, _)| key.clone()).collect()).await?;
+        self.delete_all(expired.map(|(key, _)| key.clone()).collect())
+            .await?;
         written
     }
 

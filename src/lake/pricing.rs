@@ -10,14 +10,16 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::pending::Work;
-use super::{Lake, Selection, Written, concurrently, keys, locked};
-use crate::calendar::Month;
-use crate::cost::Model;
-use crate::error::{Error, Result, quoted};
-use crate::ids::{ClusterId, Digest, OrgId};
-use crate::json;
-use crate::store::Body;
-use crate::summary::{Categories, LabelRules, VM_LABEL};
+use super::{Lake, Selection, Written, concurrently, keys};
+use crate::base::calendar::Month;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{ClusterId, Digest, OrgId};
+use crate::base::json;
+use crate::base::text::quoted;
+use crate::base::threads::locked;
+use crate::costing::pricing::Model;
+use crate::costing::summary::{Categories, LabelRules, VM_LABEL};
+use crate::lake::store::Body;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "change", rename_all = "snake_case")]
@@ -82,24 +84,39 @@ impl OrgSettings {
     /// The cluster's own latest model for that month, else the organisation's. With no month, for the far future.
     pub fn model_for(&self, cluster: Option<&ClusterId>, month: Option<Month>) -> Option<&DatedModel> {
         let applies = |dated: &&DatedModel| month.is_none() || dated.from <= month;
-        let latest =
-            |cluster| self.models.iter().filter(applies).rfind(|dated| dated.cluster.as_ref() == cluster);
+        let latest = |cluster| {
+            self.models
+                .iter()
+                .filter(applies)
+                .rfind(|dated| dated.cluster.as_ref() == cluster)
+        };
         latest(cluster).or_else(|| latest(None))
     }
 
     pub fn for_month(&self, cluster: &ClusterId, month: Month, preview: Option<&Model>) -> MonthSettings {
-        let model = preview.or(self.model_for(Some(cluster), Some(month)).map(|dated| &dated.model)).cloned();
+        let model = preview
+            .or(self
+                .model_for(Some(cluster), Some(month))
+                .map(|dated| &dated.model))
+            .cloned();
         let mut labels = self.labels.clone();
         if let (Some(keys), Some(model)) = (&mut labels.keys, &model) {
             keys.extend(model.priced_keys());
         }
-        MonthSettings { labels, categories: self.categories.clone(), model }
+        MonthSettings {
+            labels,
+            categories: self.categories.clone(),
+            model,
+        }
     }
 
     /// A key that is renamed can have no second parent, no children and no price.
     fn check(&self) -> Result<()> {
-        let priced: BTreeSet<String> =
-            self.models.iter().flat_map(|dated| dated.model.priced_keys()).collect();
+        let priced: BTreeSet<String> = self
+            .models
+            .iter()
+            .flat_map(|dated| dated.model.priced_keys())
+            .collect();
         let mut seen = BTreeSet::new();
         for child in self.labels.mappings.values().flatten() {
             let cause = if !seen.insert(child) {
@@ -111,7 +128,7 @@ impl OrgSettings {
             } else {
                 continue;
             };
-            return Err(Error::Rejected(format!(
+            return Err(Error::rejected(format!(
                 "the label key {} cannot be mapped to another: {cause}",
                 quoted(child)
             )));
@@ -130,13 +147,25 @@ impl Lake {
         let (mut settings, count) = self.read_changes(org).await?;
         settings.apply(&change);
         settings.check()?;
-        let mut selection = Selection { org_id: Some(org.clone()), ..Selection::default() };
+        let mut selection = Selection {
+            org_id: Some(org.clone()),
+            ..Selection::default()
+        };
         if let Change::CostModel(dated) = &change {
             (selection.cluster, selection.from) = (dated.cluster.clone(), dated.from.map(Month::first_day));
         }
         let bytes = json::to_bytes(&change);
-        let key = format!("{}{count:08}.{}.json", keys::org_settings(org), Digest::of(&bytes));
-        self.decide(Work::Selection(selection), self.store.put(&key, Body::Bytes(bytes.into())), false).await
+        let key = format!(
+            "{}{count:08}.{}.json",
+            keys::org_settings(org),
+            Digest::of(&bytes)
+        );
+        self.decide(
+            Work::Selection(selection),
+            self.store.put(&key, Body::Bytes(bytes.into())),
+            false,
+        )
+        .await
     }
 
     async fn read_changes(&self, org: &OrgId) -> Result<(OrgSettings, usize)> {
@@ -158,6 +187,9 @@ impl Lake {
                 .await?
                 .ok_or_else(|| Error::damaged(key, "it is listed but cannot be read"))?,
         );
-        Ok(locked(&self.changes).entry(key.to_owned()).or_insert(change).clone())
+        Ok(locked(&self.changes)
+            .entry(key.to_owned())
+            .or_insert(change)
+            .clone())
     }
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::calendar::Day;
-use crate::ids::Digest;
-use crate::payload::{Manifest, Member, Tally, Unpacked};
-use crate::reports::ReportType;
+use crate::base::calendar::Day;
+use crate::base::ids::Digest;
+use crate::tables::reports::ReportType;
+use crate::usage::payload::{Manifest, Member, Tally, Unpacked};
 
 /// Written after the pieces that it describes, so that a tarball counts whole or not at all.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,7 +45,11 @@ impl FileReceipt {
             content: member.digest,
             report: member.report,
             problem: member.problem(),
-            days: member.days.iter().map(|(&day, output)| (day, output.tally.clone())).collect(),
+            days: member
+                .days
+                .iter()
+                .map(|(&day, output)| (day, output.tally.clone()))
+                .collect(),
             undated_rejections: member.undated_rejections,
         }
     }
@@ -59,7 +63,11 @@ impl FileReceipt {
     /// that was mended and sent again is not beaten by its broken form.
     fn precedence(&self) -> impl Ord + use<> {
         let is_usable = self.days.values().any(|tally| !tally.hours().is_empty());
-        (self.problem.is_some(), self.problem.is_some() && !is_usable, self.content)
+        (
+            self.problem.is_some(),
+            self.problem.is_some() && !is_usable,
+            self.content,
+        )
     }
 }
 
@@ -80,7 +88,10 @@ pub struct ManifestState {
 
 impl ManifestState {
     pub fn of(receipts: &[Arc<Receipt>], is_forgotten: bool) -> Self {
-        let mut state = Self { is_forgotten, ..Self::default() };
+        let mut state = Self {
+            is_forgotten,
+            ..Self::default()
+        };
         let mut contents: BTreeMap<&str, BTreeMap<_, &FileReceipt>> = BTreeMap::new();
         let mut listed = BTreeSet::new();
         for receipt in receipts {
@@ -91,11 +102,17 @@ impl ManifestState {
             }
             listed.extend(manifest.files.iter().map(String::as_str));
             for file in &receipt.files {
-                contents.entry(&file.name).or_default().insert(file.precedence(), file);
+                contents
+                    .entry(&file.name)
+                    .or_default()
+                    .insert(file.precedence(), file);
             }
         }
-        state.missing =
-            listed.into_iter().filter(|name| !contents.contains_key(name)).map(str::to_owned).collect();
+        state.missing = listed
+            .into_iter()
+            .filter(|name| !contents.contains_key(name))
+            .map(str::to_owned)
+            .collect();
         for (name, contents) in contents {
             if contents.len() > 1 {
                 state.conflicts.insert(name.to_owned());
@@ -116,11 +133,16 @@ impl ManifestState {
     }
 
     pub fn counts(&self, file: &FileReceipt) -> bool {
-        self.counted.iter().any(|counted| (&counted.name, counted.content) == (&file.name, file.content))
+        self.counted
+            .iter()
+            .any(|counted| (&counted.name, counted.content) == (&file.name, file.content))
     }
 }
 
 /// Each day and report type that some files have rows in.
 pub fn slots_of<'a>(files: impl IntoIterator<Item = &'a FileReceipt>) -> BTreeSet<(Day, ReportType)> {
-    files.into_iter().flat_map(|file| file.days.keys().filter_map(|&day| Some((day, file.report?)))).collect()
+    files
+        .into_iter()
+        .flat_map(|file| file.days.keys().filter_map(|&day| Some((day, file.report?))))
+        .collect()
 }

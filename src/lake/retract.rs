@@ -10,15 +10,15 @@ use uuid::Uuid;
 
 use super::choice::{Slot, View};
 use super::deliver::RequestNote;
-use super::keys::{self, Piece};
+use super::keys::Piece;
 use super::pending::{Pending, Work};
 use super::settle::{Settling, Written};
-use super::{Lake, Registered, Selection, concurrently};
-use crate::calendar::{Day, Month};
-use crate::error::Result;
-use crate::ids::{Digest, OrgId, Source};
-use crate::reports::EffectiveUsage;
-use crate::store::Body;
+use super::{Lake, Registered, Selection, concurrently, keys};
+use crate::base::calendar::{Day, Month};
+use crate::base::error::Result;
+use crate::base::ids::{Digest, OrgId, Source};
+use crate::lake::store::Body;
+use crate::tables::reports::EffectiveUsage;
 
 /// Longer than any announced URL lives.
 const REQUEST_NOTES_KEPT: TimeDelta = TimeDelta::days(7);
@@ -35,7 +35,11 @@ pub struct Retracted {
 
 impl Lake {
     pub async fn has_manifest(&self, source: &Source, manifest: Uuid) -> Result<bool> {
-        Ok(!self.store.list(&keys::manifest(source, manifest)).await?.is_empty())
+        Ok(!self
+            .store
+            .list(&keys::manifest(source, manifest))
+            .await?
+            .is_empty())
     }
 
     /// Retracts one manifest, or with `None` the whole source.
@@ -46,18 +50,29 @@ impl Lake {
         dry_run: bool,
     ) -> Result<Retracted> {
         let source = &registered.source;
-        let retracted =
-            self.tally(registered, |uuid, _| manifest.is_none_or(|manifest| manifest == uuid)).await?;
+        let retracted = self
+            .tally(registered, |uuid, _| {
+                manifest.is_none_or(|manifest| manifest == uuid)
+            })
+            .await?;
         let (tombstone, work) = match manifest {
             Some(manifest) => (
                 keys::manifest_tombstone(source, manifest),
-                Work::Manifest { source: source.clone(), manifest, days: BTreeSet::new() },
+                Work::Manifest {
+                    source: source.clone(),
+                    manifest,
+                    days: BTreeSet::new(),
+                },
             ),
             None => {
                 let (org_id, cluster) = (Some(source.org_id.clone()), Some(registered.cluster_id.clone()));
                 (
                     keys::source_tombstone(source),
-                    Work::Selection(Selection { org_id, cluster, ..Selection::default() }),
+                    Work::Selection(Selection {
+                        org_id,
+                        cluster,
+                        ..Selection::default()
+                    }),
                 )
             }
         };
@@ -76,7 +91,11 @@ impl Lake {
         dry_run: bool,
     ) -> Result<(Vec<Retracted>, Vec<Digest>)> {
         let to = Some(floor.first_day().previous());
-        let selection = Selection { org_id: org.cloned(), to, ..Selection::default() };
+        let selection = Selection {
+            org_id: org.cloned(),
+            to,
+            ..Selection::default()
+        };
         let mut retracted = Vec::new();
         for registered in self.sources(&selection).await? {
             retracted.push(self.tally(&registered, |_, day| day.month() < floor).await?);
@@ -87,8 +106,17 @@ impl Lake {
             .map(|record| record.id)
             .collect();
         if !dry_run {
-            self.decide(Work::Selection(selection), self.mark(&keys::floor(org, floor)), false).await?;
-            for org in retracted.iter().map(|each| &each.registered.source.org_id).collect::<BTreeSet<_>>() {
+            self.decide(
+                Work::Selection(selection),
+                self.mark(&keys::floor(org, floor)),
+                false,
+            )
+            .await?;
+            for org in retracted
+                .iter()
+                .map(|each| &each.registered.source.org_id)
+                .collect::<BTreeSet<_>>()
+            {
                 self.remove_old_request_notes(org).await?;
             }
             self.prune_bills(org, floor).await?;
@@ -106,15 +134,20 @@ impl Lake {
     ) -> Result<Vec<Written>> {
         match new_rule {
             Some(rule) => {
-                self.decide(Work::Selection(Selection::default()), self.write_rule(rule), true).await
+                self.decide(Work::Selection(Selection::default()), self.write_rule(rule), true)
+                    .await
             }
-            None => self.decide(Work::Selection(selection.clone()), async { Ok(()) }, true).await,
+            None => {
+                self.decide(Work::Selection(selection.clone()), async { Ok(()) }, true)
+                    .await
+            }
         }
     }
 
     /// Brings the selected tables and summaries up to date, and leaves alone those that are.
     pub async fn refresh(&self, selection: &Selection) -> Result<Vec<Written>> {
-        self.decide(Work::Selection(selection.clone()), async { Ok(()) }, false).await
+        self.decide(Work::Selection(selection.clone()), async { Ok(()) }, false)
+            .await
     }
 
     pub(super) async fn decide(
@@ -132,7 +165,9 @@ impl Lake {
 
     /// The key says it all; the time is for people.
     pub(super) async fn mark(&self, key: &str) -> Result<()> {
-        self.store.put(key, Body::Bytes(Bytes::from(self.ambient.now().to_rfc3339()))).await
+        self.store
+            .put(key, Body::Bytes(Bytes::from(self.ambient.now().to_rfc3339())))
+            .await
     }
 
     /// The rows that `retracts` names and that nothing has retracted yet.
@@ -142,7 +177,11 @@ impl Lake {
         retracts: impl Fn(Uuid, Day) -> bool,
     ) -> Result<Retracted> {
         let view = self.survey(&registered.source).await?;
-        let mut retracted = Retracted { registered: registered.clone(), days: BTreeSet::new(), rows: 0 };
+        let mut retracted = Retracted {
+            registered: registered.clone(),
+            days: BTreeSet::new(),
+            rows: 0,
+        };
         for (&uuid, state) in &view.manifests {
             for (&day, tally) in state.files().flat_map(|file| &file.days) {
                 if retracts(uuid, day) && !view.is_retracted(uuid, day) {
@@ -175,16 +214,24 @@ impl Lake {
             }
         }
         for (day, manifests) in manifests_of_day {
-            let mut archived = self.store.list(&keys::archive_of_day(&source.org_id, day)).await?;
+            let mut archived = self
+                .store
+                .list(&keys::archive_of_day(&source.org_id, day))
+                .await?;
             archived.retain(|key| {
                 keys::manifest_of_archived_csv(key).is_some_and(|uuid| manifests.contains(&uuid))
             });
             self.delete_all(archived).await?;
         }
-        if let Some(manifest) = settling.manifest.filter(|&manifest| view.is_wholly_retracted(manifest)) {
-            self.delete_all(self.store.list(&keys::kept(source, manifest)).await?).await?;
+        if let Some(manifest) = settling
+            .manifest
+            .filter(|&manifest| view.is_wholly_retracted(manifest))
+        {
+            self.delete_all(self.store.list(&keys::kept(source, manifest)).await?)
+                .await?;
         }
-        self.delete_all(pieces.iter().map(|piece| piece.key(source)).collect()).await
+        self.delete_all(pieces.iter().map(|piece| piece.key(source)).collect())
+            .await
     }
 
     /// Rejected rows and unrecognised files go when the last of their manifest does.
@@ -203,7 +250,10 @@ impl Lake {
         let keys = self.store.list(&keys::requests(org)).await?;
         let notes = concurrently(keys.iter().map(|key| self.get_json::<RequestNote>(key))).await?;
         let is_old = |note: &RequestNote| self.ambient.now() - note.received > REQUEST_NOTES_KEPT;
-        let old = keys.into_iter().zip(notes).filter(|(_, note)| note.as_ref().is_some_and(is_old));
+        let old = keys
+            .into_iter()
+            .zip(notes)
+            .filter(|(_, note)| note.as_ref().is_some_and(is_old));
         self.delete_all(old.map(|(key, _)| key).collect()).await
     }
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lake, keys, locked};
-use crate::error::{Error, Result};
-use crate::reports::EffectiveUsage;
+use super::{Lake, keys};
+use crate::base::error::{Error, Result};
+use crate::base::threads::locked;
+use crate::tables::reports::EffectiveUsage;
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -28,7 +29,7 @@ impl Lake {
         let stored = self.read_rule().await?;
         match (stored, asked) {
             (Some(stored), Some(asked)) if stored != asked => {
-                return Err(Error::Usage(format!(
+                return Err(Error::misconfigured(format!(
                     "this lake's effective usage is {stored}, not {asked}; \
                      `ocp-usage rebuild --effective-usage {asked}` changes it"
                 )));
@@ -41,7 +42,10 @@ impl Lake {
 
     pub async fn open_or_create(&self, asked: Option<EffectiveUsage>) -> Result<()> {
         if !self.open(asked).await? {
-            let settings = Settings { format_version: FORMAT_VERSION, effective_usage: self.rule() };
+            let settings = Settings {
+                format_version: FORMAT_VERSION,
+                effective_usage: self.rule(),
+            };
             self.get_or_create(&keys::settings(), &settings).await?;
             self.open(asked).await?;
         }
@@ -50,9 +54,11 @@ impl Lake {
 
     pub(super) async fn read_rule(&self) -> Result<Option<EffectiveUsage>> {
         let key = keys::settings();
-        let Some(stored) = self.get_json::<Versioned>(&key).await? else { return Ok(None) };
+        let Some(stored) = self.get_json::<Versioned>(&key).await? else {
+            return Ok(None);
+        };
         if stored.format_version != FORMAT_VERSION {
-            return Err(Error::Usage(format!(
+            return Err(Error::misconfigured(format!(
                 "this lake has format version {}, and this release of ocp-usage reads version {FORMAT_VERSION}",
                 stored.format_version
             )));
@@ -64,6 +70,13 @@ impl Lake {
     }
 
     pub(super) async fn write_rule(&self, effective_usage: EffectiveUsage) -> Result<()> {
-        self.put_json(&keys::settings(), &Settings { format_version: FORMAT_VERSION, effective_usage }).await
+        self.put_json(
+            &keys::settings(),
+            &Settings {
+                format_version: FORMAT_VERSION,
+                effective_usage,
+            },
+        )
+        .await
     }
 }

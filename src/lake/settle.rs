@@ -8,15 +8,18 @@ use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use super::choice::{Choice, Slot, View};
-use super::keys::{self, Piece};
+use super::keys::Piece;
 use super::pending::Pending;
-use super::{Lake, concurrently};
-use crate::calendar::{Day, Hours};
-use crate::columnar::{self, DayFiles, FOOTER_GUESS, Footer, RowCounts};
-use crate::cost::Pricing;
-use crate::error::{Error, Result, blocking};
-use crate::ids::{Digest, Source};
-use crate::reports::{EffectiveUsage, Grain, ReportType};
+use super::{Lake, concurrently, keys};
+use crate::base::calendar::{Day, Hours};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{Digest, Source};
+use crate::base::threads::blocking;
+use crate::costing::pricing::Pricing;
+use crate::tables;
+use crate::tables::hourly::{DayFiles, RowCounts};
+use crate::tables::reports::{EffectiveUsage, Grain, ReportType};
+use crate::tables::{FOOTER_GUESS, Footer};
 
 /// A change to a table.
 #[derive(Debug, Clone, Serialize)]
@@ -62,7 +65,9 @@ impl<'a> Settling<'a> {
 }
 
 pub(super) fn every_report_of(days: impl IntoIterator<Item = Day>) -> BTreeSet<Slot> {
-    days.into_iter().flat_map(|day| ReportType::ALL.map(|report| (day, report))).collect()
+    days.into_iter()
+        .flat_map(|day| ReportType::ALL.map(|report| (day, report)))
+        .collect()
 }
 
 impl Lake {
@@ -74,8 +79,10 @@ impl Lake {
     ) -> Result<(View, Vec<Written>)> {
         let (view, mut written) = self.settle_tables(settling, slots).await?;
         if self.summarizes {
-            written
-                .extend(self.settle_summaries(settling, slots.iter().map(|&(day, _)| day).collect()).await?);
+            written.extend(
+                self.settle_summaries(settling, slots.iter().map(|&(day, _)| day).collect())
+                    .await?,
+            );
         } else if !written.is_empty() {
             self.mark(&keys::unsummarized(settling.source)).await?;
         }
@@ -104,7 +111,9 @@ impl Lake {
                 return Ok((view, written));
             }
             let results = concurrently(
-                changed.iter().map(|(slot, choice)| or_damage(self.apply(settling, *slot, choice))),
+                changed
+                    .iter()
+                    .map(|(slot, choice)| or_damage(self.apply(settling, *slot, choice))),
             )
             .await?;
             for ((slot, choice), (objects, damage)) in changed.into_iter().zip(results) {
@@ -131,8 +140,12 @@ impl Lake {
             }
         }
         let Some(fingerprint) = wanted.filter(|_| !stale.is_empty()) else {
-            return concurrently(stale.into_iter().map(|(_, key)| self.switch(settling.pending, key, None)))
-                .await;
+            return concurrently(
+                stale
+                    .into_iter()
+                    .map(|(_, key)| self.switch(settling.pending, key, None)),
+            )
+            .await;
         };
         let workspace = self.scratch.workspace()?;
         let files = match &choice.shares[..] {
@@ -145,12 +158,19 @@ impl Lake {
             Some(files) => files.clone(),
             None => {
                 let _turn = settling.merging.lock().await;
-                self.merge(settling.source, report, choice, &settling.fresh, workspace.path()).await?
+                self.merge(settling.source, report, choice, &settling.fresh, workspace.path())
+                    .await?
             }
         };
         let stamped = DayFiles::new(workspace.path().join("stamped"));
         let publish = |(grain, key)| {
-            self.publish(settling.pending, key, files.path(grain), stamped.path(grain), fingerprint)
+            self.publish(
+                settling.pending,
+                key,
+                files.path(grain),
+                stamped.path(grain),
+                fingerprint,
+            )
         };
         concurrently(stale.into_iter().map(publish)).await
     }
@@ -164,7 +184,7 @@ impl Lake {
         fingerprint: Digest,
     ) -> Result<Written> {
         let stamped =
-            blocking(move || columnar::restamp(&file, &stamped, fingerprint).map(|()| stamped)).await?;
+            blocking(move || tables::restamp(&file, &stamped, fingerprint).map(|()| stamped)).await?;
         self.switch(pending, key, Some(&stamped)).await
     }
 
@@ -181,7 +201,11 @@ impl Lake {
         pending.note_change(&key).await?;
         pending.cover().await?;
         self.store.switch(&key, file).await?;
-        Ok(Written { key, bytes, pricing: None })
+        Ok(Written {
+            key,
+            bytes,
+            pricing: None,
+        })
     }
 
     /// Builds the files of a choice in `folder`.
@@ -195,11 +219,14 @@ impl Lake {
     ) -> Result<DayFiles> {
         let inputs = self.fetch_pieces(source, choice, fresh, folder).await?;
         let (files, rule) = (DayFiles::new(folder.join("merged")), choice.rule);
-        let (output, are_whole) = (files.clone(), choice.shares.iter().all(|share| share.is_whole_piece));
+        let (output, are_whole) = (
+            files.clone(),
+            choice.shares.iter().all(|share| share.is_whole_piece),
+        );
         check_rows(
             source,
             choice,
-            blocking(move || columnar::merge(&inputs, are_whole, report, rule, &output)).await?,
+            blocking(move || tables::hourly::merge(&inputs, are_whole, report, rule, &output)).await?,
         )?;
         Ok(files)
     }
@@ -229,7 +256,12 @@ impl Lake {
     /// `None` if there is no such object.
     pub(super) async fn read_footer(&self, key: &str) -> Result<Option<Footer>> {
         let read = async |length| {
-            Ok::<_, Error>(self.store.tail(key, length).await?.map(|tail| Footer::read(&tail)))
+            Ok::<_, Error>(
+                self.store
+                    .tail(key, length)
+                    .await?
+                    .map(|tail| Footer::read(&tail)),
+            )
         };
         match read(FOOTER_GUESS).await? {
             Some(Footer::Longer(length)) => read(length).await,
@@ -244,7 +276,7 @@ pub(super) async fn or_damage(
     applying: impl Future<Output = Result<Vec<Written>>>,
 ) -> Result<(Vec<Written>, Option<Error>)> {
     match applying.await {
-        Err(damage @ Error::Damaged(_)) => Ok((Vec::new(), Some(damage))),
+        Err(damage) if damage.is_damage() => Ok((Vec::new(), Some(damage))),
         result => result.map(|written| (written, None)),
     }
 }
@@ -254,7 +286,7 @@ pub(super) fn check_rows(source: &Source, choice: &Choice, counts: RowCounts) ->
         let cause = match rows {
             Ok(rows) if rows == share.rows => continue,
             Ok(rows) => format!("it has {rows} rows where its receipt has {}", share.rows),
-            Err(Error::Damaged(cause)) => cause,
+            Err(cause) if cause.is_damage() => cause.to_string(),
             Err(other) => return Err(other),
         };
         return Err(lost_piece(&share.piece.key(source), &cause));

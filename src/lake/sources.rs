@@ -6,13 +6,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::keys;
 use super::pending::Work;
-use super::{Lake, concurrently};
-use crate::calendar::Day;
-use crate::error::{Error, Result};
-use crate::ids::{ClusterId, OrgId, Source, derived_source};
-use crate::reports::{Grain, ReportType};
+use super::{Lake, concurrently, keys};
+use crate::base::calendar::Day;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{ClusterId, OrgId, Source, derived_source};
+use crate::tables::reports::{Grain, ReportType};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Registered {
@@ -62,7 +61,12 @@ impl Lake {
             if asked.is_none_or(|asked| asked == known.source.source_uuid) {
                 return Ok(known.source.clone());
             }
-            if self.store.get(&keys::source_tombstone(&known.source)).await?.is_none() {
+            if self
+                .store
+                .get(&keys::source_tombstone(&known.source))
+                .await?
+                .is_none()
+            {
                 return Err(taken(known));
             }
         }
@@ -70,13 +74,21 @@ impl Lake {
             org_id: org.clone(),
             source_uuid: asked.unwrap_or_else(|| derived_source(org, cluster)),
         };
-        let wanted = Registered { source: source.clone(), cluster_id: cluster.clone(), alias: None };
+        let wanted = Registered {
+            source: source.clone(),
+            cluster_id: cluster.clone(),
+            alias: None,
+        };
         let agree = |stored: Registered| {
             let is_same = stored.source == wanted.source && stored.cluster_id == wanted.cluster_id;
             if is_same { Ok(()) } else { Err(taken(&stored)) }
         };
         if !remember {
-            return self.get_json(&keys::source(&source)).await?.map_or(Ok(()), agree).map(|()| source);
+            return self
+                .get_json(&keys::source(&source))
+                .await?
+                .map_or(Ok(()), agree)
+                .map(|()| source);
         }
         agree(self.get_or_create(&keys::source(&source), &wanted).await?)?;
         match known {
@@ -88,7 +100,9 @@ impl Lake {
 
     pub async fn registered(&self, source: &Source) -> Result<Registered> {
         let key = keys::source(source);
-        self.get_json(&key).await?.ok_or_else(|| Error::damaged(&key, "it is missing"))
+        self.get_json(&key)
+            .await?
+            .ok_or_else(|| Error::damaged(&key, "it is missing"))
     }
 
     /// A new alias holds for the source's earlier days too.
@@ -98,9 +112,18 @@ impl Lake {
             return Ok(());
         }
         let (org_id, cluster) = (Some(source.org_id.clone()), Some(known.cluster_id.clone()));
-        let work = Work::Selection(Selection { org_id, cluster, ..Selection::default() });
-        let renamed = Registered { alias: alias.map(str::to_owned), ..known };
-        self.decide(work, self.put_json(&keys::source(source), &renamed), false).await.map(drop)
+        let work = Work::Selection(Selection {
+            org_id,
+            cluster,
+            ..Selection::default()
+        });
+        let renamed = Registered {
+            alias: alias.map(str::to_owned),
+            ..known
+        };
+        self.decide(work, self.put_json(&keys::source(source), &renamed), false)
+            .await
+            .map(drop)
     }
 
     /// Whether `forget` and `prune` leave the source's day alone.
@@ -111,7 +134,10 @@ impl Lake {
 
     pub async fn days_in_table(&self, source: &Source, table: &str) -> Result<BTreeSet<Day>> {
         let keys = self.store.list(&keys::table_of_source(source, table)).await?;
-        Ok(keys.iter().filter_map(|key| keys::day_of_table_object(source, table, key)).collect())
+        Ok(keys
+            .iter()
+            .filter_map(|key| keys::day_of_table_object(source, table, key))
+            .collect())
     }
 
     pub async fn has_files(&self, org: &OrgId, table: &str) -> Result<bool> {
@@ -120,11 +146,17 @@ impl Lake {
 
     pub async fn sources(&self, selection: &Selection) -> Result<Vec<Registered>> {
         let org = selection.org_id.as_ref().map(|org| format!("org{org}/"));
-        let keys = self.store.list(&(keys::sources() + &org.unwrap_or_default())).await?;
+        let keys = self
+            .store
+            .list(&(keys::sources() + &org.unwrap_or_default()))
+            .await?;
         let keys = keys.iter().filter(|key| key.ends_with(".json"));
         let found = concurrently(keys.map(|key| self.get_json::<Registered>(key))).await?;
         let is_selected = |found: &Registered| {
-            selection.cluster.as_ref().is_none_or(|cluster| *cluster == found.cluster_id)
+            selection
+                .cluster
+                .as_ref()
+                .is_none_or(|cluster| *cluster == found.cluster_id)
         };
         let mut sources: Vec<_> = found.into_iter().flatten().filter(is_selected).collect();
         sources.sort_by_key(|found| (found.source.org_id.clone(), found.cluster_id.clone()));
@@ -135,9 +167,10 @@ impl Lake {
     pub(super) async fn stored_days(&self, source: &Source) -> Result<(BTreeSet<Day>, Vec<String>)> {
         let mut days = self.days_with_rows(source).await?;
         let mut strays = Vec::new();
-        let tables =
-            ReportType::ALL.into_iter().flat_map(|report| Grain::ALL.map(|grain| report.table(grain)));
-        for table in tables.chain([crate::summary::table::NAME.to_owned()]) {
+        let tables = ReportType::ALL
+            .into_iter()
+            .flat_map(|report| Grain::ALL.map(|grain| report.table(grain)));
+        for table in tables.chain([crate::costing::summary::table::NAME.to_owned()]) {
             for key in self.store.list(&keys::table_of_source(source, &table)).await? {
                 match keys::day_of_table_object(source, &table, &key) {
                     Some(day) => drop(days.insert(day)),
@@ -150,7 +183,7 @@ impl Lake {
 }
 
 fn taken(by: &Registered) -> Error {
-    Error::Usage(format!(
+    Error::misconfigured(format!(
         "cluster {} is source {} in this lake, and a cluster and its source belong to each other alone; \
          `ocp-usage forget --source` frees the cluster",
         by.cluster_id, by.source.source_uuid

@@ -9,9 +9,9 @@ use super::choice::{Counts, View};
 use super::receipt::slots_of;
 use super::settings::FORMAT_VERSION;
 use super::{Lake, Parked, Registered, Selection, keys};
-use crate::calendar::{Day, Hours, Month};
-use crate::error::Result;
-use crate::reports::{EffectiveUsage, ReportType};
+use crate::base::calendar::{Day, Hours, Month};
+use crate::base::error::Result;
+use crate::tables::reports::{EffectiveUsage, ReportType};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -97,18 +97,34 @@ impl SourceStatus {
     }
 
     fn add_days(&mut self, view: &View, selection: &Selection) {
-        for slot @ (day, report) in view.slots().into_iter().filter(|&(day, _)| selection.has_day(day)) {
+        for slot @ (day, report) in view
+            .slots()
+            .into_iter()
+            .filter(|&(day, _)| selection.has_day(day))
+        {
             let choice = view.choose(slot);
             let (hours, rows) = (choice.hours(), view.account_for_all(slot, &choice));
             self.rows += rows;
             if !view.policy.has_expired(day) && !self.forgotten {
                 let missing_hours = (0..24).filter(|&hour| !hours.contains(hour)).collect();
-                self.days.push(DayStatus { day, report, hours, missing_hours, rows });
+                self.days.push(DayStatus {
+                    day,
+                    report,
+                    hours,
+                    missing_hours,
+                    rows,
+                });
             }
         }
-        let published: Vec<Day> =
-            self.days.iter().filter(|day| !day.hours.is_empty()).map(|day| day.day).collect();
-        let gaps = published.windows(2).map(|pair| [pair[0].next(), pair[1].previous()]);
+        let published: Vec<Day> = self
+            .days
+            .iter()
+            .filter(|day| !day.hours.is_empty())
+            .map(|day| day.day)
+            .collect();
+        let gaps = published
+            .windows(2)
+            .map(|pair| [pair[0].next(), pair[1].previous()]);
         self.missing_days = gaps.filter(|[first, last]| first <= last).collect();
     }
 
@@ -123,7 +139,10 @@ impl SourceStatus {
                 continue;
             }
             if !state.is_complete() {
-                self.incomplete_manifests.push(Incomplete { manifest, missing_files: state.missing.clone() });
+                self.incomplete_manifests.push(Incomplete {
+                    manifest,
+                    missing_files: state.missing.clone(),
+                });
             }
             for file in &state.counted {
                 let kept = Some(keys::kept_file(

@@ -15,29 +15,27 @@ use super::choice::{Choice, View};
 use super::pricing::{MonthSettings, OrgSettings};
 use super::settle::{Fresh, Settling, Written, check_rows, every_report_of, or_damage};
 use super::{Lake, Registered, concurrently, keys};
-use crate::calendar::Day;
-use crate::columnar::{self, FINGERPRINT_KEY, Footer, RULE_KEY};
-use crate::cost::{self, Model, Pricing};
-use crate::error::{Error, Result, blocking};
-use crate::ids::{Digest, Source};
-use crate::json;
-use crate::reports::EffectiveUsage;
-use crate::summary::table::{self, Owner};
-use crate::summary::{Builder, Summary};
+use crate::base::calendar::Day;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{Digest, Source};
+use crate::base::json;
+use crate::base::threads::blocking;
+use crate::costing::pricing;
+use crate::costing::pricing::{Model, Pricing};
+use crate::costing::summary::table::Owner;
+use crate::costing::summary::{Builder, Summary, table};
+use crate::tables;
+use crate::tables::reports::EffectiveUsage;
+use crate::tables::{FINGERPRINT_KEY, Footer, RULE_KEY};
 
 /// Raise this when the same rows and settings should give another summary.
 const CALCULATION_VERSION: u32 = 1;
 
-/// Footer keys: how many hours have pod rows, and `priced`, `no cost model` or what went wrong.
-pub const HOURS_KEY: &str = "ocp-usage.hours";
-pub const PRICING_KEY: &str = "ocp-usage.pricing";
-pub const DISTRIBUTION_KEY: &str = "ocp-usage.distribution_type";
-pub const PRICED: &str = "priced";
-pub const NO_MODEL: &str = "no cost model";
+use crate::tables::summary::{DISTRIBUTION_KEY, HOURS_KEY, NO_MODEL, PRICED, PRICING_KEY};
 
 /// A copy of the summaries somewhere else, brought up to date after them.
 #[async_trait]
-pub trait Mirror: Send + Sync {
+pub trait SummarySink: Send + Sync {
     async fn update(&self, lake: &Lake, registered: &Registered, days: &[Day]) -> Result<()>;
     /// The days that it holds, which the lake may no longer have.
     async fn days(&self, source: &Source) -> Result<Vec<Day>>;
@@ -82,7 +80,10 @@ impl Inputs {
 
     /// `None` when the day has no rows, and so no summary.
     pub fn fingerprint(&self) -> Option<Digest> {
-        self.fingerprints.iter().any(Option::is_some).then(|| Digest::of(json::to_bytes(self)))
+        self.fingerprints
+            .iter()
+            .any(Option::is_some)
+            .then(|| Digest::of(json::to_bytes(self)))
     }
 
     pub fn key(&self) -> String {
@@ -108,15 +109,20 @@ impl Lake {
                 return Ok(written);
             }
             let is_new = |inputs: &&Inputs| {
-                applied.get(&inputs.day).is_none_or(|(old, _)| *old != inputs.fingerprint())
+                applied
+                    .get(&inputs.day)
+                    .is_none_or(|(old, _)| *old != inputs.fingerprint())
             };
             let changed: Vec<&Inputs> = inputs.iter().filter(is_new).collect();
             if changed.is_empty() {
                 break registered;
             }
-            let results =
-                concurrently(changed.iter().map(|inputs| or_damage(self.apply_summary(settling, inputs))))
-                    .await?;
+            let results = concurrently(
+                changed
+                    .iter()
+                    .map(|inputs| or_damage(self.apply_summary(settling, inputs))),
+            )
+            .await?;
             for (inputs, (objects, damage)) in changed.into_iter().zip(results) {
                 written.extend(objects);
                 applied.insert(inputs.day, (inputs.fingerprint(), damage));
@@ -141,7 +147,9 @@ impl Lake {
             self.look_at_usage(source, days, preview),
             self.bills_of_days(&source.org_id, days)
         )?;
-        self.look_at_neighbours(&bills, &mut inputs).await.map(|()| (registered, inputs))
+        self.look_at_neighbours(&bills, &mut inputs)
+            .await
+            .map(|()| (registered, inputs))
     }
 
     /// The inputs as they would be without any bill.
@@ -158,8 +166,10 @@ impl Lake {
             self.org_settings(&source.org_id)
         )?;
         let registered = registered.ok_or_else(|| Error::damaged(&key, "it is missing"))?;
-        let inputs =
-            days.iter().map(|&day| Inputs::new(&registered, day, &view, &settings, preview)).collect();
+        let inputs = days
+            .iter()
+            .map(|&day| Inputs::new(&registered, day, &view, &settings, preview))
+            .collect();
         Ok((registered, inputs))
     }
 
@@ -180,9 +190,13 @@ impl Lake {
         let workspace = self.scratch.workspace()?;
         let (file, pricing) = {
             let _turn = settling.merging.lock().await;
-            self.build_summary(inputs, &settling.fresh, workspace.path()).await?
+            self.build_summary(inputs, &settling.fresh, workspace.path())
+                .await?
         };
-        Ok(vec![Written { pricing: Some(pricing), ..self.switch(settling.pending, key, Some(&file)).await? }])
+        Ok(vec![Written {
+            pricing: Some(pricing),
+            ..self.switch(settling.pending, key, Some(&file)).await?
+        }])
     }
 
     /// Writes the summary's file in `folder`.
@@ -193,12 +207,21 @@ impl Lake {
         folder: &Path,
     ) -> Result<(PathBuf, Pricing)> {
         let (mut summary, nodes) = match &inputs.cloud {
-            Some(cloud) => self.summarize_with_bills(&inputs.registered.source, cloud, fresh).await?,
-            None => (self.summarize_usage(inputs, fresh, folder).await?, Default::default()),
+            Some(cloud) => {
+                self.summarize_with_bills(&inputs.registered.source, cloud, fresh)
+                    .await?
+            }
+            None => (
+                self.summarize_usage(inputs, fresh, folder).await?,
+                Default::default(),
+            ),
         };
         let (inputs, path) = (inputs.clone(), folder.join("summary"));
         blocking(move || {
-            let pricing = Pricing { nodes, ..cost::price(&mut summary, inputs.settings.model.as_ref()) };
+            let pricing = Pricing {
+                nodes,
+                ..pricing::price(&mut summary, inputs.settings.model.as_ref())
+            };
             write_summary(&path, &inputs, &summary, &pricing).map(|()| (path, pricing))
         })
         .await
@@ -213,14 +236,17 @@ impl Lake {
     ) -> Result<Summary> {
         let source = &inputs.registered.source;
         let pieces = concurrently(
-            inputs.choices.iter().map(|choice| self.fetch_pieces(source, choice, fresh, folder)),
+            inputs
+                .choices
+                .iter()
+                .map(|choice| self.fetch_pieces(source, choice, fresh, folder)),
         )
         .await?;
         let inputs = inputs.clone();
         blocking(move || {
             let mut builder = Builder::new(inputs.rule, &inputs.settings.labels);
             for ((report, pieces), choice) in Builder::ORDER.into_iter().zip(pieces).zip(&inputs.choices) {
-                let rows = columnar::read_ahead(&pieces, report, |batch| {
+                let rows = tables::hourly::read_ahead(&pieces, report, |batch| {
                     builder.add(report, &batch);
                     Ok(())
                 })?;
@@ -233,8 +259,14 @@ impl Lake {
 
     /// The days that have a summary.
     pub async fn summarized_days(&self, source: &Source) -> Result<BTreeSet<Day>> {
-        let keys = self.store.list(&keys::table_of_source(source, table::NAME)).await?;
-        Ok(keys.iter().filter_map(|key| keys::day_of_table_object(source, table::NAME, key)).collect())
+        let keys = self
+            .store
+            .list(&keys::table_of_source(source, table::NAME))
+            .await?;
+        Ok(keys
+            .iter()
+            .filter_map(|key| keys::day_of_table_object(source, table::NAME, key))
+            .collect())
     }
 
     /// The days that have rows, summarised or not.
@@ -253,7 +285,10 @@ impl Lake {
         match self.read_footer(&key).await? {
             None => Ok(None),
             Some(Footer::Stamped(fingerprint)) => Ok(Some(fingerprint)),
-            Some(_) => Err(Error::damaged(&key, "it is unreadable; `ocp-usage summarize` writes it again")),
+            Some(_) => Err(Error::damaged(
+                &key,
+                "it is unreadable; `ocp-usage summarize` writes it again",
+            )),
         }
     }
 
@@ -280,7 +315,9 @@ impl Lake {
             .pop()
             .filter(|inputs| inputs.fingerprint().is_some())
         {
-            Some(inputs) => Ok(Some(self.build_summary(&inputs, &Fresh::default(), folder).await?.0)),
+            Some(inputs) => Ok(Some(
+                self.build_summary(&inputs, &Fresh::default(), folder).await?.0,
+            )),
             None => Ok(None),
         }
     }
@@ -288,12 +325,22 @@ impl Lake {
 
 fn write_summary(path: &Path, inputs: &Inputs, summary: &Summary, pricing: &Pricing) -> Result<()> {
     let cluster_id = inputs.registered.cluster_id.to_string();
-    let cluster_alias = inputs.registered.alias.clone().unwrap_or_else(|| cluster_id.clone());
-    let owner =
-        Owner { source_uuid: inputs.registered.source.source_uuid.to_string(), cluster_alias, cluster_id };
+    let cluster_alias = inputs
+        .registered
+        .alias
+        .clone()
+        .unwrap_or_else(|| cluster_id.clone());
+    let owner = Owner {
+        source_uuid: inputs.registered.source.source_uuid.to_string(),
+        cluster_alias,
+        cluster_id,
+    };
     let footer = vec![
         (RULE_KEY, inputs.rule.to_string()),
-        (FINGERPRINT_KEY, inputs.fingerprint().unwrap_or_default().to_string()),
+        (
+            FINGERPRINT_KEY,
+            inputs.fingerprint().unwrap_or_default().to_string(),
+        ),
         (
             DISTRIBUTION_KEY,
             json::name_of(
@@ -314,9 +361,13 @@ fn write_summary(path: &Path, inputs: &Inputs, summary: &Summary, pricing: &Pric
                 .unwrap_or_else(|| if pricing.has_model { PRICED } else { NO_MODEL }.to_owned()),
         ),
     ];
-    columnar::write_rows(path, table::schema(), footer, &table::rows(&owner, summary), |row, column| {
-        (table::COLUMNS[column].value)(row)
-    })
+    tables::write_rows(
+        path,
+        table::schema(),
+        footer,
+        &table::rows(&owner, summary),
+        |row, column| (table::COLUMNS[column].value)(row),
+    )
 }
 
 /// Pricing errors, and the tag rates that matched on none of the days that were written.
@@ -324,13 +375,17 @@ fn write_summary(path: &Path, inputs: &Inputs, summary: &Summary, pricing: &Pric
 pub fn pricing_warnings(written: &[Written], is_whole: bool) -> Vec<String> {
     let priced = || {
         written.iter().filter_map(|object| {
-            Some((&object.key, object.pricing.as_ref().filter(|pricing| pricing.has_model)?))
+            Some((
+                &object.key,
+                object.pricing.as_ref().filter(|pricing| pricing.has_model)?,
+            ))
         })
     };
     let errors = priced()
         .filter_map(|(key, pricing)| Some(format!("{key} has no costs: {}", pricing.error.as_ref()?)));
-    let unmatched =
-        priced().map(|(_, pricing)| pricing.unmatched_tag_rates.clone()).reduce(|all, day| &all & &day);
+    let unmatched = priced()
+        .map(|(_, pricing)| pricing.unmatched_tag_rates.clone())
+        .reduce(|all, day| &all & &day);
     errors
         .chain(
             unmatched

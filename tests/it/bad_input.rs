@@ -44,7 +44,11 @@ fn an_archive_cut_anywhere_publishes_nothing() {
     for length in [3, 40, bytes.len() / 2, bytes.len() - 9, bytes.len() - 1] {
         assert_refused(&bytes[..length], &[], "truncated");
     }
-    assert_refused(&gzip(&tar(&good().members())[..5000]), &[], "report.0.csv: the archive is truncated");
+    assert_refused(
+        &gzip(&tar(&good().members())[..5000]),
+        &[],
+        "report.0.csv: the archive is truncated",
+    );
 }
 
 #[test]
@@ -60,7 +64,10 @@ fn what_is_no_tar_gz_is_named() {
     assert_refused(b"", &[], "empty");
     assert_refused(&tar(&good().members()), &[], "not gzip");
     assert_refused(&gzip(&good().files[0].1), &[], "corrupt");
-    Lake::new().run(&["replay", "absent.tar.gz"]).exits(1).complains("absent.tar.gz: cannot read");
+    Lake::new()
+        .run(&["replay", "absent.tar.gz"])
+        .exits(1)
+        .complains("absent.tar.gz: cannot read");
 }
 
 #[test]
@@ -69,7 +76,11 @@ fn links_devices_repeats_and_dot_dot_are_refused() {
     assert_refused(&with_member("link.csv", EntryType::Link), &[], "is a link");
     assert_refused(&with_member("pipe", EntryType::Fifo), &[], "not a regular file");
     assert_refused(&with_member("../escape.csv", EntryType::Regular), &[], "'..'");
-    assert_refused(&with_member("old/report.0.csv", EntryType::Regular), &[], "two members named");
+    assert_refused(
+        &with_member("old/report.0.csv", EntryType::Regular),
+        &[],
+        "two members named",
+    );
 }
 
 #[test]
@@ -98,15 +109,29 @@ fn a_missing_or_invalid_manifest_names_its_field() {
 #[test]
 fn an_unsafe_organisation_is_a_usage_error() {
     let lake = Lake::new();
-    lake.replay(&good().bytes(), &["--org-id", "1/../2"]).exits(2).complains("organisation id");
+    lake.replay(&good().bytes(), &["--org-id", "1/../2"])
+        .exits(2)
+        .complains("organisation id");
     assert!(!lake.root().exists());
 }
 
 #[test]
 fn each_limit_can_be_set_and_names_its_option() {
-    let payload = good().file(pod_csv([pod_row(0, "a", "x"), pod_row(0, "b", "y")])).bytes();
+    let payload = good()
+        .file(pod_csv([pod_row(0, "a", "x"), pod_row(0, "b", "y")]))
+        .bytes();
     Lake::new()
-        .replay(&payload, &["--max-days", "2", "--max-members", "3", "--max-rejected-rows", "2"])
+        .replay(
+            &payload,
+            &[
+                "--max-days",
+                "2",
+                "--max-members",
+                "3",
+                "--max-rejected-rows",
+                "2",
+            ],
+        )
         .exits(0);
     for option in [
         ["--max-compressed-bytes", "100"],
@@ -138,38 +163,64 @@ fn bombs_meet_the_default_limits_in_little_memory() {
         &[],
         "line 2: the record's size",
     );
-    assert_refused(&bomb(EntryType::GNULongName, "", b"x", 1024), &[], "between or after members");
+    assert_refused(
+        &bomb(EntryType::GNULongName, "", b"x", 1024),
+        &[],
+        "between or after members",
+    );
     assert_refused(
         &[good().bytes(), gzip(&vec![0; 1 << 20]).repeat(1024)].concat(),
         &[],
         "between or after members",
     );
     assert_refused(
-        &gzip(&tar_header("folder/", 0, EntryType::Directory).as_bytes().repeat(5000)),
+        &gzip(
+            &tar_header("folder/", 0, EntryType::Directory)
+                .as_bytes()
+                .repeat(5000),
+        ),
         &[],
         "--max-members",
     );
-    assert_refused(&Upload::new(2).hours((0..500).map(|day| day * 24)).bytes(), &[], "--max-days");
+    assert_refused(
+        &Upload::new(2).hours((0..500).map(|day| day * 24)).bytes(),
+        &[],
+        "--max-days",
+    );
 }
 
 #[test]
 fn a_bad_row_costs_only_itself_unless_strict() {
     let bad_rows = [
-        (pod_row(1, "web", "-5"), "pod_usage_cpu_core_seconds \"-5\" is negative"),
-        (pod_row(1, "web", "lots"), "pod_usage_cpu_core_seconds \"lots\" is not a number"),
+        (
+            pod_row(1, "web", "-5"),
+            "pod_usage_cpu_core_seconds \"-5\" is negative",
+        ),
+        (
+            pod_row(1, "web", "lots"),
+            "pod_usage_cpu_core_seconds \"lots\" is not a number",
+        ),
         (
             pod_row(1, "web", 1).replace("05-30 01:00", "02-30 01:00"),
             "interval_start \"2026-02-30 01:00:00 +0000 UTC\" is not a date",
         ),
-        (pod_row(1, "web", 1).replace(",worker", ""), "has 19 cells where the header has 20"),
-        (pod_row(1, "web", 1).replace("label_app", "\"label_app"), "has a quote that is not closed"),
+        (
+            pod_row(1, "web", 1).replace(",worker", ""),
+            "has 19 cells where the header has 20",
+        ),
+        (
+            pod_row(1, "web", 1).replace("label_app", "\"label_app"),
+            "has a quote that is not closed",
+        ),
         (
             pod_row(1, "web", 1).replace("label_app", "{app"),
             "pod_labels \"{app:web\" begins like a JSON object",
         ),
     ];
     for (row, cause) in bad_rows {
-        let payload = Upload::new(2).file(pod_csv([pod_row(0, "web", 2), row, pod_row(2, "web", 2)])).bytes();
+        let payload = Upload::new(2)
+            .file(pod_csv([pod_row(0, "web", 2), row, pod_row(2, "web", 2)]))
+            .bytes();
         let cause = format!("report.0.csv: line 3: {cause}");
         assert_refused(&payload, &["--strict"], &cause);
         let lake = Lake::new();
@@ -183,8 +234,10 @@ fn a_bad_row_costs_only_itself_unless_strict() {
 #[test]
 fn a_rejected_payload_does_not_stop_the_next() {
     let lake = Lake::new();
-    let result =
-        lake.run(&["replay", "--json", &lake.file("junk"), &lake.file(good().bytes())]).exits(1).json();
+    let result = lake
+        .run(&["replay", "--json", &lake.file("junk"), &lake.file(good().bytes())])
+        .exits(1)
+        .json();
     assert!(result["payloads"][0]["error"].is_string() && result["payloads"][1]["error"].is_null());
     assert_eq!(lake.marks(), marks([(0..48, 2)]));
 }
@@ -194,13 +247,28 @@ fn downloads_obey_their_rules_and_keep_the_signature_secret() {
     let (lake, server) = (Lake::new(), Downloads::start());
     let target = server.serve(good().bytes(), &[Answer::Whole]);
     for (answer, options, code, cause) in [
-        (Answer::RedirectTo(target.clone()), &[][..], 1, "redirects are not followed"),
+        (
+            Answer::RedirectTo(target.clone()),
+            &[][..],
+            1,
+            "redirects are not followed",
+        ),
         (Answer::Status(404), &[], 1, "404"),
         (Answer::Status(503), &[], 3, "503"),
         (Answer::Cut, &[], 3, "the download from http://127.0.0.1"),
         (Answer::Stall, &["--download-stall", "100ms"], 3, "timed out"),
-        (Answer::Whole, &["--max-compressed-bytes", "100"], 1, "--max-compressed-bytes"),
-        (Answer::Unsized, &["--max-compressed-bytes", "100"], 1, "--max-compressed-bytes"),
+        (
+            Answer::Whole,
+            &["--max-compressed-bytes", "100"],
+            1,
+            "--max-compressed-bytes",
+        ),
+        (
+            Answer::Unsized,
+            &["--max-compressed-bytes", "100"],
+            1,
+            "--max-compressed-bytes",
+        ),
     ] {
         let ran = lake
             .run(&[&["replay", &server.serve(good().bytes(), &[answer])], options].concat())
@@ -212,6 +280,11 @@ fn downloads_obey_their_rules_and_keep_the_signature_secret() {
         .exits(1)
         .complains("not allowed by --download-host");
     assert_eq!((server.requests(&target), lake.marks()), (0, Vec::new()));
-    lake.run(&["replay", &target, "--download-host", &format!("uploads.invalid,{}", server.address)])
-        .exits(0);
+    lake.run(&[
+        "replay",
+        &target,
+        "--download-host",
+        &format!("uploads.invalid,{}", server.address),
+    ])
+    .exits(0);
 }

@@ -8,7 +8,11 @@ use crate::support::lake::Lake;
 use crate::support::tables::PODS;
 
 fn testdata(name: &str) -> String {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name).display().to_string()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("testdata")
+        .join(name)
+        .display()
+        .to_string()
 }
 
 #[test]
@@ -22,7 +26,13 @@ fn a_lake_of_format_1_opens_takes_more_and_verifies() {
     let status = lake.status();
     assert_eq!(status["effective_usage"], "max");
     assert_eq!(status["unpublished"][0]["state"], "rejected");
-    assert_eq!(status["sources"][0]["incomplete_manifests"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        status["sources"][0]["incomplete_manifests"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
     assert_eq!(
         status["sources"][0]["rows"],
         json!({"read": 1944, "published": 1198, "superseded": 38, "rejected": 0, "forgotten": 480, "expired": 228})
@@ -44,12 +54,15 @@ fn a_lake_of_format_1_opens_takes_more_and_verifies() {
 
     // The missing half completes its manifest, and merges with the stored half.
     let before = lake.objects().rows(PODS).len();
-    lake.run(&["replay", &testdata("payloads/split.1.tar.gz")]).exits(0);
+    lake.run(&["replay", &testdata("payloads/split.1.tar.gz")])
+        .exits(0);
     assert_eq!(lake.objects().rows(PODS).len(), before + 12 * 20);
     assert_eq!(lake.status()["sources"][0]["incomplete_manifests"], json!([]));
 
     // A reissue without the cluster's node replaces the stored bill.
-    lake.run(&["bill", "import", &testdata("bills/aws.csv")]).exits(0).says("replaced");
+    lake.run(&["bill", "import", &testdata("bills/aws.csv")])
+        .exits(0)
+        .says("replaced");
     assert_eq!([&bill()["total"], &bill()["matched"]], ["13.54", "0"]);
     lake.run(&["verify"]).exits(0);
 }

@@ -12,7 +12,9 @@ fn the_command_line_beats_the_environment_and_that_the_file() {
     );
     lake.run(&["--config", &config, "replay", &payload]).exits(0);
     Ran::of(
-        lake.command(&["replay", &payload]).env("OCP_USAGE_CONFIG", &config).env("OCP_USAGE_ORG_ID", "8"),
+        lake.command(&["replay", &payload])
+            .env("OCP_USAGE_CONFIG", &config)
+            .env("OCP_USAGE_ORG_ID", "8"),
     )
     .exits(0);
     let mut command = lake.command(&["replay", &payload, "--org-id", "9", &format!("--config={config}")]);
@@ -23,7 +25,12 @@ fn the_command_line_beats_the_environment_and_that_the_file() {
             .env("OCP_USAGE_SOURCE_UUID", ""),
     )
     .exits(0);
-    let orgs = |part| lake.keys_with(part).iter().map(|key| key[..4].to_owned()).collect::<Vec<_>>();
+    let orgs = |part| {
+        lake.keys_with(part)
+            .iter()
+            .map(|key| key[..4].to_owned())
+            .collect::<Vec<_>>()
+    };
     assert_eq!(orgs("line_items/"), ["org7", "org8", "org9"]);
     assert_eq!(orgs("/csv/"), ["org9"]);
     lake.replay(&Upload::new(2).hours(0..25).bytes(), &["--config", &config])
@@ -47,7 +54,9 @@ fn mistakes_are_named_without_repeating_secrets() {
         assert!(!ran.stderr.contains("hunter2"), "{}", ran.stderr);
     }
     lake.run(&["consume"]).exits(2).complains("--brokers");
-    lake.run(&["status", "--config", "absent.toml"]).exits(2).complains("absent.toml");
+    lake.run(&["status", "--config", "absent.toml"])
+        .exits(2)
+        .complains("absent.toml");
     Ran::of(lake.command(&["status"]).env("OCP_USAGE_LAEK", "x")).complains("OCP_USAGE_LAEK is set, but");
 }
 
@@ -55,10 +64,16 @@ fn mistakes_are_named_without_repeating_secrets() {
 fn s3_without_credentials_is_refused_before_any_request() {
     let lake = Lake::new();
     let mut command = lake.command(&["status", "--lake", "s3://bucket/prefix"]);
-    command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:1").env("AWS_METADATA_ENDPOINT", "http://127.0.0.1:1");
+    command
+        .env("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
+        .env("AWS_METADATA_ENDPOINT", "http://127.0.0.1:1");
     Ran::of(&mut command).exits(2).complains("AWS_ACCESS_KEY_ID");
-    Ran::of(command.env("AWS_ACCESS_KEY_ID", "key").env("AWS_SECRET_ACCESS_KEY", "secret"))
-        .exits(3)
-        .complains("s3://bucket/prefix");
+    Ran::of(
+        command
+            .env("AWS_ACCESS_KEY_ID", "key")
+            .env("AWS_SECRET_ACCESS_KEY", "secret"),
+    )
+    .exits(3)
+    .complains("s3://bucket/prefix");
     lake.run(&["status", "--lake", "gs://bucket"]).exits(2);
 }

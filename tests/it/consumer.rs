@@ -9,9 +9,14 @@ use crate::support::{assert_contains, eventually};
 #[test]
 fn every_kind_of_message_gets_its_reply_and_is_committed() {
     let (mut kafka, lake) = (Kafka::mock(), Lake::new());
-    let url = kafka.downloads.serve(Upload::new(2).hours(6..9).bytes(), &[Answer::Whole]);
+    let url = kafka
+        .downloads
+        .serve(Upload::new(2).hours(6..9).bytes(), &[Answer::Whole]);
     let send = |service, request_id, org, url: &str| {
-        kafka.send(service, Kafka::message(request_id, org, url).to_string().as_bytes())
+        kafka.send(
+            service,
+            Kafka::message(request_id, org, url).to_string().as_bytes(),
+        )
     };
     send(Some("advisor"), "foreign", "1", &url);
     kafka.send(None, b"\xFF not JSON");
@@ -20,15 +25,27 @@ fn every_kind_of_message_gets_its_reply_and_is_committed() {
     send(Some("hccm"), "no-org", "", &url);
     send(Some("hccm"), "local-file", "1", "file:///etc/hostname");
     send(None, "no-header", "1", &url);
-    kafka.announce("good", Upload::new(1).with("version", "53d63c3aa6ffffffff").hours(0..6).file("").bytes());
-    kafka.announce("bad-row", Upload::new(3).file(pod_csv([pod_row(9, "web", "x")])).bytes());
+    kafka.announce(
+        "good",
+        Upload::new(1)
+            .with("version", "53d63c3aa6ffffffff")
+            .hours(0..6)
+            .file("")
+            .bytes(),
+    );
+    kafka.announce(
+        "bad-row",
+        Upload::new(3).file(pod_csv([pod_row(9, "web", "x")])).bytes(),
+    );
     kafka.announce("empty", Upload::new(4).bytes());
     kafka.announce("corrupt", b"not an archive".to_vec());
     kafka.announce_as("gone", "1", Vec::new(), &[Answer::Status(404)]);
 
     let mut consumer = kafka.consume(&lake, &["--log-level", "debug"]);
     kafka.await_lag(0);
-    ["no-header", "good", "bad-row", "empty"].iter().for_each(|request| kafka.expect_success(request));
+    ["no-header", "good", "bad-row", "empty"]
+        .iter()
+        .for_each(|request| kafka.expect_success(request));
     let failures = [
         ("unsafe-org", "organisation id"),
         ("no-org", "organisation id"),
@@ -36,7 +53,9 @@ fn every_kind_of_message_gets_its_reply_and_is_committed() {
         ("corrupt", "not gzip"),
         ("gone", "404"),
     ];
-    failures.iter().for_each(|(request, reason)| kafka.expect_failure(request, reason));
+    failures
+        .iter()
+        .for_each(|(request, reason)| kafka.expect_failure(request, reason));
     assert_eq!(kafka.reply_counts().into_values().collect::<Vec<_>>(), [1; 9]);
     assert_eq!(lake.marks(), marks([(0..6, 1), (6..9, 2)]));
     assert_eq!(kafka.downloads.requests(&url), 1);
@@ -71,11 +90,20 @@ fn every_kind_of_message_gets_its_reply_and_is_committed() {
 
     let span = &consumer.await_log("line 2")["span"];
     assert_eq!(
-        [&span["request_id"], &span["org_id"], &span["cluster_id"], &span["manifest"]],
+        [
+            &span["request_id"],
+            &span["org_id"],
+            &span["cluster_id"],
+            &span["manifest"]
+        ],
         ["bad-row", "1", "cluster-a", &manifest_uuid(3)]
     );
     consumer.terminate();
-    for text in [consumer.log(), lake.status().to_string(), format!("{:?}", kafka.replies())] {
+    for text in [
+        consumer.log(),
+        lake.status().to_string(),
+        format!("{:?}", kafka.replies()),
+    ] {
         assert!(!text.contains(SIGNATURE) && !text.contains(IDENTITY), "{text}");
     }
 }
@@ -84,7 +112,12 @@ fn every_kind_of_message_gets_its_reply_and_is_committed() {
 fn a_held_message_blocks_the_commit_but_not_later_messages() {
     let (mut kafka, lake) = (Kafka::mock(), Lake::new());
     kafka.announce("first", Upload::new(1).hours(0..1).bytes());
-    let url = kafka.announce_as("held", "1", Upload::new(2).hours(1..2).bytes(), &[Answer::Status(503)]);
+    let url = kafka.announce_as(
+        "held",
+        "1",
+        Upload::new(2).hours(1..2).bytes(),
+        &[Answer::Status(503)],
+    );
     kafka.announce("third", Upload::new(3).hours(2..3).bytes());
     let mut consumer = kafka.consume(&lake, &["--workers", "1"]);
     kafka.expect_success("third");
@@ -115,7 +148,8 @@ fn reading_pauses_while_too_many_messages_are_held() {
     });
     assert!(urls[2..].iter().all(|url| kafka.downloads.requests(url) == 0));
     assert_eq!(consumer.metric("held_messages"), 2.0);
-    urls.iter().for_each(|url| kafka.downloads.change(url, Answer::Whole));
+    urls.iter()
+        .for_each(|url| kafka.downloads.change(url, Answer::Whole));
     kafka.await_lag(0);
     assert_eq!(kafka.reply_counts().into_values().collect::<Vec<_>>(), [1; 6]);
     assert_eq!(lake.marks().len(), 6);
@@ -132,7 +166,12 @@ fn one_organisations_stalled_downloads_do_not_hold_up_another() {
             &[Answer::Stall],
         );
     }
-    kafka.announce_as("neighbour", "2", Upload::new(1).hours(0..1).bytes(), &[Answer::Whole]);
+    kafka.announce_as(
+        "neighbour",
+        "2",
+        Upload::new(1).hours(0..1).bytes(),
+        &[Answer::Whole],
+    );
     let mut consumer = kafka.consume(&lake, &["--workers", "1", "--download-stall", "1h"]);
     kafka.expect_success("neighbour");
     consumer.terminate();
@@ -150,7 +189,12 @@ fn a_redelivery_whose_url_has_gone_finishes_from_what_was_stored() {
     kafka.announce_as("twice", "1", Vec::new(), &[Answer::Status(404)]);
     kafka.await_lag(0);
     assert_eq!(kafka.reply_counts()["twice"], 2);
-    assert!(kafka.replies().iter().all(|(reply, _)| reply["validation"] == "success"));
+    assert!(
+        kafka
+            .replies()
+            .iter()
+            .all(|(reply, _)| reply["validation"] == "success")
+    );
     assert_eq!(lake.marks(), marks([(0..6, 1)]));
 }
 
@@ -167,8 +211,12 @@ fn retry_downloads_a_payload_that_the_consumer_never_got() {
 #[test]
 fn announce_reaches_the_consumer() {
     let (mut kafka, lake) = (Kafka::mock(), Lake::new());
-    let url = kafka.downloads.serve(Upload::new(1).hours(0..1).bytes(), &[Answer::Whole]);
-    let announced = lake.run(&["announce", &url, "--brokers", &kafka.brokers, "--org-id", "5"]).exits(0);
+    let url = kafka
+        .downloads
+        .serve(Upload::new(1).hours(0..1).bytes(), &[Answer::Whole]);
+    let announced = lake
+        .run(&["announce", &url, "--brokers", &kafka.brokers, "--org-id", "5"])
+        .exits(0);
     let _consumer = kafka.consume(&lake, &[]);
     kafka.expect_success(announced.stdout.trim());
     assert_contains(&lake.keys_with("line_items/")[0], "org5/");

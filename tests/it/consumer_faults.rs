@@ -48,7 +48,9 @@ fn downloads_that_fail_for_now_are_tried_again() {
 fn a_download_is_given_up_when_its_url_has_expired_or_stays_forbidden() {
     let (mut kafka, lake) = (Kafka::mock(), Lake::new());
     let mut old = Kafka::message("old", "1", &kafka.downloads.serve(Vec::new(), &[Status(503)]));
-    old["timestamp"] = (chrono::Utc::now() - chrono::TimeDelta::hours(25)).to_rfc3339().into();
+    old["timestamp"] = (chrono::Utc::now() - chrono::TimeDelta::hours(25))
+        .to_rfc3339()
+        .into();
     kafka.send(Some("hccm"), old.to_string().as_bytes());
     let url = kafka.announce_as("forbidden", "1", Vec::new(), &[Status(403)]);
     let _consumer = kafka.consume(&lake, &["--forbidden-grace", "300ms"]);
@@ -63,9 +65,16 @@ fn a_store_outage_holds_the_offset_and_keeps_the_download() {
     let (mut kafka, lake) = (Kafka::mock(), Lake::new());
     lake.accept(&Upload::new(1).bytes());
     std::fs::write(lake.root().join("org1"), "in the way").unwrap();
-    kafka.announce_as("held", "1", Upload::new(2).hours(0..6).bytes(), &[Whole, Status(404)]);
+    kafka.announce_as(
+        "held",
+        "1",
+        Upload::new(2).hours(0..6).bytes(),
+        &[Whole, Status(404)],
+    );
     let consumer = kafka.consume(&lake, &[]);
-    eventually("it has failed twice", || consumer.metric("retries_total{cause=\"store\"}") >= 2.0);
+    eventually("it has failed twice", || {
+        consumer.metric("retries_total{cause=\"store\"}") >= 2.0
+    });
     assert_eq!((consumer.get("/readyz").0, consumer.get("/livez").0), (503, 200));
     assert_eq!((kafka.lag(), kafka.reply_counts().len()), (Some(1), 0));
     std::fs::remove_file(lake.root().join("org1")).unwrap();
@@ -80,10 +89,15 @@ fn a_store_outage_holds_the_offset_and_keeps_the_download() {
 fn a_full_scratch_disk_holds_the_offset_until_there_is_room() {
     let (mut kafka, lake) = (Kafka::mock(), Lake::new());
     kafka.announce("large", large_upload());
-    let consumer =
-        kafka.consume_with(&lake, lake.command_after(&format!("trap '' XFSZ; {FILE_LIMIT}"), &["consume"]));
+    let consumer = kafka.consume_with(
+        &lake,
+        lake.command_after(&format!("trap '' XFSZ; {FILE_LIMIT}"), &["consume"]),
+    );
     consumer.await_log("cannot use the scratch disk");
-    assert_eq!((consumer.get("/readyz").0, kafka.lag(), lake.marks().len()), (503, Some(1), 0));
+    assert_eq!(
+        (consumer.get("/readyz").0, kafka.lag(), lake.marks().len()),
+        (503, Some(1), 0)
+    );
     assert!(
         Command::new("prlimit")
             .args(["--fsize=unlimited", "--pid", &consumer.process.id().to_string()])
@@ -121,13 +135,18 @@ fn an_offset_waits_for_its_reply_and_a_failed_commit_is_repeated() {
     let (mut kafka, lake) = (Kafka::mock(), Lake::new());
     kafka.announce("one", Upload::new(1).hours(0..6).bytes());
     let mock = kafka.mock.as_ref().unwrap();
-    mock.request_errors(RDKafkaApiKey::Produce, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_INVALID_RECORD; 1000]);
+    mock.request_errors(
+        RDKafkaApiKey::Produce,
+        &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_INVALID_RECORD; 1000],
+    );
     mock.request_errors(
         RDKafkaApiKey::OffsetCommit,
         &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE; 3],
     );
     let consumer = kafka.consume(&lake, &[]);
-    eventually("the reply has failed thrice", || consumer.metric("retries_total{cause=\"reply\"}") >= 3.0);
+    eventually("the reply has failed thrice", || {
+        consumer.metric("retries_total{cause=\"reply\"}") >= 3.0
+    });
     assert_eq!(kafka.lag(), Some(1));
     mock.clear_request_errors(RDKafkaApiKey::Produce);
     kafka.expect_success("one");
@@ -139,7 +158,8 @@ fn the_consumer_finishes_the_work_of_a_replay_that_failed() {
     let (kafka, lake) = (Kafka::mock(), Lake::new());
     std::fs::create_dir(lake.root()).unwrap();
     std::fs::write(lake.root().join("org1"), "in the way").unwrap();
-    lake.replay(&Upload::new(1).hours(0..6).bytes(), &["--no-csv-archive"]).exits(3);
+    lake.replay(&Upload::new(1).hours(0..6).bytes(), &["--no-csv-archive"])
+        .exits(3);
     std::fs::remove_file(lake.root().join("org1")).unwrap();
     let _consumer = kafka.consume(&lake, &[]);
     eventually("both tables exist", || lake.keys_with("_line_items").len() == 2);

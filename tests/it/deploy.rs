@@ -14,7 +14,11 @@ const DEPLOY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy");
 
 fn kubectl(arguments: &[&str]) -> Ran {
     let mut command = Command::new(required_variable("OCP_USAGE_TEST_KUBECTL"));
-    Ran::of(command.env("KUBECONFIG", required_variable("OCP_USAGE_TEST_KUBECONFIG")).args(arguments))
+    Ran::of(
+        command
+            .env("KUBECONFIG", required_variable("OCP_USAGE_TEST_KUBECONFIG"))
+            .args(arguments),
+    )
 }
 
 #[test]
@@ -22,7 +26,13 @@ fn kubectl(arguments: &[&str]) -> Ran {
 fn the_built_in_kinds_and_their_pod_pass_a_dry_run_under_the_restricted_policy() {
     let (lake, namespace) = (Lake::new(), unique("deploy"));
     kubectl(&["create", "namespace", &namespace]).exits(0);
-    kubectl(&["label", "namespace", &namespace, "pod-security.kubernetes.io/enforce=restricted"]).exits(0);
+    kubectl(&[
+        "label",
+        "namespace",
+        &namespace,
+        "pod-security.kubernetes.io/enforce=restricted",
+    ])
+    .exits(0);
     kubectl(&["-n", &namespace, "create", "serviceaccount", "default"]).exits(0);
     let dry_run = |manifests: String| {
         let file = lake.path(&lake.file(manifests)).display().to_string();
@@ -39,20 +49,35 @@ fn the_built_in_kinds_and_their_pod_pass_a_dry_run_under_the_restricted_policy()
         ])
     };
     let rendered = kubectl(&["kustomize", DEPLOY]).exits(0).stdout;
-    let built_in: Vec<_> =
-        rendered.split("\n---\n").filter(|text| !text.contains("monitoring.coreos.com")).collect();
+    let built_in: Vec<_> = rendered
+        .split("\n---\n")
+        .filter(|text| !text.contains("monitoring.coreos.com"))
+        .collect();
     let accepted = dry_run(built_in.join("\n---\n")).exits(0).stdout;
-    let objects: Vec<Value> =
-        serde_json::Deserializer::from_str(&accepted).into_iter().map(Result::unwrap).collect();
+    let objects: Vec<Value> = serde_json::Deserializer::from_str(&accepted)
+        .into_iter()
+        .map(Result::unwrap)
+        .collect();
     let kinds: Vec<_> = objects.iter().map(|object| &object["kind"]).collect();
-    assert_eq!(kinds, ["ConfigMap", "ConfigMap", "Service", "Deployment", "PodDisruptionBudget"]);
+    assert_eq!(
+        kinds,
+        [
+            "ConfigMap",
+            "ConfigMap",
+            "Service",
+            "Deployment",
+            "PodDisruptionBudget"
+        ]
+    );
 
     // The policy is enforced on pods, not on what makes them.
     let spec = &objects[3]["spec"]["template"]["spec"];
     let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "consumer"}, "spec": spec});
     dry_run(pod.to_string()).exits(0);
     pod["spec"]["securityContext"] = json!({});
-    dry_run(pod.to_string()).exits(1).complains("violates PodSecurity");
+    dry_run(pod.to_string())
+        .exits(1)
+        .complains("violates PodSecurity");
 }
 
 #[test]
@@ -62,17 +87,27 @@ fn every_metric_and_label_that_an_alert_or_panel_names_is_served() {
     let consumer = kafka.consume(&lake, &["--events-topic", "days"]);
     kafka.announce("request", Upload::new(1).hours(0..1).bytes());
     kafka.expect_success("request");
-    eventually("the event is sent", || consumer.metric("outbox_deliveries_total{queue=\"events\"}") > 0.0);
+    eventually("the event is sent", || {
+        consumer.metric("outbox_deliveries_total{queue=\"events\"}") > 0.0
+    });
     let served = consumer.get("/metrics").1;
-    let names: BTreeSet<&str> = served.lines().filter_map(|line| line.split(['{', ' ']).next()).collect();
+    let names: BTreeSet<&str> = served
+        .lines()
+        .filter_map(|line| line.split(['{', ' ']).next())
+        .collect();
 
     for file in ["alerts.yaml", "dashboard.json"] {
         let text = std::fs::read_to_string(format!("{DEPLOY}/monitoring/{file}")).unwrap();
-        let uses: Vec<&str> = text.match_indices("ocp_usage_").map(|(start, _)| &text[start..]).collect();
+        let uses: Vec<&str> = text
+            .match_indices("ocp_usage_")
+            .map(|(start, _)| &text[start..])
+            .collect();
         assert!(uses.len() >= 10, "{file}");
         for rest in uses {
-            let (name, rest) =
-                rest.split_at(rest.find(|each: char| !each.is_alphanumeric() && each != '_').unwrap());
+            let (name, rest) = rest.split_at(
+                rest.find(|each: char| !each.is_alphanumeric() && each != '_')
+                    .unwrap(),
+            );
             assert!(names.contains(name), "{file} names {name}");
             if rest.starts_with('{') && !rest.starts_with("{namespace") {
                 assert_contains(&served, &format!("{name}{}", &rest[..=rest.find('}').unwrap()]));
@@ -84,20 +119,36 @@ fn every_metric_and_label_that_an_alert_or_panel_names_is_served() {
 #[test]
 #[ignore = "needs Prometheus: run scripts/test"]
 fn prometheus_accepts_every_alert_and_every_panels_query() {
-    let (lake, read) =
-        (Lake::new(), |file| std::fs::read_to_string(format!("{DEPLOY}/monitoring/{file}")).unwrap());
+    let (lake, read) = (Lake::new(), |file| {
+        std::fs::read_to_string(format!("{DEPLOY}/monitoring/{file}")).unwrap()
+    });
     let dashboard: Value =
         serde_json::from_str(&read("dashboard.json").replace("$__rate_interval", "5m")).unwrap();
-    let targets =
-        dashboard["panels"].as_array().unwrap().iter().flat_map(|panel| panel["targets"].as_array().unwrap());
-    let rules: Vec<_> = targets.map(|target| json!({"record": "panel", "expr": target["expr"]})).collect();
+    let targets = dashboard["panels"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|panel| panel["targets"].as_array().unwrap());
+    let rules: Vec<_> = targets
+        .map(|target| json!({"record": "panel", "expr": target["expr"]}))
+        .collect();
     let panels = json!({"groups": [{"name": "panels", "rules": rules}]}).to_string();
     let alerts = read("alerts.yaml").split_once("spec:\n").unwrap().1.to_owned();
     let accepts = |rules: &str| {
-        let (config, log) = (json!({"rule_files": [lake.file(rules)]}), lake.path(&unique("log")));
+        let (config, log) = (
+            json!({"rule_files": [lake.file(rules)]}),
+            lake.path(&unique("log")),
+        );
         let mut command = lake.command_of(&required_variable("OCP_USAGE_TEST_PROMETHEUS"));
-        command.args(["--web.listen-address=127.0.0.1:0", "--config.file", &lake.file(config.to_string())]);
-        let mut prometheus = command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
+        command.args([
+            "--web.listen-address=127.0.0.1:0",
+            "--config.file",
+            &lake.file(config.to_string()),
+        ]);
+        let mut prometheus = command
+            .stderr(std::fs::File::create(&log).unwrap())
+            .spawn()
+            .unwrap();
         let is_ready = || std::fs::read_to_string(&log).unwrap().contains("Server is ready");
         eventually("Prometheus starts or gives up", || {
             is_ready() || prometheus.try_wait().unwrap().is_some()

@@ -6,21 +6,45 @@ use crate::support::lake::{Lake, Ran};
 #[test]
 fn doctor_passes_a_sound_setup_and_creates_no_lake() {
     let (kafka, lake) = (Kafka::mock(), Lake::new());
-    lake.run(&["doctor", "--brokers", &kafka.brokers]).exits(0).says("ok      kafka").says("can be created");
+    lake.run(&["doctor", "--brokers", &kafka.brokers])
+        .exits(0)
+        .says("ok      kafka")
+        .says("can be created");
     assert!(!lake.root().exists());
 }
 
 #[test]
 fn doctor_reports_every_failure_with_its_fix() {
     let (kafka, lake) = (Kafka::mock(), Lake::new());
-    let options =
-        ["--trino", "http://127.0.0.1:1", "--sources-database", "postgres://koku:hunter2@127.0.0.1:1/koku"];
-    let ran = lake
-        .run(&[&["doctor", "--brokers", &kafka.brokers, "--events-topic", "absent"], &options[..]].concat());
-    let ran = ran.exits(1).says("may see: absent").says("Fix: create the topic").says("ok      lake");
-    assert_eq!(ran.stdout.matches("Fix: check its host and port").count(), 2, "{}", ran.stdout);
+    let options = [
+        "--trino",
+        "http://127.0.0.1:1",
+        "--sources-database",
+        "postgres://koku:hunter2@127.0.0.1:1/koku",
+    ];
+    let ran = lake.run(
+        &[
+            &["doctor", "--brokers", &kafka.brokers, "--events-topic", "absent"],
+            &options[..],
+        ]
+        .concat(),
+    );
+    let ran = ran
+        .exits(1)
+        .says("may see: absent")
+        .says("Fix: create the topic")
+        .says("ok      lake");
+    assert_eq!(
+        ran.stdout.matches("Fix: check its host and port").count(),
+        2,
+        "{}",
+        ran.stdout
+    );
     assert!(!ran.stdout.contains("hunter2"));
-    lake.run(&["doctor", "--brokers", "127.0.0.1:1"]).exits(1).says("FAILED  kafka").says("host and port");
+    lake.run(&["doctor", "--brokers", "127.0.0.1:1"])
+        .exits(1)
+        .says("FAILED  kafka")
+        .says("host and port");
 }
 
 #[test]
@@ -51,7 +75,9 @@ fn bash_completes_a_command_and_its_options() {
             ". ./{script}; COMP_WORDS=({words}); COMP_CWORD={index}; read -ra spec < <(complete -p ocp-usage)
              \"${{spec[-2]}}\" ocp-usage \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo \"${{COMPREPLY[@]}}\""
         );
-        Ran::of(lake.command_of("bash").args(["-c", &call])).exits(0).stdout
+        Ran::of(lake.command_of("bash").args(["-c", &call]))
+            .exits(0)
+            .stdout
     };
     assert_eq!(complete("ocp-usage doc", 1), "doctor\n");
     assert_eq!(complete("ocp-usage consume --shad", 2), "--shadow\n");

@@ -43,11 +43,14 @@ fn check(lake: &Lake) {
     let definitions = lake.run(&["ddl", "--engine", "duckdb"]).exits(0).stdout;
     assert_engine_reads(lake, |sql| -> Rows {
         let sql = sql.replace("json_extract_scalar", "json_extract_string");
-        let script = lake.file(format!("SET autoinstall_known_extensions = false;\n{definitions}{sql};"));
+        let script = lake.file(format!(
+            "SET autoinstall_known_extensions = false;\n{definitions}{sql};"
+        ));
         let mut duckdb = lake.command_of(&required_variable("OCP_USAGE_TEST_DUCKDB"));
         duckdb.env("HOME", lake.folder.path()).current_dir("/");
-        let output =
-            Ran::of(duckdb.args(["-bail", "-jsonlines", "-f"]).arg(lake.path(&script))).exits(0).stdout;
+        let output = Ran::of(duckdb.args(["-bail", "-jsonlines", "-f"]).arg(lake.path(&script)))
+            .exits(0)
+            .stdout;
         output
             .lines()
             // It prints a lone brace for an empty result.
@@ -61,7 +64,10 @@ fn check(lake: &Lake) {
 #[ignore = "needs DuckDB: run scripts/test"]
 fn views_of_a_folder_show_every_row_whatever_its_name() {
     let mut lake = Lake::new();
-    lake.folder = tempfile::Builder::new().prefix("it's [a] lake").tempdir().unwrap();
+    lake.folder = tempfile::Builder::new()
+        .prefix("it's [a] lake")
+        .tempdir()
+        .unwrap();
     check(&lake);
 }
 
@@ -73,6 +79,12 @@ fn views_of_a_bucket_name_its_server_and_no_key() {
     lake.accept(&new_upload().bytes());
     let address = required_variable("OCP_USAGE_TEST_S3").replace("http://", "");
     let ran = lake.run(&["ddl", "--engine", "duckdb"]).exits(0);
-    let ran = ran.says(&format!("SET s3_endpoint = '{address}'")).says("SET s3_use_ssl = false");
-    assert!(!ran.says(&format!("read_parquet('{}/org1/", lake.location())).stdout.contains("minioadmin"));
+    let ran = ran
+        .says(&format!("SET s3_endpoint = '{address}'"))
+        .says("SET s3_use_ssl = false");
+    assert!(
+        !ran.says(&format!("read_parquet('{}/org1/", lake.location()))
+            .stdout
+            .contains("minioadmin")
+    );
 }

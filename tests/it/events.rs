@@ -24,14 +24,21 @@ fn days_since(kafka: &Kafka, lake: &Lake, from: &mut usize) -> Vec<String> {
     eventually("the outbox is empty", || lake.keys_with("/outbox/").is_empty());
     let events = kafka.messages("days").split_off(*from);
     *from += events.len();
-    let days: BTreeSet<_> = events.iter().map(|event| event["day"].as_str().unwrap().to_owned()).collect();
+    let days: BTreeSet<_> = events
+        .iter()
+        .map(|event| event["day"].as_str().unwrap().to_owned())
+        .collect();
     days.into_iter().collect()
 }
 
 #[test]
 fn a_day_gets_an_event_when_it_changes_and_only_then() {
     let (mut kafka, lake, mut seen) = (broker(), Lake::new(), 0);
-    lake.replay(&Upload::new(1).hours(0..1).bytes(), &["--source-uuid", &source_uuid(1)]).exits(0);
+    lake.replay(
+        &Upload::new(1).hours(0..1).bytes(),
+        &["--source-uuid", &source_uuid(1)],
+    )
+    .exits(0);
     let _consumer = kafka.consume(&lake, &EVENTS);
     let (latest, superseded) = (Upload::new(3).hours(20..30), Upload::new(2).hours(22..26));
     for (request, upload, days) in [
@@ -43,7 +50,8 @@ fn a_day_gets_an_event_when_it_changes_and_only_then() {
         kafka.expect_success(request);
         assert_eq!(days_since(&kafka, &lake, &mut seen), days, "{request}");
     }
-    lake.run(&["forget", "--manifest", &manifest_uuid(1), EVENTS[0], EVENTS[1]]).exits(0);
+    lake.run(&["forget", "--manifest", &manifest_uuid(1), EVENTS[0], EVENTS[1]])
+        .exits(0);
     assert_eq!(days_since(&kafka, &lake, &mut seen), ["2026-05-30"]);
     assert_eq!(
         kafka.messages("days").pop().unwrap(),
@@ -61,7 +69,8 @@ fn a_writer_that_stops_half_way_still_causes_an_event() {
     std::fs::create_dir_all(obstacle.parent().unwrap()).unwrap();
     std::os::unix::fs::symlink("absent", &obstacle).unwrap();
     let (payload, source) = (Upload::new(1).hours(0..1).bytes(), source_uuid(1));
-    lake.replay(&payload, &["--source-uuid", &source, EVENTS[0], EVENTS[1]]).exits(3);
+    lake.replay(&payload, &["--source-uuid", &source, EVENTS[0], EVENTS[1]])
+        .exits(3);
     std::fs::remove_file(obstacle).unwrap();
     // Another writer, which knows of no events, finishes the day.
     lake.accept(&payload);
@@ -69,7 +78,11 @@ fn a_writer_that_stops_half_way_still_causes_an_event() {
     let _consumer = kafka.consume(&lake, &EVENTS);
     eventually("the event is sent", || !kafka.messages("days").is_empty());
     assert_eq!(kafka.messages("days")[0]["day"], "2026-05-30");
-    assert_ne!(lake.keys_with("/outbox/events/").len(), 0, "the first writer might still write");
+    assert_ne!(
+        lake.keys_with("/outbox/events/").len(),
+        0,
+        "the first writer might still write"
+    );
 }
 
 #[test]
@@ -79,5 +92,10 @@ fn a_bill_causes_events_for_its_clusters_and_none_for_its_account() {
     import_bill(&lake, &EVENTS);
     let _consumer = kafka.consume(&lake, &EVENTS);
     assert_eq!(days_since(&kafka, &lake, &mut 0), ["2026-06-01"]);
-    assert!(kafka.messages("days").iter().all(|event| event["cluster_id"] == "cluster-a"));
+    assert!(
+        kafka
+            .messages("days")
+            .iter()
+            .all(|event| event["cluster_id"] == "cluster-a")
+    );
 }

@@ -14,7 +14,10 @@ fn another_organisations_claim_changes_nothing() {
     koku.register(1, "1", "cluster-a", "First");
     let register = || koku.register(2, "2", "cluster-a", "Second");
     assert_organisations_stay_apart(&lake, &["--sources-database", &koku.url()], Some(&register));
-    assert_eq!([alias_of(&lake, "1", 1), alias_of(&lake, "2", 2)], ["First", "Second"]);
+    assert_eq!(
+        [alias_of(&lake, "1", 1), alias_of(&lake, "2", 2)],
+        ["First", "Second"]
+    );
 }
 
 #[test]
@@ -46,9 +49,15 @@ fn kokus_variables_are_used_only_when_asked_for() {
             .args(options)
             .env("DATABASE_SERVICE_NAME", "koku-db")
             .env("KOKU_DB_SERVICE_HOST", "127.0.0.1");
-        command.env("KOKU_DB_SERVICE_PORT", koku.port().to_string()).env("DATABASE_NAME", &koku.name);
-        let ran =
-            Ran::of(command.env("DATABASE_USER", &koku.user).env("DATABASE_PASSWORD", PASSWORD)).exits(0);
+        command
+            .env("KOKU_DB_SERVICE_PORT", koku.port().to_string())
+            .env("DATABASE_NAME", &koku.name);
+        let ran = Ran::of(
+            command
+                .env("DATABASE_USER", &koku.user)
+                .env("DATABASE_PASSWORD", PASSWORD),
+        )
+        .exits(0);
         assert_eq!(ran.stdout.contains(&source_uuid(1)), is_used);
     }
 }
@@ -57,8 +66,23 @@ fn kokus_variables_are_used_only_when_asked_for() {
 #[ignore = "needs PostgreSQL: run scripts/test"]
 fn doctor_tells_a_database_to_read_from_one_to_publish_to() {
     let (lake, koku) = (Lake::new(), Koku::new());
-    let doctor = || lake.run(&["doctor", "--sources-database", &koku.url(), "--postgres", &koku.url()]);
-    doctor().exits(1).says("ok      sources").says("FAILED  postgres").says("may create schemas");
-    koku.execute(&format!("GRANT CREATE ON DATABASE {} TO {}", koku.name, koku.user));
+    let doctor = || {
+        lake.run(&[
+            "doctor",
+            "--sources-database",
+            &koku.url(),
+            "--postgres",
+            &koku.url(),
+        ])
+    };
+    doctor()
+        .exits(1)
+        .says("ok      sources")
+        .says("FAILED  postgres")
+        .says("may create schemas");
+    koku.execute(&format!(
+        "GRANT CREATE ON DATABASE {} TO {}",
+        koku.name, koku.user
+    ));
     doctor().exits(0).says("ok      postgres");
 }

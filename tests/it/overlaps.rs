@@ -10,7 +10,9 @@ use crate::support::tables::{PODS_DAILY, hour_of};
 fn orders(count: usize) -> Vec<Vec<usize>> {
     (0..count).fold(vec![Vec::new()], |orders, new| {
         let insertions = |order: &Vec<usize>| {
-            (0..=new).map(|at| [&order[..at], &[new], &order[at..]].concat()).collect::<Vec<_>>()
+            (0..=new)
+                .map(|at| [&order[..at], &[new], &order[at..]].concat())
+                .collect::<Vec<_>>()
         };
         orders.iter().flat_map(insertions).collect()
     })
@@ -27,7 +29,9 @@ fn every_order_gives(payloads: &[Vec<u8>], expected: Vec<(i64, u32)>) -> Lake {
         // One command stores the tarballs of a split payload before it publishes them; several publish each.
         match previous {
             None => drop(lake.run(&replay).exits(0)),
-            Some(_) => files.iter().for_each(|file| drop(lake.run(&["replay", file]).exits(0))),
+            Some(_) => files
+                .iter()
+                .for_each(|file| drop(lake.run(&["replay", file]).exits(0))),
         }
         assert_eq!(lake.keys_with("/pending/"), [""; 0]);
         assert_eq!(lake.marks(), expected, "in order {order:?}");
@@ -35,7 +39,11 @@ fn every_order_gives(payloads: &[Vec<u8>], expected: Vec<(i64, u32)>) -> Lake {
         lake.run(&replay).exits(0);
         assert_eq!(lake.everything(), before, "repeating order {order:?}");
         if let Some(previous) = &previous {
-            assert_eq!(lake.objects().tables(), previous.objects().tables(), "in order {order:?}");
+            assert_eq!(
+                lake.objects().tables(),
+                previous.objects().tables(),
+                "in order {order:?}"
+            );
         }
         previous = Some(lake);
     }
@@ -60,13 +68,20 @@ fn versionless(number: u32) -> Upload {
 fn node_marks(lake: &Lake) -> Vec<(i64, u32)> {
     let rows = lake.objects().rows("openshift_node_labels_line_items");
     let upload = |labels: &str| labels.split('"').nth(3).unwrap().parse().unwrap();
-    marks(rows.iter().map(|row| ([hour_of(row)], upload(row["node_labels"].as_str().unwrap()))))
+    marks(
+        rows.iter()
+            .map(|row| ([hour_of(row)], upload(row["node_labels"].as_str().unwrap()))),
+    )
 }
 
 /// Replays while a folder stands where a table's file belongs, then removes that folder.
 fn replay_while_blocked(lake: &Lake, payload: &[u8], table_and_day: &str) -> Ran {
     let (table, day) = table_and_day.split_once(' ').unwrap();
-    let key = lake.keys_with(&format!("/{table}/")).into_iter().find(|key| key.contains(day)).unwrap();
+    let key = lake
+        .keys_with(&format!("/{table}/"))
+        .into_iter()
+        .find(|key| key.contains(day))
+        .unwrap();
     let (path, aside) = (lake.root().join(key), lake.path("aside"));
     std::fs::rename(&path, &aside).unwrap();
     std::fs::create_dir_all(path.join("obstacle")).unwrap();
@@ -91,24 +106,41 @@ fn replay_at_once(lake: &Lake, payloads: &[Vec<u8>]) {
 
 #[test]
 fn the_day_so_far_gives_each_row_once() {
-    every_order_gives(&[upload(1, 0..6), upload(2, 0..12), upload(3, 0..24)], marks([(0..24, 3)]));
+    every_order_gives(
+        &[upload(1, 0..6), upload(2, 0..12), upload(3, 0..24)],
+        marks([(0..24, 3)]),
+    );
 }
 
 #[test]
 fn a_file_cut_in_the_middle_of_an_hour_is_whole() {
-    let rows: Vec<String> = (0..4).flat_map(|hour| ["a", "b"].map(|pod| pod_row(hour, pod, 2))).collect();
-    let split = Upload::new(2).file(pod_csv(rows[..5].to_vec())).file(pod_csv(rows[5..].to_vec()));
-    let lake =
-        every_order_gives(&[split.part(0), split.part(1), upload(1, 0..3)], marks([(0..4, 2), (0..4, 2)]));
+    let rows: Vec<String> = (0..4)
+        .flat_map(|hour| ["a", "b"].map(|pod| pod_row(hour, pod, 2)))
+        .collect();
+    let split = Upload::new(2)
+        .file(pod_csv(rows[..5].to_vec()))
+        .file(pod_csv(rows[5..].to_vec()));
+    let lake = every_order_gives(
+        &[split.part(0), split.part(1), upload(1, 0..3)],
+        marks([(0..4, 2), (0..4, 2)]),
+    );
     assert_eq!(lake.objects().rows(PODS_DAILY).len(), 2);
 }
 
 #[test]
 fn ties_go_to_the_later_end_and_then_the_greater_uuid() {
     let tied = |number, end: &str, hours| {
-        Upload::new(number).with("date", "2026-05-30").with("end", end).hours(hours).bytes()
+        Upload::new(number)
+            .with("date", "2026-05-30")
+            .with("end", end)
+            .hours(hours)
+            .bytes()
     };
-    let payloads = [tied(1, "2026-05-31", 0..1), tied(2, "2026-05-30", 0..3), tied(3, "2026-05-30", 0..2)];
+    let payloads = [
+        tied(1, "2026-05-31", 0..1),
+        tied(2, "2026-05-30", 0..3),
+        tied(3, "2026-05-30", 0..2),
+    ];
     every_order_gives(&payloads, marks([(0..1, 1), (1..2, 3), (2..3, 2)]));
 }
 
@@ -131,37 +163,60 @@ fn a_mended_file_beats_its_broken_form() {
 #[test]
 fn two_contents_of_one_file_end_the_same_in_either_order_and_are_reported() {
     let contents = [7, 8].map(|mark| {
-        Upload::new(1).file(pod_csv([pod_row(mark * 12 - 84, "web", mark), pod_row(30, "web", mark)])).bytes()
+        Upload::new(1)
+            .file(pod_csv([
+                pod_row(mark * 12 - 84, "web", mark),
+                pod_row(30, "web", mark),
+            ]))
+            .bytes()
     });
     let probe = Lake::new();
     probe.accept(&contents[0]);
     probe.accept(&contents[1]).complains("different contents");
     assert_eq!(probe.marks().len(), 2);
     let reversed = Lake::new();
-    contents.iter().rev().for_each(|content| drop(reversed.accept(content)));
+    contents
+        .iter()
+        .rev()
+        .for_each(|content| drop(reversed.accept(content)));
     assert_eq!(reversed.objects().0, probe.objects().0);
 }
 
 #[test]
 fn l1_a_mid_day_start_gives_the_union() {
-    every_order_gives(&[upload(1, 0..12), upload(2, 14..24)], marks([(0..12, 1), (14..24, 2)]));
-    every_order_gives(&[upload(1, 0..6), upload(2, 8..24)], marks([(0..6, 1), (8..24, 2)]));
+    every_order_gives(
+        &[upload(1, 0..12), upload(2, 14..24)],
+        marks([(0..12, 1), (14..24, 2)]),
+    );
+    every_order_gives(
+        &[upload(1, 0..6), upload(2, 8..24)],
+        marks([(0..6, 1), (8..24, 2)]),
+    );
 }
 
 #[test]
 fn l2_hour_23_arrives_alone() {
-    every_order_gives(&[upload(1, 0..23), upload(2, 23..24)], marks([(0..23, 1), (23..24, 2)]));
+    every_order_gives(
+        &[upload(1, 0..23), upload(2, 23..24)],
+        marks([(0..23, 1), (23..24, 2)]),
+    );
 }
 
 #[test]
 fn l3_a_day_that_is_complete_already_costs_no_other_day_of_the_file() {
-    every_order_gives(&[upload(2, 24..48), upload(1, 0..96)], marks([(0..24, 1), (24..48, 2), (48..96, 1)]));
+    every_order_gives(
+        &[upload(2, 24..48), upload(1, 0..96)],
+        marks([(0..24, 1), (24..48, 2), (48..96, 1)]),
+    );
 }
 
 #[test]
 fn l4_the_same_span_with_better_content_wins() {
     every_order_gives(
-        &[Upload::new(1).hours((0..10).chain(11..24)).bytes(), upload(2, 0..24)],
+        &[
+            Upload::new(1).hours((0..10).chain(11..24)).bytes(),
+            upload(2, 0..24),
+        ],
         marks([(0..24, 2)]),
     );
 }
@@ -179,13 +234,21 @@ fn l5_a_larger_span_with_fewer_hours_deletes_nothing() {
 #[test]
 fn l6_a_tarball_that_never_arrives_spoils_nothing() {
     let fragment = Upload::new(3).hours(0..14).hours(13..24).part(0);
-    every_order_gives(&[upload(1, 0..12), fragment.clone()], marks([(0..12, 1), (12..14, 3)]));
-    every_order_gives(&[upload(1, 0..12), fragment, upload(2, 0..24)], marks([(0..24, 2)]));
+    every_order_gives(
+        &[upload(1, 0..12), fragment.clone()],
+        marks([(0..12, 1), (12..14, 3)]),
+    );
+    every_order_gives(
+        &[upload(1, 0..12), fragment, upload(2, 0..24)],
+        marks([(0..24, 2)]),
+    );
 }
 
 #[test]
 fn l7_the_parts_of_one_manifest_arrive_at_once() {
-    let split = (0..6).fold(Upload::new(1), |upload, part| upload.hours(part * 4..part * 4 + 4));
+    let split = (0..6).fold(Upload::new(1), |upload, part| {
+        upload.hours(part * 4..part * 4 + 4)
+    });
     let lake = Lake::new();
     replay_at_once(&lake, &(0..6).map(|part| split.part(part)).collect::<Vec<_>>());
     assert_eq!(lake.marks(), marks([(0..24, 1)]));
@@ -207,14 +270,24 @@ fn l8_a_split_file_in_the_earlier_month_of_two() {
 
 #[test]
 fn l9_an_upgrade_keeps_the_old_operators_evening() {
-    let payloads = [legacy(1).hours(20..26).bytes(), upload(2, 26..28), upload(3, 24..30)];
+    let payloads = [
+        legacy(1).hours(20..26).bytes(),
+        upload(2, 26..28),
+        upload(3, 24..30),
+    ];
     every_order_gives(&payloads, marks([(20..24, 1), (24..30, 3)]));
 }
 
 #[test]
 fn l10_legacy_rows_go_to_the_month_of_their_hour() {
     let lake = every_order_gives(&[legacy(1).hours(45..51).bytes()], marks([(45..51, 1)]));
-    assert_eq!(lake.keys_with("line_items/").iter().filter(|key| key.contains("month=05/day=31")).count(), 1);
+    assert_eq!(
+        lake.keys_with("line_items/")
+            .iter()
+            .filter(|key| key.contains("month=05/day=31"))
+            .count(),
+        1
+    );
 }
 
 /// Passing download and store errors are in `consumer_faults`.
@@ -222,7 +295,11 @@ fn l10_legacy_rows_go_to_the_month_of_their_hour() {
 fn l11_a_zero_end_or_an_unknown_cluster_drops_nothing() {
     let zero = "0001-01-01T00:00:00Z";
     let lake = every_order_gives(
-        &[Upload::new(1).with("start", zero).with("end", zero).node_hours(0..6).bytes()],
+        &[Upload::new(1)
+            .with("start", zero)
+            .with("end", zero)
+            .node_hours(0..6)
+            .bytes()],
         Vec::new(),
     );
     assert_eq!(node_marks(&lake), marks([(0..6, 1)]));
@@ -232,7 +309,12 @@ fn l11_a_zero_end_or_an_unknown_cluster_drops_nothing() {
 fn l12_a_failed_daily_write_is_an_error_and_the_next_command_finishes_it() {
     let lake = Lake::new();
     lake.accept(&upload(1, 0..6));
-    replay_while_blocked(&lake, &upload(2, 0..12), "openshift_pod_usage_line_items_daily day=30").exits(3);
+    replay_while_blocked(
+        &lake,
+        &upload(2, 0..12),
+        "openshift_pod_usage_line_items_daily day=30",
+    )
+    .exits(3);
     lake.accept(&Upload::new(3).with("cluster_id", "another").bytes());
     assert_eq!(lake.marks(), marks([(0..12, 2)]));
 }
@@ -241,7 +323,9 @@ fn l12_a_failed_daily_write_is_an_error_and_the_next_command_finishes_it() {
 fn l13_increments_of_one_day_add_up() {
     let increments = [(1, 0..6), (2, 6..12), (3, 12..20)];
     every_order_gives(
-        &increments.clone().map(|(number, hours)| versionless(number).hours(hours).bytes()),
+        &increments
+            .clone()
+            .map(|(number, hours)| versionless(number).hours(hours).bytes()),
         marks(increments.map(|(number, hours)| (hours, number))),
     );
 }
@@ -256,12 +340,18 @@ fn l14_a_bad_row_is_kept_and_its_hour_comes_from_a_clean_upload() {
         pod_row(2, "web", 2),
     ];
     let lake = every_order_gives(
-        &[upload(1, 0..3), Upload::new(2).file(pod_csv(rows.clone())).bytes()],
+        &[
+            upload(1, 0..3),
+            Upload::new(2).file(pod_csv(rows.clone())).bytes(),
+        ],
         marks([(0..2, 1), (2..3, 2)]),
     );
     let kept = String::from_utf8(lake.everything()[&lake.keys_with("rejected.txt")[0]].to_vec()).unwrap();
     let first = format!("3\tpod_usage_cpu_core_seconds \"2e18\" exceeds 1e18\t{}", rows[1]);
-    assert_eq!(kept, format!("{first}5\thas 21 cells where the header has 20\t{}", rows[3]));
+    assert_eq!(
+        kept,
+        format!("{first}5\thas 21 cells where the header has 20\t{}", rows[3])
+    );
 }
 
 #[test]
@@ -269,7 +359,9 @@ fn d1_manifests_handle_one_day_at_the_same_time() {
     let lake = Lake::new();
     replay_at_once(
         &lake,
-        &(1..=6).map(|number| upload(number, 0..i64::from(number) * 4)).collect::<Vec<_>>(),
+        &(1..=6)
+            .map(|number| upload(number, 0..i64::from(number) * 4))
+            .collect::<Vec<_>>(),
     );
     assert_eq!(lake.marks(), marks([(0..24, 6)]));
 }
@@ -277,7 +369,10 @@ fn d1_manifests_handle_one_day_at_the_same_time() {
 #[test]
 fn d2_split_manifests_interleave() {
     let split = Upload::new(1).hours(0..9).hours(9..18);
-    every_order_gives(&[split.part(0), upload(2, 0..24), split.part(1)], marks([(0..24, 2)]));
+    every_order_gives(
+        &[split.part(0), upload(2, 0..24), split.part(1)],
+        marks([(0..24, 2)]),
+    );
 }
 
 #[test]
@@ -295,7 +390,9 @@ fn d4_a_failed_listing_is_not_taken_for_an_empty_day() {
     lake.accept(&upload(1, 0..12));
     let listed = lake.root().join("_ocp-usage/org1/retractions");
     std::fs::write(&listed, "a file cannot be listed").unwrap();
-    lake.replay(&upload(2, 6..24), &[]).exits(3).complains("cannot list");
+    lake.replay(&upload(2, 6..24), &[])
+        .exits(3)
+        .complains("cannot list");
     assert_eq!(lake.marks(), marks([(0..12, 1)]));
     std::fs::remove_file(listed).unwrap();
     lake.accept(&upload(2, 6..24));
@@ -305,7 +402,11 @@ fn d4_a_failed_listing_is_not_taken_for_an_empty_day() {
 #[test]
 fn d5_hours_sent_again_under_a_new_uuid_count_once() {
     every_order_gives(
-        &[legacy(1).hours(0..6).bytes(), legacy(2).hours(0..6).bytes(), versionless(3).hours(3..9).bytes()],
+        &[
+            legacy(1).hours(0..6).bytes(),
+            legacy(2).hours(0..6).bytes(),
+            versionless(3).hours(3..9).bytes(),
+        ],
         marks([(0..3, 2), (3..9, 3)]),
     );
 }
@@ -313,7 +414,13 @@ fn d5_hours_sent_again_under_a_new_uuid_count_once() {
 #[test]
 fn d6_a_backfill_replaces_legacy_hours_filed_under_another_date() {
     every_order_gives(
-        &[legacy(1).with("date", "2026-05-31T02:00:00Z").hours(20..26).bytes(), upload(2, 0..48)],
+        &[
+            legacy(1)
+                .with("date", "2026-05-31T02:00:00Z")
+                .hours(20..26)
+                .bytes(),
+            upload(2, 0..48),
+        ],
         marks([(0..48, 2)]),
     );
 }

@@ -12,14 +12,19 @@ use crate::support::payloads::{Upload, manifest_uuid};
 const TOTAL: &str = "trim_scale(sum(cost_model_cpu_cost + cost_model_memory_cost + cost_model_volume_cost + cost_model_gpu_cost + distributed_cost))";
 
 fn rich_day() -> Day {
-    let day =
-        Day::example().node("w", "kubernetes_io_arch=amd64", ALL_DAY).claim("shop,a,data", "tier=gold", 30.0);
+    let day = Day::example()
+        .node("w", "kubernetes_io_arch=amd64", ALL_DAY)
+        .claim("shop,a,data", "tier=gold", 30.0);
     day.gpu("w,batch,g0,NVIDIA A100,3g.20gb", ALL_DAY)
 }
 
 fn published(day: &Day, model: serde_json::Value) -> (Lake, Database) {
     let (lake, database) = (day.lake(), Database::new());
-    lake.set_model(&model, &["--postgres", &format!("{}?sslmode=require", database.url)]).exits(0);
+    lake.set_model(
+        &model,
+        &["--postgres", &format!("{}?sslmode=require", database.url)],
+    )
+    .exits(0);
     (lake, database)
 }
 
@@ -59,7 +64,9 @@ fn the_tables_hold_the_lakes_figures() {
     );
 
     assert_eq!(
-        query(&format!("SELECT {TOTAL}, max(cost_category_id) FROM reporting_ocp_cost_summary_p")),
+        query(&format!(
+            "SELECT {TOTAL}, max(cost_category_id) FROM reporting_ocp_cost_summary_p"
+        )),
         ["72|"]
     );
     assert_eq!(
@@ -71,7 +78,10 @@ fn the_tables_hold_the_lakes_figures() {
     let by_project = format!(
         "SELECT namespace, {TOTAL}, max(cost_category_id) FROM reporting_ocp_cost_summary_by_project_p WHERE namespace !~ ' ' GROUP BY 1 ORDER BY 1"
     );
-    assert_eq!(query(&by_project), ["batch|27|", "openshift-etcd|0|1", "shop|45|"]);
+    assert_eq!(
+        query(&by_project),
+        ["batch|27|", "openshift-etcd|0|1", "shop|45|"]
+    );
     let usage = |columns, table| {
         query(&format!(
             "SELECT {columns} FROM reporting_ocp_{table}_p WHERE cost_model_rate_type IS NULL ORDER BY 1"
@@ -85,11 +95,17 @@ fn the_tables_hold_the_lakes_figures() {
         ["50|192|{i-m,i-w}|2"]
     );
     assert_eq!(
-        usage("node, pod_request_cpu_core_hours::real, node_capacity_cpu_cores::real", "pod_summary_by_node"),
+        usage(
+            "node, pod_request_cpu_core_hours::real, node_capacity_cpu_cores::real",
+            "pod_summary_by_node"
+        ),
         ["m|24|4", "w|36|4"]
     );
     assert_eq!(
-        usage("pod_effective_usage_cpu_core_hours::real", "pod_summary_by_project"),
+        usage(
+            "pod_effective_usage_cpu_core_hours::real",
+            "pod_summary_by_project"
+        ),
         ["18", "24", "30"]
     );
     assert_eq!(
@@ -100,7 +116,10 @@ fn the_tables_hold_the_lakes_figures() {
         ["data|gp3|1"]
     );
     assert_eq!(
-        usage("namespace, persistentvolumeclaim_usage_gigabyte_months::real", "volume_summary_by_project"),
+        usage(
+            "namespace, persistentvolumeclaim_usage_gigabyte_months::real",
+            "volume_summary_by_project"
+        ),
         ["shop|0.5"]
     );
     assert_eq!(
@@ -112,7 +131,10 @@ fn the_tables_hold_the_lakes_figures() {
     );
 
     let nodes = "SELECT node, node_role, architecture, node_capacity_cpu_cores, c.cluster_id FROM reporting_ocp_nodes n JOIN reporting_ocp_clusters c ON c.uuid = n.cluster_id ORDER BY 1";
-    assert_eq!(query(nodes), ["m|master||4.00|cluster-a", "w|worker|amd64|4.00|cluster-a"]);
+    assert_eq!(
+        query(nodes),
+        ["m|master||4.00|cluster-a", "w|worker|amd64|4.00|cluster-a"]
+    );
     assert_eq!(
         query(
             "SELECT project FROM reporting_ocp_projects UNION SELECT persistent_volume FROM reporting_ocp_pvcs ORDER BY 1"
@@ -151,15 +173,23 @@ fn s17_each_vm_has_its_own_rows() {
     );
     let vms = "SELECT namespace, vm_name, max(node), max(persistentvolumeclaim), sum(pod_request_cpu_core_hours)::real, sum(cost_model_cpu_cost)::real,
         sum(cost_model_volume_cost)::real, sum(distributed_cost)::real FROM reporting_ocp_vm_summary_p GROUP BY 1, 2 ORDER BY 1";
-    assert_eq!(database.query(vms), ["one|db|w||12|1|0|1", "two|db|w|root|24|2|3|2"]);
+    assert_eq!(
+        database.query(vms),
+        ["one|db|w||12|1|0|1", "two|db|w|root|24|2|3|2"]
+    );
 }
 
 #[test]
 #[ignore = "needs PostgreSQL: run scripts/test"]
 fn s15_after_any_history_the_database_equals_one_filled_from_the_lake() {
-    let (lake, database) =
-        published(&rich_day(), json!({"supplementary": {"cpu_core_usage_per_hour": 0.05}}));
-    let run = |arguments: &[&str]| lake.run(&[arguments, &["--postgres", &database.url]].concat()).exits(0);
+    let (lake, database) = published(
+        &rich_day(),
+        json!({"supplementary": {"cpu_core_usage_per_hour": 0.05}}),
+    );
+    let run = |arguments: &[&str]| {
+        lake.run(&[arguments, &["--postgres", &database.url]].concat())
+            .exits(0)
+    };
     let replay = |upload: Upload| run(&["replay", &lake.file(upload.bytes())]);
     let mut next_day = Day::default();
     next_day.1 = 1;
@@ -203,21 +233,29 @@ fn s15_after_any_history_the_database_equals_one_filled_from_the_lake() {
 #[ignore = "needs PostgreSQL: run scripts/test"]
 fn a_schema_that_is_not_ours_is_refused() {
     let (lake, database) = (Day::example().lake(), Database::new());
-    database.query(&format!("CREATE SCHEMA org1; CREATE TABLE org1.{SUMMARY} AS SELECT 'theirs' AS owner"));
+    database.query(&format!(
+        "CREATE SCHEMA org1; CREATE TABLE org1.{SUMMARY} AS SELECT 'theirs' AS owner"
+    ));
     let before = database.contents();
-    lake.run(&["summarize", "--postgres", &database.url]).exits(2).complains("did not create");
+    lake.run(&["summarize", "--postgres", &database.url])
+        .exits(2)
+        .complains("did not create");
     assert_eq!(database.contents(), before);
     database.query(&format!("DROP TABLE {SUMMARY}"));
     lake.run(&["summarize", "--postgres", &database.url]).exits(0);
     database.query("INSERT INTO ocp_usage_migrations VALUES (999)");
-    lake.run(&["summarize", "--postgres", &database.url]).exits(2).complains("later release");
+    lake.run(&["summarize", "--postgres", &database.url])
+        .exits(2)
+        .complains("later release");
 }
 
 #[test]
 #[ignore = "needs PostgreSQL: run scripts/test"]
 fn an_outage_holds_the_offset_and_refused_rows_are_parked() {
     let (mut kafka, lake, database) = (Kafka::mock(), Lake::new(), Database::new());
-    let server = Database { url: crate::support::required_variable("OCP_USAGE_TEST_POSTGRES") };
+    let server = Database {
+        url: crate::support::required_variable("OCP_USAGE_TEST_POSTGRES"),
+    };
     let allow = |flag| {
         server.query(&format!(
             "ALTER DATABASE \"{}\" ALLOW_CONNECTIONS {flag}",
@@ -226,10 +264,19 @@ fn an_outage_holds_the_offset_and_refused_rows_are_parked() {
     };
     allow(false);
     kafka.announce("good", Day::example().upload(1).bytes());
-    kafka.announce("too-long", Day::example().upload(2).with("cluster_id", "x".repeat(51)).bytes());
+    kafka.announce(
+        "too-long",
+        Day::example()
+            .upload(2)
+            .with("cluster_id", "x".repeat(51))
+            .bytes(),
+    );
     let consumer = kafka.consume(&lake, &["--postgres", &database.url]);
     eventually("both wait", || consumer.metric("blocked_messages") == 2.0);
-    assert_eq!((kafka.lag(), kafka.reply_counts().len(), consumer.get("/readyz").0), (Some(2), 0, 503));
+    assert_eq!(
+        (kafka.lag(), kafka.reply_counts().len(), consumer.get("/readyz").0),
+        (Some(2), 0, 503)
+    );
     allow(true);
     kafka.expect_success("good");
     kafka.expect_failure("too-long", "too long");

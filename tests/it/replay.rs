@@ -30,7 +30,10 @@ fn objects_have_their_promised_keys_and_the_archive_holds_the_rows_as_sent() {
             let file = &objects[&format!(
                 "org42/openshift/parquet/{table}/source={source}/year=2026/month=05/day={day}/part-00000.parquet"
             )];
-            assert_eq!(footer_value(file.clone(), "ocp-usage.effective_usage").unwrap(), "min");
+            assert_eq!(
+                footer_value(file.clone(), "ocp-usage.effective_usage").unwrap(),
+                "min"
+            );
         }
     }
     assert_eq!(objects.keys().filter(|key| key.contains("pod_usage")).count(), 6);
@@ -39,15 +42,26 @@ fn objects_have_their_promised_keys_and_the_archive_holds_the_rows_as_sent() {
 
 #[test]
 fn effective_usage_is_taken_per_hour_and_a_lake_keeps_its_rule() {
-    let payload = Upload::new(1).file(pod_csv([pod_row(0, "web", 10), pod_row(1, "web", 80)])).bytes();
-    for (options, other, expected) in
-        [(&[][..], "max", 60.0), (&["--effective-usage", "max"][..], "min", 130.0)]
-    {
+    let payload = Upload::new(1)
+        .file(pod_csv([pod_row(0, "web", 10), pod_row(1, "web", 80)]))
+        .bytes();
+    for (options, other, expected) in [
+        (&[][..], "max", 60.0),
+        (&["--effective-usage", "max"][..], "min", 130.0),
+    ] {
         let lake = Lake::new();
         lake.replay(&payload, options).exits(0);
-        lake.replay(&payload, &["--effective-usage", other]).exits(2).complains("rebuild --effective-usage");
+        lake.replay(&payload, &["--effective-usage", other])
+            .exits(2)
+            .complains("rebuild --effective-usage");
         lake.accept(&Upload::new(2).file(pod_csv([pod_row(1, "web", 80)])).bytes());
-        assert_eq!(sum(&lake.objects().rows(PODS_DAILY), "pod_effective_usage_cpu_core_seconds"), expected);
+        assert_eq!(
+            sum(
+                &lake.objects().rows(PODS_DAILY),
+                "pod_effective_usage_cpu_core_seconds"
+            ),
+            expected
+        );
     }
 }
 
@@ -67,7 +81,12 @@ fn a_folder_a_pipe_and_a_url_give_the_same_tables_as_a_file() {
             .stdin(std::fs::File::open(pipe.path(&pipe.file(upload.bytes()))).unwrap()),
     )
     .exits(0);
-    let fetched = url.run(&["replay", &Downloads::start().serve(upload.bytes(), &[Answer::Whole])]).exits(0);
+    let fetched = url
+        .run(&[
+            "replay",
+            &Downloads::start().serve(upload.bytes(), &[Answer::Whole]),
+        ])
+        .exits(0);
     assert!(!fetched.stdout.contains(SIGNATURE));
     for lake in [folder, pipe, url] {
         assert_eq!(lake.objects().0, reference.objects().0);
@@ -77,7 +96,8 @@ fn a_folder_a_pipe_and_a_url_give_the_same_tables_as_a_file() {
 #[test]
 fn a_dry_run_predicts_the_counts_and_writes_nothing() {
     let lake = Lake::new();
-    lake.replay(&Upload::new(2).hours(0..6).bytes(), &["--dry-run"]).exits(0);
+    lake.replay(&Upload::new(2).hours(0..6).bytes(), &["--dry-run"])
+        .exits(0);
     assert!(!lake.root().exists());
     lake.accept(&Upload::new(2).hours(0..6).bytes());
     let (before, older) = (lake.everything(), Upload::new(1).hours(0..10).bytes());
@@ -86,7 +106,10 @@ fn a_dry_run_predicts_the_counts_and_writes_nothing() {
     let counts =
         json!({"read": 10, "published": 4, "superseded": 6, "rejected": 0, "forgotten": 0, "expired": 0});
     assert_eq!(predicted["payloads"][0]["rows"], counts);
-    let real = &lake.replay(&older, &["--json", "--no-csv-archive"]).exits(0).json()["payloads"][0];
+    let real = &lake
+        .replay(&older, &["--json", "--no-csv-archive"])
+        .exits(0)
+        .json()["payloads"][0];
     assert_eq!(real["rows"], counts);
     assert!(real["stage_seconds"]["parse"].is_f64() && real["throughput"]["rows_per_second"].is_f64());
     assert!(
@@ -102,11 +125,17 @@ fn a_dry_run_predicts_the_counts_and_writes_nothing() {
 #[test]
 fn a_cluster_and_its_source_belong_to_each_other() {
     let (lake, source, other) = (Lake::new(), manifest_uuid(71), manifest_uuid(72));
-    lake.replay(&Upload::new(1).hours(0..2).bytes(), &["--source-uuid", &source]).exits(0);
-    lake.replay(&Upload::new(2).hours(0..3).bytes(), &["--source-uuid", &other]).exits(2).complains(&source);
-    lake.replay(&Upload::new(3).with("cluster_id", "b").hours(0..9).bytes(), &["--source-uuid", &source])
+    lake.replay(&Upload::new(1).hours(0..2).bytes(), &["--source-uuid", &source])
+        .exits(0);
+    lake.replay(&Upload::new(2).hours(0..3).bytes(), &["--source-uuid", &other])
         .exits(2)
-        .complains("cluster-a");
+        .complains(&source);
+    lake.replay(
+        &Upload::new(3).with("cluster_id", "b").hours(0..9).bytes(),
+        &["--source-uuid", &source],
+    )
+    .exits(2)
+    .complains("cluster-a");
     lake.accept(&Upload::new(4).hours(2..4).bytes()).says(&source);
     assert_eq!(lake.marks(), marks([(0..2, 1), (2..4, 4)]));
 }
@@ -116,8 +145,10 @@ fn one_organisation_cannot_touch_anothers_cluster() {
     let lake = Lake::new();
     lake.accept(&Upload::new(1).hours(0..6).bytes());
     let before = lake.objects().0;
-    lake.replay(&Upload::new(1).hours(0..9).bytes(), &["--org-id", "11"]).exits(0);
-    lake.run(&["forget", "--manifest", &manifest_uuid(1), "--org-id", "11"]).exits(0);
+    lake.replay(&Upload::new(1).hours(0..9).bytes(), &["--org-id", "11"])
+        .exits(0);
+    lake.run(&["forget", "--manifest", &manifest_uuid(1), "--org-id", "11"])
+        .exits(0);
     assert_eq!(lake.objects().0, before);
 }
 
@@ -130,7 +161,9 @@ fn rows_in_any_order_give_the_same_tables() {
     ordered.accept(&Upload::new(1).file(pod_csv(rows.clone())).bytes());
     fastrand::Rng::with_seed(1).shuffle(&mut rows);
     rows.push(pod_row(3, "late", "bad"));
-    shuffled.accept(&Upload::new(1).file(pod_csv(rows).trim_end()).bytes()).complains("line 362");
+    shuffled
+        .accept(&Upload::new(1).file(pod_csv(rows).trim_end()).bytes())
+        .complains("line 362");
     assert_eq!(shuffled.objects().tables(), ordered.objects().tables());
     let archived_lines = |lake: &Lake| {
         lake.keys_with("/csv/")
@@ -150,21 +183,32 @@ fn a_day_larger_than_a_row_group_keeps_every_row() {
         .flat_map(|period| (0..pods).map(move |pod| format!("{period},ns-{pod},label_n:{}\n", pod % 7)));
     lake.accept(
         &Upload::new(1)
-            .file(format!("{TIMES},namespace,namespace_labels\n{}", rows.collect::<String>()))
+            .file(format!(
+                "{TIMES},namespace,namespace_labels\n{}",
+                rows.collect::<String>()
+            ))
             .bytes(),
     );
     let objects = lake.objects();
     let hourly = objects.rows("openshift_namespace_labels_line_items");
-    let distinct: BTreeSet<_> =
-        hourly.iter().map(|row| (row["namespace"].as_str(), row["interval_start"].as_i64())).collect();
+    let distinct: BTreeSet<_> = hourly
+        .iter()
+        .map(|row| (row["namespace"].as_str(), row["interval_start"].as_i64()))
+        .collect();
     assert_eq!((hourly.len(), distinct.len()), (24 * pods, 24 * pods));
     for row in &hourly {
         assert_eq!(
             row["namespace_labels"],
-            format!("{{\"n\": \"{}\"}}", row["namespace"].as_str().unwrap()[3..].parse::<u32>().unwrap() % 7)
+            format!(
+                "{{\"n\": \"{}\"}}",
+                row["namespace"].as_str().unwrap()[3..].parse::<u32>().unwrap() % 7
+            )
         );
     }
-    assert_eq!(objects.rows("openshift_namespace_labels_line_items_daily").len(), pods);
+    assert_eq!(
+        objects.rows("openshift_namespace_labels_line_items_daily").len(),
+        pods
+    );
 }
 
 #[test]
@@ -172,7 +216,11 @@ fn text_is_stored_as_sent() {
     let lake = Lake::new();
     let odd = pod_row(0, "x", 1).replace(",shop,x,", ",null,\"<b>&'é',\"\"\n\",");
     let lookalike = pod_row(1, "x", 1).replace(",node-a,shop,x,", ",\"node-a,shop\",x,,");
-    lake.accept(&Upload::new(1).file(pod_csv([odd, pod_row(1, "x", 1), lookalike])).bytes());
+    lake.accept(
+        &Upload::new(1)
+            .file(pod_csv([odd, pod_row(1, "x", 1), lookalike]))
+            .bytes(),
+    );
     let names: BTreeSet<_> = lake
         .objects()
         .rows(PODS_DAILY)
@@ -195,12 +243,23 @@ fn rfc_3339_times_json_labels_and_a_short_vm_header_are_accepted() {
         period(0)
     );
     let lake = Lake::new();
-    lake.replay(&Upload::new(1).file(pod_csv([pod.to_owned()])).file(vm).bytes(), &["--strict"]).exits(0);
+    lake.replay(
+        &Upload::new(1).file(pod_csv([pod.to_owned()])).file(vm).bytes(),
+        &["--strict"],
+    )
+    .exits(0);
     assert_eq!(lake.marks(), [(0, 1)]);
-    assert_eq!(lake.objects().rows(PODS)[0]["pod_labels"], r#"{"a": "1", "b": "2"}"#);
+    assert_eq!(
+        lake.objects().rows(PODS)[0]["pod_labels"],
+        r#"{"a": "1", "b": "2"}"#
+    );
     let vm = &lake.objects().rows("openshift_vm_usage_line_items_daily")[0];
     assert_eq!(
-        json!([vm["vm_uptime_total_seconds"], vm["vm_name"], vm["vm_cpu_usage_total_seconds"]]),
+        json!([
+            vm["vm_uptime_total_seconds"],
+            vm["vm_name"],
+            vm["vm_cpu_usage_total_seconds"]
+        ]),
         json!([3600.0, null, null])
     );
 }
@@ -218,7 +277,10 @@ fn gpu_rows_get_their_mig_columns() {
     ];
     let rows: String = rows
         .map(|(pod, model, profile)| {
-            format!("{},n,ns,{pod},g,{model},nvidia_com_gpu,1,60,1,{profile},mixed\n", period(0))
+            format!(
+                "{},n,ns,{pod},g,{model},nvidia_com_gpu,1,60,1,{profile},mixed\n",
+                period(0)
+            )
         })
         .concat();
     let lake = Lake::new();
@@ -248,14 +310,27 @@ fn gpu_rows_get_their_mig_columns() {
 
 #[test]
 fn unknown_columns_and_reports_are_warned_of_and_kept() {
-    let wider = format!("{POD_HEADER},pod_mood\n{},calm\n", pod_row(0, "web", 1).trim_end());
+    let wider = format!(
+        "{POD_HEADER},pod_mood\n{},calm\n",
+        pod_row(0, "web", 1).trim_end()
+    );
     let unknown = format!("{TIMES},quantum_seconds\n{},7\n", period(0));
     let lake = Lake::new();
-    let ran =
-        lake.replay(&Upload::new(1).file(wider.clone()).file(unknown.clone()).bytes(), &["--json"]).exits(0);
-    let result = &ran.complains("pod_mood").complains("report.1.csv: not recognised").json()["payloads"][0];
+    let ran = lake
+        .replay(
+            &Upload::new(1).file(wider.clone()).file(unknown.clone()).bytes(),
+            &["--json"],
+        )
+        .exits(0);
+    let result = &ran
+        .complains("pod_mood")
+        .complains("report.1.csv: not recognised")
+        .json()["payloads"][0];
     assert_eq!(result["missing_files"], json!([]));
-    assert_eq!(lake.everything()[result["kept"]["report.1.csv"].as_str().unwrap()], unknown);
+    assert_eq!(
+        lake.everything()[result["kept"]["report.1.csv"].as_str().unwrap()],
+        unknown
+    );
     assert_eq!(lake.everything()[&lake.keys_with("/csv/")[0]], wider);
     assert_eq!(lake.marks(), [(0, 1)]);
 }
@@ -274,7 +349,12 @@ fn manifests_are_read_in_every_producers_spelling() {
             .with("date", date)
             .with("cluster_id", "my cluster #1")
             .with("cr_status", json!({"upload": "True"}));
-        lake.accept(&upload.with("resource_optimization_files", Value::Null).hours(0..1).bytes());
+        lake.accept(
+            &upload
+                .with("resource_optimization_files", Value::Null)
+                .hours(0..1)
+                .bytes(),
+        );
         assert_eq!(lake.marks(), [(0, 9 - number)]);
     }
     lake.accept(&Upload::new(9).with("files", Value::Null).bytes());
@@ -283,8 +363,21 @@ fn manifests_are_read_in_every_producers_spelling() {
 #[test]
 fn generated_payloads_are_repeatable_and_agree_across_forms() {
     let (whole, split, legacy) = (Lake::new(), Lake::new(), Lake::new());
-    let recipe = ["--pods", "120", "--start", "2026-05-31T18:00:00Z", "--hours", "14", "--seed", "5"];
-    for (lake, form) in [(&whole, &[][..]), (&split, &["--split", "3"][..]), (&legacy, &["--legacy"][..])] {
+    let recipe = [
+        "--pods",
+        "120",
+        "--start",
+        "2026-05-31T18:00:00Z",
+        "--hours",
+        "14",
+        "--seed",
+        "5",
+    ];
+    for (lake, form) in [
+        (&whole, &[][..]),
+        (&split, &["--split", "3"][..]),
+        (&legacy, &["--legacy"][..]),
+    ] {
         for name in lake.generate(&[&recipe, form].concat()) {
             assert_eq!(lake.run(&["replay", "--strict", &name]).exits(0).stderr, "");
         }
@@ -293,14 +386,32 @@ fn generated_payloads_are_repeatable_and_agree_across_forms() {
         |seed| std::fs::read(whole.path(&whole.generate(&["--pods", "9", "--seed", seed])[0])).unwrap();
     assert!(generated("1") == generated("1") && generated("1") != generated("2"));
     assert_eq!(split.objects().tables(), whole.objects().tables());
-    assert_eq!(whole.objects().tables().keys().filter(|key| key.contains("line_items")).count(), 6 * 2 * 2);
+    assert_eq!(
+        whole
+            .objects()
+            .tables()
+            .keys()
+            .filter(|key| key.contains("line_items"))
+            .count(),
+        6 * 2 * 2
+    );
     let rows = whole.objects().rows(PODS);
     assert_eq!(rows.len(), 120 * 14);
     assert!(
-        rows.iter().map(|row| row["pod"].as_str()).collect::<BTreeSet<_>>().len() > 120,
+        rows.iter()
+            .map(|row| row["pod"].as_str())
+            .collect::<BTreeSet<_>>()
+            .len()
+            > 120,
         "pods come and go"
     );
-    assert!(legacy.objects().rows(PODS_DAILY).iter().all(|row| row["node_role"].is_null()));
+    assert!(
+        legacy
+            .objects()
+            .rows(PODS_DAILY)
+            .iter()
+            .all(|row| row["node_role"].is_null())
+    );
 }
 
 #[test]

@@ -12,7 +12,10 @@ fn model() -> Value {
 
 /// Each group with its cost before and after distribution.
 fn costs(lake: &Lake, options: &[&str]) -> Value {
-    let report = lake.run(&[&["report", "--format", "json"], options].concat()).exits(0).json();
+    let report = lake
+        .run(&[&["report", "--format", "json"], options].concat())
+        .exits(0)
+        .json();
     let row = |row: &Value| {
         json!([
             row["group"],
@@ -30,28 +33,41 @@ fn every_grouping_adds_up_to_the_same_total() {
     let by = |group| costs(&lake, &["--group-by", group]);
     assert_eq!(
         by("project").as_array().unwrap()[..3],
-        [json!(["shop", "11.25", "45"]), json!(["batch", "6.75", "27"]), json!(["openshift-etcd", "9", "0"])]
+        [
+            json!(["shop", "11.25", "45"]),
+            json!(["batch", "6.75", "27"]),
+            json!(["openshift-etcd", "9", "0"])
+        ]
     );
     assert_eq!(by("node"), json!([["w", "36", "72"], ["m", "36", "0"]]));
     assert_eq!(by("cluster"), json!([["cluster-a", "72", "72"]]));
     assert_eq!(by("day"), json!([["2026-06-01", "72", "72"]]));
     assert_eq!(
         by("label:env"),
-        json!([[null, "54", "54"], ["prod", "11.25", "11.25"], ["dev", "6.75", "6.75"]])
+        json!([
+            [null, "54", "54"],
+            ["prod", "11.25", "11.25"],
+            ["dev", "6.75", "6.75"]
+        ])
     );
 
     let report = lake.run(&["report", "--format", "json"]).json();
     let cpu =
         json!({"usage": 50.0, "request": 60.0, "efficiency": 50.0 / 60.0, "effective": 72.0, "idle": 120.0});
-    assert_eq!((&report["total"]["cpu_core_hours"], &report["notes"]), (&cpu, &json!([])));
+    assert_eq!(
+        (&report["total"]["cpu_core_hours"], &report["notes"]),
+        (&cpu, &json!([]))
+    );
     let table = lake.run(&["report"]).exits(0).stdout;
     assert!(
-        table.lines().any(|line| line
-            .split_whitespace()
-            .eq(["shop", "20.0", "24.0", "83%", "40.0", "48.0", "83%", "11.25", "45.00"])),
+        table.lines().any(|line| line.split_whitespace().eq([
+            "shop", "20.0", "24.0", "83%", "40.0", "48.0", "83%", "11.25", "45.00"
+        ])),
         "{table}"
     );
-    lake.run(&["report", "--group-by", "team"]).exits(2).complains("label:KEY");
+    lake.run(&["report", "--group-by", "team"])
+        .exits(2)
+        .complains("label:KEY");
 }
 
 #[test]
@@ -65,10 +81,15 @@ fn it_says_what_is_partial_missing_or_unpriced() {
         .says("received: cluster-a on 2026-06-01.");
     ran.says("No cost model is set");
     assert_eq!(
-        costs(&lake, &["--group-by", "day", "--from", "2026-05-31", "--to", "2026-06-01"]),
+        costs(
+            &lake,
+            &["--group-by", "day", "--from", "2026-05-31", "--to", "2026-06-01"]
+        ),
         json!([["2026-05-31", null, null]])
     );
-    lake.run(&["report", "--cluster", "other", "--format", "html"]).exits(0).says("no summarised usage");
+    lake.run(&["report", "--cluster", "other", "--format", "html"])
+        .exits(0)
+        .says("no summarised usage");
 }
 
 #[test]
@@ -92,7 +113,13 @@ fn currencies_are_never_added_together() {
     .exits(0);
     lake.set_model(&model(), &[]).exits(0);
     let costs = &lake.run(&["report", "--format", "json"]).json()["total"]["costs"];
-    assert_eq!([&costs["EUR"]["after_distribution"], &costs["USD"]["after_distribution"]], ["1", "72"]);
+    assert_eq!(
+        [
+            &costs["EUR"]["after_distribution"],
+            &costs["USD"]["after_distribution"]
+        ],
+        ["1", "72"]
+    );
 }
 
 #[test]
@@ -100,7 +127,9 @@ fn users_text_stays_text() {
     let names = ["<script>alert(1)<&script>", "=1+1", "\u{1b}[2J"];
     let lake = names
         .iter()
-        .fold(Day::default(), |day, name| day.steady(&format!("w/{name}/p"), "", ALL_DAY, 1.0))
+        .fold(Day::default(), |day, name| {
+            day.steady(&format!("w/{name}/p"), "", ALL_DAY, 1.0)
+        })
         .lake();
     lake.set_model(&model(), &[]).exits(0);
     let report = |format| lake.run(&["report", "--format", format]).exits(0).stdout;
@@ -110,9 +139,20 @@ fn users_text_stays_text() {
             && !html.contains("<script")
             && !html.contains("://")
     );
-    let rows: Vec<csv::StringRecord> =
-        csv::Reader::from_reader(report("csv").as_bytes()).records().map(Result::unwrap).collect();
+    let rows: Vec<csv::StringRecord> = csv::Reader::from_reader(report("csv").as_bytes())
+        .records()
+        .map(Result::unwrap)
+        .collect();
     assert!(rows.iter().any(|row| &row[0] == "'=1+1"));
-    assert_eq!(rows.iter().map(|row| row[11].parse::<f64>().unwrap()).sum::<f64>(), 60.0);
-    assert!(["table", "csv", "html", "json"].iter().all(|format| !report(format).contains('\u{1b}')));
+    assert_eq!(
+        rows.iter()
+            .map(|row| row[11].parse::<f64>().unwrap())
+            .sum::<f64>(),
+        60.0
+    );
+    assert!(
+        ["table", "csv", "html", "json"]
+            .iter()
+            .all(|format| !report(format).contains('\u{1b}'))
+    );
 }

@@ -19,15 +19,24 @@ fn broker() -> Kafka {
 
 fn upload(name: &str) -> Vec<u8> {
     let listed = json!([name, "in-another-tarball.csv"]);
-    let mut upload = Upload::new(1).hours(0..1).with("resource_optimization_files", listed);
-    upload.files.extend([(name.to_owned(), CONTENT.into()), ("unlisted.csv".to_owned(), CONTENT.into())]);
-    upload.with("version", "c7361974c4000000000000000000000000000000").bytes()
+    let mut upload = Upload::new(1)
+        .hours(0..1)
+        .with("resource_optimization_files", listed);
+    upload.files.extend([
+        (name.to_owned(), CONTENT.into()),
+        ("unlisted.csv".to_owned(), CONTENT.into()),
+    ]);
+    upload
+        .with("version", "c7361974c4000000000000000000000000000000")
+        .bytes()
 }
 
 fn shipped_event(kafka: &Kafka, lake: &Lake) -> Value {
     eventually("the outbox is empty", || lake.keys_with("/outbox/").is_empty());
     let event = kafka.messages(TOPIC).pop().unwrap();
-    let (address, path) = event["files"][0].as_str().unwrap()["http://".len()..].split_once('/').unwrap();
+    let (address, path) = event["files"][0].as_str().unwrap()["http://".len()..]
+        .split_once('/')
+        .unwrap();
     assert!(path.contains("X-Amz-Expires=172800"));
     assert_eq!(http_get(address, &format!("/{path}")), (200, CONTENT.to_owned()));
     event
@@ -49,13 +58,24 @@ fn a_parked_payloads_files_are_shipped_and_announced_once_it_is_registered() {
          schema = 'acct10001'\nsource_id = 7\naccount = 10001"
     );
     std::fs::write(lake.path(&sources), entry).unwrap();
-    let key_of_today =
-        || json!([format!("acct10001/source={uuid}/date={}/{name}", chrono::Utc::now().date_naive())]);
+    let key_of_today = || {
+        json!([format!(
+            "acct10001/source={uuid}/date={}/{name}",
+            chrono::Utc::now().date_naive()
+        )])
+    };
     let key_before = key_of_today();
     lake.run(&[&["retry"], &options[..]].concat()).exits(0);
     let event = shipped_event(&kafka, &lake);
-    assert!([key_before, key_of_today()].contains(&event["object_keys"]), "{}", event["object_keys"]);
-    assert_eq!([&event["request_id"], &event["b64_identity"]], ["request", IDENTITY]);
+    assert!(
+        [key_before, key_of_today()].contains(&event["object_keys"]),
+        "{}",
+        event["object_keys"]
+    );
+    assert_eq!(
+        [&event["request_id"], &event["b64_identity"]],
+        ["request", IDENTITY]
+    );
     assert_eq!(
         event["metadata"],
         json!({"account": "10001", "org_id": "1", "source_id": "7", "provider_uuid": uuid, "cluster_uuid": "cluster-a",
@@ -72,13 +92,20 @@ fn a_missing_bucket_costs_no_usage_and_the_files_outlive_a_crash() {
     kafka.announce("request", upload(&unique("ros")));
     kafka.expect_success("request");
     kafka.await_lag(0);
-    eventually("it is tried again", || failing.metric("outbox_failures_total{queue=\"ros\"}") >= 2.0);
+    eventually("it is tried again", || {
+        failing.metric("outbox_failures_total{queue=\"ros\"}") >= 2.0
+    });
     assert_eq!((lake.marks(), kafka.messages(TOPIC).len()), (vec![(0, 1)], 0));
     drop(failing);
 
     let _consumer = kafka.consume(&lake, &["--ros-bucket", "ros"]);
     let event = shipped_event(&kafka, &lake);
-    assert!(event["object_keys"][0].as_str().unwrap().starts_with("org1/source="));
+    assert!(
+        event["object_keys"][0]
+            .as_str()
+            .unwrap()
+            .starts_with("org1/source=")
+    );
     assert_eq!(
         [&event["metadata"]["account"], &event["metadata"]["cluster_alias"]],
         ["no_account", "cluster-a"]

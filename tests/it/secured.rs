@@ -23,13 +23,23 @@ fn authority() -> String {
 fn served_over_tls(payload: Vec<u8>) -> String {
     let options =
         ClientOptions::new().with_root_certificate(Certificate::from_pem(authority().as_bytes()).unwrap());
-    let builder = AmazonS3Builder::new().with_client_options(options).with_bucket_name("lake");
+    let builder = AmazonS3Builder::new()
+        .with_client_options(options)
+        .with_bucket_name("lake");
     let builder = builder.with_endpoint(required_variable("OCP_USAGE_TEST_S3_TLS"));
-    let store = builder.with_access_key_id(S3_KEY).with_secret_access_key(S3_KEY).build().unwrap();
+    let store = builder
+        .with_access_key_id(S3_KEY)
+        .with_secret_access_key(S3_KEY)
+        .build()
+        .unwrap();
     let path = unique("uploads/payload").into();
     block_on(async {
         store.put(&path, payload.into()).await.unwrap();
-        store.signed_url(reqwest::Method::GET, &path, Duration::from_secs(3600)).await.unwrap().to_string()
+        store
+            .signed_url(reqwest::Method::GET, &path, Duration::from_secs(3600))
+            .await
+            .unwrap()
+            .to_string()
     })
 }
 
@@ -39,32 +49,54 @@ fn secured(lake: &Lake, koku: &Koku, arguments: &[&str]) -> Command {
     let secret = |text: &str| lake.file(format!("{text}\n"));
     command.env("OCP_USAGE_LAKE", format!("s3://lake/{}", koku.name));
     command.env("AWS_ENDPOINT_URL", required_variable("OCP_USAGE_TEST_S3_TLS"));
-    command.env("AWS_ACCESS_KEY_ID_FILE", secret(S3_KEY)).env("AWS_SECRET_ACCESS_KEY_FILE", secret(S3_KEY));
+    command
+        .env("AWS_ACCESS_KEY_ID_FILE", secret(S3_KEY))
+        .env("AWS_SECRET_ACCESS_KEY_FILE", secret(S3_KEY));
     command
         .env("OCP_USAGE_KAFKA_USERNAME", "usage")
         .env("OCP_USAGE_KAFKA_PASSWORD_FILE", secret(KAFKA_PASSWORD));
-    command.env("OCP_USAGE_SOURCES_DATABASE_FILE", secret(&format!("{}?sslmode=verify-full", koku.url())));
+    command.env(
+        "OCP_USAGE_SOURCES_DATABASE_FILE",
+        secret(&format!("{}?sslmode=verify-full", koku.url())),
+    );
     command
 }
 
 #[test]
 #[ignore = "needs Kafka, MinIO and PostgreSQL: run scripts/test"]
 fn scram_and_plain_over_tls_carry_a_payload_with_one_authority_for_every_service() {
-    let (brokers, ca) =
-        (required_variable("OCP_USAGE_TEST_KAFKA_TLS"), required_variable("OCP_USAGE_TEST_CA"));
+    let (brokers, ca) = (
+        required_variable("OCP_USAGE_TEST_KAFKA_TLS"),
+        required_variable("OCP_USAGE_TEST_CA"),
+    );
     for mechanism in ["SCRAM-SHA-512", "SCRAM-SHA-256", "plain"] {
         let (mut kafka, lake, koku) = (Kafka::real(1), Lake::new(), Koku::new());
         koku.register(1, "1", "cluster-a", "First");
         let url = served_over_tls(Upload::new(1).hours(0..2).bytes());
-        kafka.send(Some("hccm"), Kafka::message("request", "1", &url).to_string().as_bytes());
-        let arguments = ["consume", "--brokers", &brokers, "--kafka-mechanism", mechanism, "--ca-file", &ca];
+        kafka.send(
+            Some("hccm"),
+            Kafka::message("request", "1", &url).to_string().as_bytes(),
+        );
+        let arguments = [
+            "consume",
+            "--brokers",
+            &brokers,
+            "--kafka-mechanism",
+            mechanism,
+            "--ca-file",
+            &ca,
+        ];
         let mut consumer = kafka.consume_with(&lake, secured(&lake, &koku, &arguments));
         kafka.expect_success("request");
         kafka.await_lag(0);
         consumer.terminate();
-        Ran::of(&mut secured(&lake, &koku, &["status", "--json", "--ca-file", &ca]))
-            .exits(0)
-            .says(&source_uuid(1));
+        Ran::of(&mut secured(
+            &lake,
+            &koku,
+            &["status", "--json", "--ca-file", &ca],
+        ))
+        .exits(0)
+        .says(&source_uuid(1));
         for unwanted in [KAFKA_PASSWORD, "hunter2", S3_KEY, "no such option"] {
             assert!(!consumer.log().contains(unwanted), "{unwanted}");
         }
@@ -75,27 +107,54 @@ fn scram_and_plain_over_tls_carry_a_payload_with_one_authority_for_every_service
 #[ignore = "needs Kafka, MinIO and PostgreSQL: run scripts/test"]
 fn an_unknown_authority_or_a_wrong_password_is_refused_and_doctor_says_which() {
     let (kafka, lake, koku) = (Kafka::real(1), Lake::new(), Koku::new());
-    let (brokers, ca) =
-        (required_variable("OCP_USAGE_TEST_KAFKA_TLS"), required_variable("OCP_USAGE_TEST_CA"));
+    let (brokers, ca) = (
+        required_variable("OCP_USAGE_TEST_KAFKA_TLS"),
+        required_variable("OCP_USAGE_TEST_CA"),
+    );
     let doctor = |more: &[&str]| {
-        let mut command =
-            secured(&lake, &koku, &["doctor", "--json", "--brokers", &brokers, "--topic", &kafka.topic]);
-        Ran::of(command.args(["--validation-topic", &kafka.validation_topic]).args(more))
+        let mut command = secured(
+            &lake,
+            &koku,
+            &["doctor", "--json", "--brokers", &brokers, "--topic", &kafka.topic],
+        );
+        Ran::of(
+            command
+                .args(["--validation-topic", &kafka.validation_topic])
+                .args(more),
+        )
     };
     let fix = |ran: &Ran, service: &str| {
-        let check = ran.json().as_array().unwrap().iter().find(|check| check["service"] == service).cloned();
-        check.unwrap()["fix"].as_str().unwrap_or_else(|| panic!("{}", ran.stdout)).to_owned()
+        let check = ran
+            .json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|check| check["service"] == service)
+            .cloned();
+        check.unwrap()["fix"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{}", ran.stdout))
+            .to_owned()
     };
     doctor(&["--ca-file", &ca]).exits(0);
     let untrusting = doctor(&[]).exits(1);
     ["lake", "kafka", "sources"]
         .iter()
         .for_each(|service| assert_contains(&fix(&untrusting, service), "--ca-file"));
-    lake.run(&["replay", &served_over_tls(Vec::new())]).exits(3).complains("certificate verify failed");
+    lake.run(&["replay", &served_over_tls(Vec::new())])
+        .exits(3)
+        .complains("certificate verify failed");
 
     let database = koku.url().replace("hunter2", "hunter3");
-    let wrong =
-        doctor(&["--ca-file", &ca, "--kafka-password", "hunter3", "--sources-database", &database]).exits(1);
+    let wrong = doctor(&[
+        "--ca-file",
+        &ca,
+        "--kafka-password",
+        "hunter3",
+        "--sources-database",
+        &database,
+    ])
+    .exits(1);
     assert_contains(&fix(&wrong, "kafka"), "--kafka-password");
     assert_contains(&fix(&wrong, "sources"), "password");
     assert!(!wrong.stdout.contains("hunter3"));
@@ -105,7 +164,10 @@ fn an_unknown_authority_or_a_wrong_password_is_refused_and_doctor_says_which() {
 #[ignore = "needs Kafka, MinIO and PostgreSQL: run scripts/test"]
 fn clowders_file_or_kokus_variables_are_all_the_configuration_needed() {
     let (kafka, lake, koku) = (Kafka::real(1), Lake::new(), Koku::new());
-    let (ca, s3) = (required_variable("OCP_USAGE_TEST_CA"), required_variable("OCP_USAGE_TEST_S3_TLS"));
+    let (ca, s3) = (
+        required_variable("OCP_USAGE_TEST_CA"),
+        required_variable("OCP_USAGE_TEST_S3_TLS"),
+    );
     let port = |address: &str| address.rsplit(':').next().unwrap().parse::<u16>().unwrap();
     let kafka_port = port(&required_variable("OCP_USAGE_TEST_KAFKA_TLS"));
     let clowder = json!({
@@ -120,19 +182,39 @@ fn clowders_file_or_kokus_variables_are_all_the_configuration_needed() {
             "password": PASSWORD, "rdsCa": authority()},
     });
     let mut command = lake.command(&["doctor", "--sources-database", "koku"]);
-    command.env_remove("OCP_USAGE_LAKE").env("ACG_CONFIG", lake.file(clowder.to_string()));
+    command
+        .env_remove("OCP_USAGE_LAKE")
+        .env("ACG_CONFIG", lake.file(clowder.to_string()));
     // Clowder has authorities for Kafka and the database, and none for the store.
-    Ran::of(&mut command).exits(1).says("FAILED  lake").says("ok      kafka").says("ok      sources");
-    Ran::of(command.args(["--ca-file", &ca])).exits(0).says("s3://lake/ocp-usage can be").says(&kafka.topic);
+    Ran::of(&mut command)
+        .exits(1)
+        .says("FAILED  lake")
+        .says("ok      kafka")
+        .says("ok      sources");
+    Ran::of(command.args(["--ca-file", &ca]))
+        .exits(0)
+        .says("s3://lake/ocp-usage can be")
+        .says(&kafka.topic);
 
     let mut command = lake.command(&["doctor", "--topic", &kafka.topic, "--shadow"]);
-    command.env("INSIGHTS_KAFKA_HOST", "127.0.0.1").env("INSIGHTS_KAFKA_PORT", kafka_port.to_string());
-    command.env("KAFKA_SASL_MECHANISM", "PLAIN").env("KAFKA_SASL_USERNAME", "usage");
-    command.env("KAFKA_SASL_PASSWORD", KAFKA_PASSWORD).env("KAFKA_SSL_CA_LOCATION", &ca);
-    command.env("S3_ENDPOINT", &s3["https://".len()..]).env("S3_BUCKET_NAME", "lake");
+    command
+        .env("INSIGHTS_KAFKA_HOST", "127.0.0.1")
+        .env("INSIGHTS_KAFKA_PORT", kafka_port.to_string());
+    command
+        .env("KAFKA_SASL_MECHANISM", "PLAIN")
+        .env("KAFKA_SASL_USERNAME", "usage");
+    command
+        .env("KAFKA_SASL_PASSWORD", KAFKA_PASSWORD)
+        .env("KAFKA_SSL_CA_LOCATION", &ca);
+    command
+        .env("S3_ENDPOINT", &s3["https://".len()..])
+        .env("S3_BUCKET_NAME", "lake");
     command.env("S3_ACCESS_KEY", S3_KEY).env("S3_SECRET", S3_KEY);
     // Our own variable wins.
-    Ran::of(&mut command).exits(0).says(&lake.location()).says("ok      kafka");
+    Ran::of(&mut command)
+        .exits(0)
+        .says(&lake.location())
+        .says("ok      kafka");
     Ran::of(command.env_remove("OCP_USAGE_LAKE").args(["--ca-file", &ca]))
         .exits(0)
         .says("s3://lake/ocp-usage can be");

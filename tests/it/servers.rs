@@ -15,7 +15,11 @@ fn presigned(payload: Vec<u8>) -> String {
     let (store, path) = (minio(), unique("uploads/payload").into());
     block_on(async {
         store.put(&path, payload.into()).await.unwrap();
-        store.signed_url(reqwest::Method::GET, &path, Duration::from_secs(3600)).await.unwrap().to_string()
+        store
+            .signed_url(reqwest::Method::GET, &path, Duration::from_secs(3600))
+            .await
+            .unwrap()
+            .to_string()
     })
 }
 
@@ -25,21 +29,32 @@ fn payloads_among_other_services_messages_become_parquet_with_one_reply_each() {
     let (mut kafka, lake, reference) = (Kafka::real(4), Lake::on_minio(), Lake::new());
     let mut files = reference.generate(&["--pods", "60", "--hours", "30", "--split", "3"]);
     files.extend(
-        ["6", "12", "40"].iter().flat_map(|hours| reference.generate(&["--pods", "60", "--hours", hours])),
+        ["6", "12", "40"]
+            .iter()
+            .flat_map(|hours| reference.generate(&["--pods", "60", "--hours", hours])),
     );
     files.extend(reference.generate(&["--pods", "30", "--seed", "2", "--legacy"]));
     let mut consumer = kafka.consume(&lake, &[]);
     for file in &files {
         reference.run(&["replay", file]).exits(0);
         let url = presigned(std::fs::read(reference.path(file)).unwrap());
-        kafka.send(Some("advisor"), Kafka::message("not-ours", "1", &url).to_string().as_bytes());
-        kafka.send(Some("hccm"), Kafka::message(file, "1", &url).to_string().as_bytes());
+        kafka.send(
+            Some("advisor"),
+            Kafka::message("not-ours", "1", &url).to_string().as_bytes(),
+        );
+        kafka.send(
+            Some("hccm"),
+            Kafka::message(file, "1", &url).to_string().as_bytes(),
+        );
         kafka.send(Some("compliance"), b"\x00\x01 binary");
     }
     kafka.await_lag(0);
     consumer.terminate();
     files.iter().for_each(|file| kafka.expect_success(file));
-    assert_eq!(kafka.reply_counts(), files.iter().map(|file| (file.clone(), 1)).collect());
+    assert_eq!(
+        kafka.reply_counts(),
+        files.iter().map(|file| (file.clone(), 1)).collect()
+    );
     assert_eq!(lake.objects().tables(), reference.objects().tables());
     assert_eq!(lake.keys_with("/csv/"), reference.keys_with("/csv/"));
     assert!(!consumer.log().contains("X-Amz"));
@@ -62,12 +77,17 @@ fn a_download_that_outlasts_the_poll_interval_costs_no_rebalance() {
     let consumer = kafka.consume(&lake, &[&settings[..], &["--max-held", "1"]].concat());
     eventually("the download starts", || kafka.downloads.requests(&url) == 1);
     let start = Instant::now();
-    eventually("two poll intervals have passed", || start.elapsed() > Duration::from_secs(10));
+    eventually("two poll intervals have passed", || {
+        start.elapsed() > Duration::from_secs(10)
+    });
     kafka.downloads.change(&url, Answer::Whole);
     kafka.expect_success("slow");
     kafka.await_lag(0);
     assert_eq!(
-        (kafka.downloads.requests(&url), consumer.log().matches("partitions assigned").count()),
+        (
+            kafka.downloads.requests(&url),
+            consumer.log().matches("partitions assigned").count()
+        ),
         (1, 1)
     );
 }
@@ -82,16 +102,33 @@ fn the_operating_commands_work_on_a_bucket() {
     lake.accept(&large.bytes());
     assert_eq!(lake.everything()[&lake.keys_with("/csv/")[0]], large.files[0].1);
     lake.accept(&Upload::new(2).hours(40..50).bytes());
-    lake.replay(&Upload::new(3).hours(70..80).bytes(), &["--max-days", "1"]).exits(1);
-    let (forget, rebuild) =
-        (["forget", "--manifest", &manifest_uuid(1)], ["rebuild", "--effective-usage", "max"]);
-    for command in [&["retry"][..], &forget, &["prune", "--before", "2026-06"], &rebuild, &["verify"]] {
+    lake.replay(&Upload::new(3).hours(70..80).bytes(), &["--max-days", "1"])
+        .exits(1);
+    let (forget, rebuild) = (
+        ["forget", "--manifest", &manifest_uuid(1)],
+        ["rebuild", "--effective-usage", "max"],
+    );
+    for command in [
+        &["retry"][..],
+        &forget,
+        &["prune", "--before", "2026-06"],
+        &rebuild,
+        &["verify"],
+    ] {
         lake.run(command).exits(0);
     }
     assert_eq!(lake.marks(), marks([(48..50, 2), (70..80, 3)]));
 
-    let emptied = format!("{}/{}", &lake.location()["s3://lake/".len()..], lake.keys_with("line_items/")[0]);
-    block_on(minio().put(&object_store::path::Path::parse(emptied).unwrap(), Vec::new().into())).unwrap();
+    let emptied = format!(
+        "{}/{}",
+        &lake.location()["s3://lake/".len()..],
+        lake.keys_with("line_items/")[0]
+    );
+    block_on(minio().put(
+        &object_store::path::Path::parse(emptied).unwrap(),
+        Vec::new().into(),
+    ))
+    .unwrap();
     lake.run(&["verify", "--repair"]).exits(0).says("1 repaired");
 }
 
@@ -103,5 +140,7 @@ fn a_wrong_key_or_bucket_is_named_and_the_key_is_not() {
         .exits(3)
         .complains("InvalidAccessKeyId");
     assert!(!denied.stderr.contains("WRONGKEY"));
-    lake.run(&["status", "--lake", "s3://absent"]).exits(3).complains("NoSuchBucket");
+    lake.run(&["status", "--lake", "s3://absent"])
+        .exits(3)
+        .complains("NoSuchBucket");
 }

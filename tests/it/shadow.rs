@@ -24,6 +24,10 @@ fn a_shadow_refuses_to_write_to_kokus_topics() {
     let shadow = |options: [&str; 2]| {
         Lake::new().run(&[&["consume", "--brokers", "127.0.0.1:1", "--shadow"], &options[..]].concat())
     };
-    shadow(["--ros-bucket", "ros"]).exits(2).complains("leave out --ros-bucket");
-    shadow(["--events-topic", "hccm.ros.events"]).exits(2).complains("a topic of its own");
+    shadow(["--ros-bucket", "ros"])
+        .exits(2)
+        .complains("leave out --ros-bucket");
+    shadow(["--events-topic", "hccm.ros.events"])
+        .exits(2)
+        .complains("a topic of its own");
 }

@@ -13,7 +13,9 @@ use crate::support::tables::PODS;
 use crate::support::{eventually, required_variable};
 
 fn setting(name: &str) -> usize {
-    required_variable(&format!("OCP_USAGE_TEST_SOAK_{name}")).parse().unwrap()
+    required_variable(&format!("OCP_USAGE_TEST_SOAK_{name}"))
+        .parse()
+        .unwrap()
 }
 
 fn restart(server: &str) {
@@ -32,8 +34,18 @@ fn uploads(folder: &Lake, random: &mut fastrand::Rng) -> Vec<(String, String)> {
         );
         // A new seed each time, so that the values show which upload supplied an hour.
         let (id, seed) = (format!("cluster-{cluster}"), uploads.len().to_string());
-        let mut recipe =
-            vec!["--cluster-id", &id, "--seed", &seed, "--start", &start, "--hours", &hours, "--pods", "12"];
+        let mut recipe = vec![
+            "--cluster-id",
+            &id,
+            "--seed",
+            &seed,
+            "--start",
+            &start,
+            "--hours",
+            &hours,
+            "--pods",
+            "12",
+        ];
         if random.u8(..5) == 0 {
             recipe.extend(["--split", "2", "--reports", "pod_usage,node_labels"]);
         }
@@ -63,26 +75,39 @@ fn the_tables_equal_those_of_one_clean_replay() {
     let with_database = ["--postgres", &database.url];
     let set_prices = |lake: &Lake, rate: u32, options: &[&str]| {
         let model = serde_json::json!({"infrastructure": {"node_cost_per_month": rate}, "supplementary": {"storage_gb_request_per_month": 0.1}});
-        lake.set_model(&model, &[&["--from", "all"], options].concat()).exits(0);
+        lake.set_model(&model, &[&["--from", "all"], options].concat())
+            .exits(0);
     };
     set_prices(&lake, 100, &[]);
     set_prices(&reference, 700, &[]);
-    uploads.iter().for_each(|(org, file)| drop(reference.run(&["replay", "--org-id", org, file]).exits(0)));
+    uploads
+        .iter()
+        .for_each(|(org, file)| drop(reference.run(&["replay", "--org-id", org, file]).exits(0)));
 
-    reference.run(&["summarize", "--postgres", &reference_database.url]).exits(0);
+    reference
+        .run(&["summarize", "--postgres", &reference_database.url])
+        .exits(0);
 
     let (start, kills) = (Instant::now(), setting("KILLS"));
     // As in a pod, each has a scratch folder of its own, which outlives its process.
     let start_consumer = |kafka: &Kafka, pod: usize| {
         let scratch = lake.path(&format!("scratch-{pod}"));
-        kafka.consume(&lake, &[&with_database[..], &["--scratch", scratch.to_str().unwrap()]].concat())
+        kafka.consume(
+            &lake,
+            &[&with_database[..], &["--scratch", scratch.to_str().unwrap()]].concat(),
+        )
     };
     let mut consumers: Vec<Consumer> = (0..3).map(|pod| start_consumer(&kafka, pod)).collect();
     let mut in_work_when_killed = 0;
     for round in 0..kills {
-        eventually("every consumer has joined", || consumers.iter().all(has_partitions));
+        eventually("every consumer has joined", || {
+            consumers.iter().all(has_partitions)
+        });
         let answered = kafka.replies().len();
-        let batch = uploads.iter().enumerate().filter(|(index, _)| index * kills / uploads.len() == round);
+        let batch = uploads
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| index * kills / uploads.len() == round);
         let urls: Vec<String> = batch
             .map(|(index, (org, file))| {
                 kafka.announce_as(
@@ -101,7 +126,9 @@ fn the_tables_equal_those_of_one_clean_replay() {
         });
 
         let in_work = |consumer: &Consumer| consumer.metric("held_messages") as usize;
-        let victim = (0..3).max_by_key(|&index| (in_work(&consumers[index]), (index + round) % 3)).unwrap();
+        let victim = (0..3)
+            .max_by_key(|&index| (in_work(&consumers[index]), (index + round) % 3))
+            .unwrap();
         in_work_when_killed += usize::from(in_work(&consumers[victim]) > 0);
         let sleeper = (round % 10 == 1).then_some((victim + 1) % 3);
         sleeper.inspect(|&sleeper| consumers[sleeper].signal("STOP"));
@@ -125,9 +152,13 @@ fn the_tables_equal_those_of_one_clean_replay() {
     }
     kafka.await_lag(0);
     let expected = reference.objects().tables();
-    eventually("pending work has drained and the tables are right", || lake.objects().tables() == expected);
+    eventually("pending work has drained and the tables are right", || {
+        lake.objects().tables() == expected
+    });
     let expected_rows = reference_database.contents();
-    eventually("the database is right too", || database.contents() == expected_rows);
+    eventually("the database is right too", || {
+        database.contents() == expected_rows
+    });
     consumers.iter_mut().for_each(Consumer::terminate);
     assert!(lake.objects().tables() == expected);
 
@@ -136,7 +167,13 @@ fn the_tables_equal_those_of_one_clean_replay() {
         replies.keys().cloned().collect::<BTreeSet<_>>(),
         (0..uploads.len()).map(|index| index.to_string()).collect()
     );
-    assert_eq!(kafka.replies().iter().find(|(reply, _)| reply["validation"] != "success"), None);
+    assert_eq!(
+        kafka
+            .replies()
+            .iter()
+            .find(|(reply, _)| reply["validation"] != "success"),
+        None
+    );
     assert_eq!(lake.status()["sources"], reference.status()["sources"]);
     assert_eq!(kafka.lag(), Some(0));
     println!(

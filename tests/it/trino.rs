@@ -29,7 +29,14 @@ impl Trino {
     }
 
     fn options_at<'a>(&'a self, url: &'a str) -> [&'a str; 6] {
-        ["--trino", url, "--trino-catalog", self.catalog, "--trino-schema-prefix", &self.prefix]
+        [
+            "--trino",
+            url,
+            "--trino-catalog",
+            self.catalog,
+            "--trino-schema-prefix",
+            &self.prefix,
+        ]
     }
 
     fn options(&self) -> [&str; 6] {
@@ -40,21 +47,35 @@ impl Trino {
     fn query(&self, sql: &str) -> Rows {
         let rows = block_on(async {
             let (client, mut rows) = (reqwest::Client::builder().no_proxy().build().unwrap(), Vec::new());
-            let mut request = client.post(format!("{}/v1/statement", self.url)).body(sql.to_owned());
+            let mut request = client
+                .post(format!("{}/v1/statement", self.url))
+                .body(sql.to_owned());
             request = request
                 .header("X-Trino-Catalog", self.catalog)
                 .header("X-Trino-Schema", format!("{}1", self.prefix));
             loop {
-                let bytes =
-                    request.header("X-Trino-User", "test").send().await.unwrap().bytes().await.unwrap();
+                let bytes = request
+                    .header("X-Trino-User", "test")
+                    .send()
+                    .await
+                    .unwrap()
+                    .bytes()
+                    .await
+                    .unwrap();
                 let page: Value = serde_json::from_slice(&bytes).unwrap();
                 if let Some(message) = page["error"]["message"].as_str() {
                     return Err(message.to_owned());
                 }
                 rows.extend(
-                    page["data"].as_array().into_iter().flatten().map(|row| row.as_array().unwrap().clone()),
+                    page["data"]
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .map(|row| row.as_array().unwrap().clone()),
                 );
-                let Some(next) = page["nextUri"].as_str() else { return Ok(rows) };
+                let Some(next) = page["nextUri"].as_str() else {
+                    return Ok(rows);
+                };
                 request = client.get(next);
             }
         });
@@ -80,7 +101,8 @@ fn old_and_new_operators_rows_can_be_queried_as_soon_as_replay_ends() {
     assert_engine_reads(&lake, |sql| trino.query(sql));
     assert_eq!(lake.keys_with("/outbox/"), [""; 0]);
 
-    lake.run(&[&["forget", "--manifest", &manifest_uuid(1)], &trino.options()[..]].concat()).exits(0);
+    lake.run(&[&["forget", "--manifest", &manifest_uuid(1)], &trino.options()[..]].concat())
+        .exits(0);
     assert_eq!(trino.registered_days(), json!(["0601"]));
 
     let other_lake = Lake::on_minio();
@@ -95,10 +117,16 @@ fn old_and_new_operators_rows_can_be_queried_as_soon_as_replay_ends() {
 #[ignore = "needs Trino and MinIO: run scripts/test"]
 fn printed_definitions_find_the_partitions_of_every_report_type() {
     let (lake, trino) = (Lake::on_minio(), Trino::new("hive"));
-    lake.run(&["replay", &lake.generate(&["--pods", "40", "--hours", "3"])[0]]).exits(0);
-    let definitions =
-        lake.run(&["ddl", "--engine", "trino", "--trino-schema-prefix", &trino.prefix]).exits(0);
-    for statement in definitions.stdout.split(";\n").filter(|statement| !statement.trim().is_empty()) {
+    lake.run(&["replay", &lake.generate(&["--pods", "40", "--hours", "3"])[0]])
+        .exits(0);
+    let definitions = lake
+        .run(&["ddl", "--engine", "trino", "--trino-schema-prefix", &trino.prefix])
+        .exits(0);
+    for statement in definitions
+        .stdout
+        .split(";\n")
+        .filter(|statement| !statement.trim().is_empty())
+    {
         trino.query(statement);
     }
     assert_every_table_is_whole(&lake, &|sql| trino.query(sql));
@@ -108,7 +136,8 @@ fn printed_definitions_find_the_partitions_of_every_report_type() {
 #[ignore = "needs Trino and MinIO: run scripts/test"]
 fn an_outage_of_trino_holds_up_no_payload_and_loses_no_partition() {
     let (mut kafka, lake, trino) = (Kafka::mock(), Lake::on_minio(), Trino::new("direct"));
-    lake.replay(&Upload::new(1).hours(0..1).bytes(), &trino.options()).exits(0);
+    lake.replay(&Upload::new(1).hours(0..1).bytes(), &trino.options())
+        .exits(0);
     lake.replay(&Upload::new(2).hours(24..25).bytes(), &trino.options_at(NOBODY))
         .exits(3)
         .complains("lake is written");
@@ -116,7 +145,9 @@ fn an_outage_of_trino_holds_up_no_payload_and_loses_no_partition() {
     kafka.announce("during", Upload::new(3).hours(48..49).bytes());
     kafka.expect_success("during");
     kafka.await_lag(0);
-    eventually("the failure is counted", || cut_off.metric("outbox_failures_total{queue=\"trino\"}") > 0.0);
+    eventually("the failure is counted", || {
+        cut_off.metric("outbox_failures_total{queue=\"trino\"}") > 0.0
+    });
     drop(cut_off);
     assert_eq!(trino.registered_days(), json!(["0530"]));
 
@@ -130,5 +161,8 @@ fn an_outage_of_trino_holds_up_no_payload_and_loses_no_partition() {
     kafka.announce("again", known);
     kafka.expect_success("again");
     eventually("the outbox is empty", || lake.keys_with("/outbox/").is_empty());
-    assert_eq!(trino.query("SELECT count(*) FROM openshift_pod_usage_line_items"), [[json!(4)]]);
+    assert_eq!(
+        trino.query("SELECT count(*) FROM openshift_pod_usage_line_items"),
+        [[json!(4)]]
+    );
 }

@@ -14,9 +14,15 @@ fn with_csv(csv: impl Into<Vec<u8>>) -> Vec<u8> {
 fn in_folder(folder: &str) -> Vec<u8> {
     let members = Upload::new(1).file(clean_csv()).members().into_iter();
     let with_litter = members.flat_map(|(name, content)| {
-        [(format!("{folder}._{name}"), vec![0, 5, 22, 7]), (format!("{folder}{name}"), content)]
+        [
+            (format!("{folder}._{name}"), vec![0, 5, 22, 7]),
+            (format!("{folder}{name}"), content),
+        ]
     });
-    gzip(&tar(&[(folder.to_owned(), Vec::new())].into_iter().chain(with_litter).collect::<Vec<_>>()))
+    gzip(&tar(&[(folder.to_owned(), Vec::new())]
+        .into_iter()
+        .chain(with_litter)
+        .collect::<Vec<_>>()))
 }
 
 #[test]
@@ -24,16 +30,31 @@ fn harmless_differences_give_the_same_tables() {
     let (clean, reference) = (clean_csv(), Lake::new());
     reference.accept(&with_csv(clean.clone()));
     let members = Upload::new(1).file(clean.clone()).members();
-    let marked_manifest = (members[1].0.clone(), [b"\xEF\xBB\xBF", &members[1].1[..]].concat());
+    let marked_manifest = (
+        members[1].0.clone(),
+        [b"\xEF\xBB\xBF", &members[1].1[..]].concat(),
+    );
     for (form, payload) in [
         ("./ before the names", in_folder("./")),
         ("a folder before the names", in_folder("my payload/")),
-        ("several gzip members", tar(&members).chunks(700).flat_map(gzip).collect()),
-        ("the manifest first, with a byte order mark", gzip(&tar(&[marked_manifest, members[0].clone()]))),
+        (
+            "several gzip members",
+            tar(&members).chunks(700).flat_map(gzip).collect(),
+        ),
+        (
+            "the manifest first, with a byte order mark",
+            gzip(&tar(&[marked_manifest, members[0].clone()])),
+        ),
         ("a byte order mark", with_csv(format!("\u{feff}{clean}"))),
         ("CRLF", with_csv(clean.replace('\n', "\r\n"))),
-        ("blank lines", with_csv(format!("\n{}", clean.replace('\n', "\n\r\n  \n")))),
-        ("rows of empty cells", with_csv(clean.replace('\n', &format!("\n{}\n", ",".repeat(19))))),
+        (
+            "blank lines",
+            with_csv(format!("\n{}", clean.replace('\n', "\n\r\n  \n"))),
+        ),
+        (
+            "rows of empty cells",
+            with_csv(clean.replace('\n', &format!("\n{}\n", ",".repeat(19)))),
+        ),
         (
             "header case and padding",
             with_csv(clean.replace(POD_HEADER, &POD_HEADER.to_uppercase().replace(',', " , "))),
@@ -51,7 +72,10 @@ fn harmless_differences_give_the_same_tables() {
         ),
         ("a trailing comma", with_csv(clean.replace('\n', ",\n"))),
         ("times without a zone", with_csv(clean.replace(" +0000 UTC", ""))),
-        ("padded numbers with exponents", with_csv(clean.replace(",14400,", ", 1.44E+04 ,"))),
+        (
+            "padded numbers with exponents",
+            with_csv(clean.replace(",14400,", ", 1.44E+04 ,")),
+        ),
     ] {
         let lake = Lake::new();
         assert_eq!(lake.accept(&payload).stderr, "", "{form}");
@@ -62,7 +86,10 @@ fn harmless_differences_give_the_same_tables() {
 #[test]
 fn other_dialects_are_refused_by_name() {
     let clean = clean_csv();
-    let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{clean}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for (csv, cause) in [
         (clean.replace(',', ";").into_bytes(), "semicolons"),
         (clean.replace(',', "\t").into_bytes(), "tabs"),
@@ -78,12 +105,20 @@ fn other_dialects_are_refused_by_name() {
             "is not UTF-8",
         ),
         (format!("Usage for May\n\n{clean}").into_bytes(), "title"),
-        (clean.replace("2026-05-3", "05/2026/3").into_bytes(), "is not a date and time such as"),
         (
-            clean.replace("pod_request_cpu_core_seconds", "request").into_bytes(),
+            clean.replace("2026-05-3", "05/2026/3").into_bytes(),
+            "is not a date and time such as",
+        ),
+        (
+            clean
+                .replace("pod_request_cpu_core_seconds", "request")
+                .into_bytes(),
             "lacks pod_request_cpu_core_seconds",
         ),
-        (clean.replace("node_role", "node").into_bytes(), "column node twice"),
+        (
+            clean.replace("node_role", "node").into_bytes(),
+            "column node twice",
+        ),
         (gzip(clean.as_bytes()), "compressed"),
     ] {
         let lake = Lake::new();
@@ -93,7 +128,9 @@ fn other_dialects_are_refused_by_name() {
             .complains(cause)
             .complains("none of its rows can be used");
         assert!(lake.objects().0.is_empty(), "{cause}");
-        lake.accept(&Upload::new(2).file(csv).node_hours(0..1).bytes()).complains("warning").complains(cause);
+        lake.accept(&Upload::new(2).file(csv).node_hours(0..1).bytes())
+            .complains("warning")
+            .complains(cause);
     }
 }
 
@@ -106,7 +143,11 @@ fn a_report_that_the_manifest_does_not_list_is_ignored_aloud() {
     ]);
     let lake = Lake::new();
     assert_eq!(
-        lake.accept(&upload.bytes()).complains("copy of report.csv: ignored").stderr.lines().count(),
+        lake.accept(&upload.bytes())
+            .complains("copy of report.csv: ignored")
+            .stderr
+            .lines()
+            .count(),
         1
     );
     assert_eq!(lake.marks(), [(0, 1)]);

@@ -4,13 +4,16 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::base::error::{Error, Result};
+use crate::base::json::name_of;
+use crate::base::text::printable;
+use crate::base::threads::blocking;
+use crate::bills::files;
+use crate::bills::files::{Export, FileRead, Summary};
 use crate::cli::output::{Output, count, say, table};
 use crate::cli::shared::Shared;
-use crate::error::{Error, Result, blocking, printable};
-use crate::exports::{self, Export, FileRead, Summary};
-use crate::json::name_of;
 use crate::lake::bills::{Change, Imported};
-use crate::store::Location;
+use crate::lake::store::Location;
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -42,10 +45,9 @@ impl Import {
             exports.push(locate(shared, name, &download).await?);
         }
         let folder = workspace.path().to_owned();
-        let (files, bills) =
-            blocking(move || exports::read(&exports, &folder, exports::MEMORY_BYTES)).await?;
+        let (files, bills) = blocking(move || files::read(&exports, &folder, files::MEMORY_BYTES)).await?;
         if bills.is_empty() {
-            return Err(Error::Rejected(
+            return Err(Error::rejected(
                 "the files have no rows, so they name no account or month".to_owned(),
             ));
         }
@@ -61,32 +63,61 @@ impl Import {
                 printable(file)
             );
         }
-        self.output.show(&Outcome { files, bills, dry_run: self.dry_run }, describe);
+        self.output.show(
+            &Outcome {
+                files,
+                bills,
+                dry_run: self.dry_run,
+            },
+            describe,
+        );
         Ok(())
     }
 }
 
 async fn locate(shared: &Shared, name: &str, download: &Path) -> Result<Export> {
-    let wrong = |cause: &str| Error::Usage(printable(&format!("{name}: {cause}")));
-    let path = match name.parse().map_err(|_| wrong("expected a file or s3://bucket/key"))? {
+    let wrong = |cause: &str| Error::misconfigured(printable(&format!("{name}: {cause}")));
+    let path = match name
+        .parse()
+        .map_err(|_| wrong("expected a file or s3://bucket/key"))?
+    {
         Location::Folder(path) if path.is_dir() => return Err(wrong("it is a folder; name the files in it")),
         Location::Folder(path) if !path.exists() => return Err(wrong("there is no such file")),
         Location::Folder(path) => path,
         Location::S3 { bucket, prefix: key } => {
-            let bucket = Location::S3 { bucket, prefix: String::new() }.open(&shared.s3)?;
+            let bucket = Location::S3 {
+                bucket,
+                prefix: String::new(),
+            }
+            .open(&shared.s3)?;
             if key.is_empty() || !bucket.fetch(&key, download).await? {
                 return Err(wrong("there is no such object"));
             }
             download.to_owned()
         }
     };
-    Ok(Export { name: name.to_owned(), path })
+    Ok(Export {
+        name: name.to_owned(),
+        path,
+    })
 }
 
 /// A reissue has all that the last issue had, so a loss usually means that a file was left out.
-fn warn_of_losses(Imported { summary, before, change }: &Imported) {
-    let Some(before) = before.as_ref().filter(|_| *change == Change::Replaced) else { return };
-    let days = before.days.keys().filter(|day| !summary.days.contains_key(day)).count();
+fn warn_of_losses(
+    Imported {
+        summary,
+        before,
+        change,
+    }: &Imported,
+) {
+    let Some(before) = before.as_ref().filter(|_| *change == Change::Replaced) else {
+        return;
+    };
+    let days = before
+        .days
+        .keys()
+        .filter(|day| !summary.days.contains_key(day))
+        .count();
     let sub_accounts = before.sub_accounts.difference(&summary.sub_accounts).count();
     if days + sub_accounts > 0 {
         tracing::warn!(
@@ -100,10 +131,19 @@ fn warn_of_losses(Imported { summary, before, change }: &Imported) {
 }
 
 fn describe(outcome: &Outcome) {
-    for FileRead { file, format, rows, .. } in &outcome.files {
+    for FileRead {
+        file, format, rows, ..
+    } in &outcome.files
+    {
         say(printable(&format!("{file}: {format}, {}", count(*rows, "row"))));
     }
-    bills_table("CHANGE", outcome.bills.iter().map(|each| (&each.summary, name_of(&each.change))));
+    bills_table(
+        "CHANGE",
+        outcome
+            .bills
+            .iter()
+            .map(|each| (&each.summary, name_of(&each.change))),
+    );
     if outcome.dry_run {
         say("Nothing was stored.");
     }
@@ -111,14 +151,34 @@ fn describe(outcome: &Outcome) {
 
 /// One row for each currency of each bill, with a column of the caller's.
 pub fn bills_table<'a>(heading: &str, bills: impl Iterator<Item = (&'a Summary, String)>) {
-    let headings = ["ACCOUNT", "MONTH", heading, "CURRENCY", "DAYS", "UNBLENDED", "AMORTISED", "CREDITS"];
+    let headings = [
+        "ACCOUNT",
+        "MONTH",
+        heading,
+        "CURRENCY",
+        "DAYS",
+        "UNBLENDED",
+        "AMORTISED",
+        "CREDITS",
+    ];
     let mut rows = vec![headings.map(str::to_owned).to_vec()];
     for (bill, note) in bills {
         for (currency, totals) in &bill.totals {
-            let texts = [bill.account.to_string(), bill.month.to_string(), note.clone(), currency.clone()];
+            let texts = [
+                bill.account.to_string(),
+                bill.month.to_string(),
+                note.clone(),
+                currency.clone(),
+            ];
             let amounts =
                 [totals.unblended, totals.amortised, totals.credit].map(|amount| format!("{amount:.2}"));
-            rows.push(texts.into_iter().chain([bill.days.len().to_string()]).chain(amounts).collect());
+            rows.push(
+                texts
+                    .into_iter()
+                    .chain([bill.days.len().to_string()])
+                    .chain(amounts)
+                    .collect(),
+            );
         }
     }
     table(&rows, 4);

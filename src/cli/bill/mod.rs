@@ -6,11 +6,13 @@ mod show;
 use super::Exit;
 use super::output::{Output, say};
 use super::shared::Shared;
-use crate::calendar::Month;
-use crate::cloud::{Account, Link};
-use crate::error::{Error, Result, printable};
-use crate::ids::ClusterId;
-use crate::money::Money;
+use crate::base::calendar::Month;
+use crate::base::error::{Error, Result};
+use crate::base::ids::ClusterId;
+use crate::base::money::Money;
+use crate::base::text::printable;
+use crate::bills::Account;
+use crate::costing::matching::Link;
 
 #[derive(clap::Subcommand)]
 pub enum Bill {
@@ -57,14 +59,18 @@ impl SetLink {
             [word] if word == "auto" => Link::Found,
             [word] if word == "none" => Link::Stated([].into()),
             all => Link::Stated(
-                all.iter().map(|each| each.parse()).collect::<Result<_, _>>().map_err(Error::Usage)?,
+                all.iter()
+                    .map(|each| each.parse())
+                    .collect::<Result<_, _>>()
+                    .map_err(Error::misconfigured)?,
             ),
         };
         let lake = shared.new_or_existing_lake().await?;
         if let Link::Stated(accounts) = &link {
             warn_of_unknown(shared, &lake, accounts).await?;
         }
-        lake.set_link(&shared.org(), &self.cluster_id, link.clone()).await?;
+        lake.set_link(&shared.org(), &self.cluster_id, link.clone())
+            .await?;
         say(show::describe_link(&self.cluster_id, &link));
         Ok(())
     }
@@ -100,18 +106,31 @@ pub struct SetMarkup {
 fn percentage(text: &str) -> Result<Money, String> {
     let percentage: Money = text.trim_end_matches('%').parse()?;
     let is_sensible = (-100.0..=1000.0).contains(&percentage.approximate());
-    is_sensible.then_some(percentage).ok_or_else(|| "a markup lies between -100 and 1000 percent".to_owned())
+    is_sensible
+        .then_some(percentage)
+        .ok_or_else(|| "a markup lies between -100 and 1000 percent".to_owned())
 }
 
 impl SetMarkup {
     async fn run(self, shared: &Shared) -> Result<()> {
         let month = |text: &str| (text != "all").then(|| text.parse::<Month>()).transpose();
-        let from = self.from.as_deref().map(month).transpose().map_err(Error::Usage)?;
+        let from = self
+            .from
+            .as_deref()
+            .map(month)
+            .transpose()
+            .map_err(Error::misconfigured)?;
         let lake = shared.new_or_existing_lake().await?;
         warn_of_unknown(shared, &lake, [&self.account]).await?;
-        lake.set_markup(&shared.org(), &self.account, self.percentage, from).await?;
-        let months = from.flatten().map_or("in all months".to_owned(), |month| format!("from {month}"));
-        say(printable(&format!("{} has a markup of {}% {months}", self.account, self.percentage)));
+        lake.set_markup(&shared.org(), &self.account, self.percentage, from)
+            .await?;
+        let months = from
+            .flatten()
+            .map_or("in all months".to_owned(), |month| format!("from {month}"));
+        say(printable(&format!(
+            "{} has a markup of {}% {months}",
+            self.account, self.percentage
+        )));
         Ok(())
     }
 }
@@ -130,7 +149,11 @@ impl Forget {
         let bills = lake.bills(&org, |month| month == self.billing_month).await?.bills;
         let name = format!("bill of {} for {}", self.account, self.billing_month);
         let bill = bills.iter().find(|bill| bill.summary.account == self.account);
-        lake.forget_bill(&org, bill.ok_or_else(|| Error::Usage(format!("there is no {name}")))?).await?;
+        lake.forget_bill(
+            &org,
+            bill.ok_or_else(|| Error::misconfigured(format!("there is no {name}")))?,
+        )
+        .await?;
         say(format!("Removed the {name}"));
         Ok(())
     }

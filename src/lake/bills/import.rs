@@ -5,16 +5,17 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::{StoredBill, keys};
-use crate::calendar::Month;
-use crate::cloud::{Account, Link, Markups};
-use crate::error::{Error, Result};
-use crate::exports::{Bill, Summary};
-use crate::ids::{ClusterId, OrgId, Source};
-use crate::json;
+use crate::base::calendar::Month;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{ClusterId, OrgId, Source};
+use crate::base::json;
+use crate::base::money::Money;
+use crate::bills::Account;
+use crate::bills::files::{Bill, Summary};
+use crate::costing::matching::{Link, Markups};
 use crate::lake::pending::{WRITER_IS_GONE, Work};
+use crate::lake::store::Body;
 use crate::lake::{Lake, concurrently};
-use crate::money::Money;
-use crate::store::Body;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,13 +42,18 @@ impl Lake {
         let (floor, now) = (self.read_floor(org).await?, self.ambient.now());
         let import = format!("{}.{}", now.timestamp(), self.ambient.unique_name());
         if !dry_run {
-            self.store.create(&format!("{}{org}", keys::billed_orgs()), "".into()).await?;
+            self.store
+                .create(&format!("{}{org}", keys::billed_orgs()), "".into())
+                .await?;
         }
         let mut staged = Vec::new();
         for Bill { summary, files } in bills {
             let Summary { account, month, .. } = &summary;
-            let stored = match self.get_json::<StoredBill>(&keys::bill(org, account, *month)).await {
-                Err(Error::Damaged(_)) => None,
+            let stored = match self
+                .get_json::<StoredBill>(&keys::bill(org, account, *month))
+                .await
+            {
+                Err(cause) if cause.is_damage() => None,
                 stored => stored?,
             };
             let change = match &stored {
@@ -65,17 +71,33 @@ impl Lake {
                 concurrently(files.map(async |(key, file)| self.store.put(&key, Body::File(file)).await))
                     .await?;
             }
-            staged.push((change, StoredBill { summary, imported: now, import: import.clone() }, stored));
+            staged.push((
+                change,
+                StoredBill {
+                    summary,
+                    imported: now,
+                    import: import.clone(),
+                },
+                stored,
+            ));
         }
-        for (change, bill, stored) in
-            staged.iter().filter(|(change, ..)| *change != Change::Expired && !dry_run)
+        for (change, bill, stored) in staged
+            .iter()
+            .filter(|(change, ..)| *change != Change::Expired && !dry_run)
         {
             let Summary { account, month, .. } = &bill.summary;
-            let work = Work::Bill { org_id: org.clone(), account: account.clone(), month: *month };
+            let work = Work::Bill {
+                org_id: org.clone(),
+                account: account.clone(),
+                month: *month,
+            };
             match change {
                 // An earlier import of the same files may have stopped half-way.
                 Change::Unchanged => drop(self.perform(work).await?),
-                _ => self.switch_bill(org, account, *month, Some(bill), stored.as_ref()).await?,
+                _ => {
+                    self.switch_bill(org, account, *month, Some(bill), stored.as_ref())
+                        .await?
+                }
             }
         }
         let imported = |(change, bill, stored): (Change, StoredBill, Option<StoredBill>)| Imported {
@@ -87,14 +109,23 @@ impl Lake {
     }
 
     async fn read_floor(&self, org: &OrgId) -> Result<Option<Month>> {
-        Ok(self.read_policy(&Source { org_id: org.clone(), source_uuid: Uuid::nil() }).await?.floor)
+        Ok(self
+            .read_policy(&Source {
+                org_id: org.clone(),
+                source_uuid: Uuid::nil(),
+            })
+            .await?
+            .floor)
     }
 
     async fn is_whole(&self, org: &OrgId, bill: &StoredBill) -> Result<bool> {
         let workspace = self.scratch.workspace()?;
         for (&day, &content) in &bill.summary.days {
-            match self.fetch_lines(org, bill, day, content, &workspace.path().join("lines")).await {
-                Err(Error::Damaged(_)) => return Ok(false),
+            match self
+                .fetch_lines(org, bill, day, content, &workspace.path().join("lines"))
+                .await
+            {
+                Err(cause) if cause.is_damage() => return Ok(false),
                 fetched => drop(fetched?),
             }
         }
@@ -102,7 +133,8 @@ impl Lake {
     }
 
     pub async fn forget_bill(&self, org: &OrgId, bill: &StoredBill) -> Result<()> {
-        self.switch_bill(org, &bill.summary.account, bill.summary.month, None, Some(bill)).await
+        self.switch_bill(org, &bill.summary.account, bill.summary.month, None, Some(bill))
+            .await
     }
 
     /// Removes the bills of the months before `floor`, of one organisation or of all.
@@ -124,14 +156,20 @@ impl Lake {
         old: Option<&StoredBill>,
     ) -> Result<()> {
         let key = keys::bill(org, account, month);
-        let work = Work::Bill { org_id: org.clone(), account: account.clone(), month };
+        let work = Work::Bill {
+            org_id: org.clone(),
+            account: account.clone(),
+            month,
+        };
         self.decide(work, self.switch_document(&key, new), false).await?;
         // An import that has been replaced never counts again. One that is neither may be under way.
         let mut stored = self.store.list(&keys::imports(org, account, month)).await?;
         let current = self.get_json::<StoredBill>(&key).await?.map(|bill| bill.import);
         let is_abandoned = |import: &str| {
-            let started =
-                import.split('.').next().and_then(|time| DateTime::from_timestamp(time.parse().ok()?, 0));
+            let started = import
+                .split('.')
+                .next()
+                .and_then(|time| DateTime::from_timestamp(time.parse().ok()?, 0));
             started.is_some_and(|started| self.ambient.now() - started >= WRITER_IS_GONE)
         };
         stored.retain(|key| {
@@ -144,7 +182,9 @@ impl Lake {
 
     /// Sent once, so that a retry cannot land on top of a later change.
     async fn switch_document(&self, key: &str, document: Option<&impl Serialize>) -> Result<()> {
-        let Some(document) = document else { return self.store.switch(key, None).await };
+        let Some(document) = document else {
+            return self.store.switch(key, None).await;
+        };
         let workspace = self.scratch.workspace()?;
         let file = workspace.path().join("document");
         std::fs::write(&file, json::to_bytes(document)).map_err(Error::scratch)?;
@@ -153,7 +193,8 @@ impl Lake {
 
     pub async fn set_link(&self, org: &OrgId, cluster: &ClusterId, link: Link) -> Result<()> {
         let document = (link != Link::Found).then_some((cluster, link));
-        self.restate(org, &keys::link(org, cluster), document.as_ref(), None).await
+        self.restate(org, &keys::link(org, cluster), document.as_ref(), None)
+            .await
     }
 
     /// `from` is `Some(None)` for all months. Only an account's first markup can do without it.
@@ -165,14 +206,20 @@ impl Lake {
         from: Option<Option<Month>>,
     ) -> Result<()> {
         let key = keys::markups(org, account);
-        let stored = self.get_json::<(Account, Markups)>(&key).await?.map(|(_, markups)| markups);
+        let stored = self
+            .get_json::<(Account, Markups)>(&key)
+            .await?
+            .map(|(_, markups)| markups);
         let mut markups = stored.clone().unwrap_or_default();
         markups.set(percentage, from.flatten());
         if from.is_none() && stored.is_some_and(|stored| stored != markups) {
             let advice = "--from MONTH leaves earlier months as they are, and --from all reprices them";
-            return Err(Error::Usage(format!("{account} has a markup already; {advice}")));
+            return Err(Error::misconfigured(format!(
+                "{account} has a markup already; {advice}"
+            )));
         }
-        self.restate(org, &key, Some(&(account, markups)), from.flatten()).await
+        self.restate(org, &key, Some(&(account, markups)), from.flatten())
+            .await
     }
 
     async fn restate(
@@ -184,7 +231,13 @@ impl Lake {
     ) -> Result<()> {
         // A billing month can have lines in the month before.
         let from = from.map(|month| month.plus(-1).first_day());
-        let work = Work::Summaries { org_id: org.clone(), from, to: None };
-        self.decide(work, self.switch_document(key, document), false).await.map(drop)
+        let work = Work::Summaries {
+            org_id: org.clone(),
+            from,
+            to: None,
+        };
+        self.decide(work, self.switch_document(key, document), false)
+            .await
+            .map(drop)
     }
 }

@@ -1,10 +1,11 @@
 //! The keys of cloud bills. This is the stored format: see docs/cloud.md before changing one.
 
-use crate::calendar::{Day, Month};
-use crate::cloud::{Account, TABLE};
-use crate::ids::{ClusterId, Digest, OrgId, Source};
-use crate::lake::keys::{self, name, org_state};
-use crate::store::STATE;
+use crate::base::calendar::{Day, Month};
+use crate::base::ids::{ClusterId, Digest, OrgId, Source};
+use crate::bills::{Account, TABLE};
+use crate::lake::keys;
+use crate::lake::keys::{name, org_state};
+use crate::lake::store::STATE;
 
 /// An empty object for each organisation that has imported a bill, since it may have no source.
 pub fn billed_orgs() -> String {
@@ -17,7 +18,11 @@ pub fn index(org: &OrgId) -> String {
 }
 
 pub fn bill(org: &OrgId, account: &Account, month: Month) -> String {
-    format!("{}bill.{month}.{}.json", index(org), Digest::of(account.to_string()))
+    format!(
+        "{}bill.{month}.{}.json",
+        index(org),
+        Digest::of(account.to_string())
+    )
 }
 
 pub fn month_of_bill(key: &str) -> Option<Month> {
@@ -33,7 +38,11 @@ pub fn link(org: &OrgId, cluster: &ClusterId) -> String {
 }
 
 pub fn imports(org: &OrgId, account: &Account, month: Month) -> String {
-    format!("{}cloud/lines/{month}.{}/", org_state(org), Digest::of(account.to_string()))
+    format!(
+        "{}cloud/lines/{month}.{}/",
+        org_state(org),
+        Digest::of(account.to_string())
+    )
 }
 
 pub fn lines(org: &OrgId, account: &Account, month: Month, import: &str, day: Day) -> String {
@@ -49,7 +58,10 @@ pub fn table_root(org: &OrgId) -> String {
 }
 
 fn source(org: &OrgId, account: &Account) -> Source {
-    Source { org_id: org.clone(), source_uuid: account.source_uuid(org) }
+    Source {
+        org_id: org.clone(),
+        source_uuid: account.source_uuid(org),
+    }
 }
 
 pub fn table_of_account(org: &OrgId, account: &Account) -> String {

@@ -9,18 +9,20 @@ use std::sync::{Arc, Mutex};
 use serde::{Serialize, Serializer};
 
 use super::Bills;
-use crate::calendar::{Day, Month};
-use crate::cloud::export::bills_for;
-use crate::cloud::{Account, ClusterDay, Line, Link, NodeCount, Reconciliation, match_day};
-use crate::cost;
-use crate::error::{Error, Result, blocking};
-use crate::ids::{Digest, OrgId, Source};
-use crate::json;
+use crate::base::calendar::{Day, Month};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{Digest, OrgId, Source};
+use crate::base::json;
+use crate::base::threads::{blocking, locked};
+use crate::bills::formats::bills_for;
+use crate::bills::{Account, Line};
+use crate::costing::matching::{ClusterDay, Link, NodeCount, Reconciliation, match_day};
+use crate::costing::pricing;
+use crate::costing::summary::Summary;
 use crate::lake::pending::{Pending, Work};
 use crate::lake::settle::{Fresh, Settling, or_damage};
 use crate::lake::summarize::Inputs;
-use crate::lake::{Lake, Selection, Written, locked};
-use crate::summary::Summary;
+use crate::lake::{Lake, Selection, Written};
 
 /// All that the matching of one organisation's day depends on.
 pub(in crate::lake) struct CloudDay {
@@ -57,10 +59,16 @@ impl CloudDay {
         clusters.sort_by_key(|each| (each.registered.cluster_id.clone(), each.registered.source.clone()));
         let lines = bills.on(day).map(|(bill, content)| {
             let markups = bills.markups.get(&bill.summary.account);
-            (content, markups.map(|markups| markups.of(bill.summary.month)).unwrap_or_default())
+            (
+                content,
+                markups
+                    .map(|markups| markups.of(bill.summary.month))
+                    .unwrap_or_default(),
+            )
         });
-        let usage =
-            clusters.iter().map(|each| (each.fingerprint(), bills.links.get(&each.registered.cluster_id)));
+        let usage = clusters
+            .iter()
+            .map(|each| (each.fingerprint(), bills.links.get(&each.registered.cluster_id)));
         let fingerprint = Digest::of(json::to_bytes(&(Vec::from_iter(lines), Vec::from_iter(usage))));
         Self {
             org: org.clone(),
@@ -79,7 +87,7 @@ impl CloudDay {
                 id: id.to_string(),
                 alias: inputs.registered.alias.clone().unwrap_or_else(|| id.to_string()),
                 link: self.bills.links.get(id).cloned().unwrap_or_default(),
-                rows: cost::cloud::usage_of(summary, inputs.settings.model.as_ref()),
+                rows: pricing::cloud::usage_of(summary, inputs.settings.model.as_ref()),
             }
         });
         days.collect()
@@ -87,14 +95,19 @@ impl CloudDay {
 
     fn share_out(&self, lines: &[Line], summaries: Vec<Summary>) -> BTreeMap<Source, (Summary, NodeCount)> {
         let matching = match_day(lines, &self.cluster_days(&summaries));
-        let charged = self.clusters.iter().zip(&summaries).enumerate().map(|(cluster, (inputs, summary))| {
-            let shares = matching.shares.iter().filter(|share| share.cluster == cluster);
-            let (rules, markups) = (&inputs.settings.labels, &self.bills.markups);
-            (
-                cost::cloud::charged_lines(&self.org, summary, rules, lines, markups, shares),
-                matching.node_counts[cluster],
-            )
-        });
+        let charged = self
+            .clusters
+            .iter()
+            .zip(&summaries)
+            .enumerate()
+            .map(|(cluster, (inputs, summary))| {
+                let shares = matching.shares.iter().filter(|share| share.cluster == cluster);
+                let (rules, markups) = (&inputs.settings.labels, &self.bills.markups);
+                (
+                    pricing::cloud::charged_lines(&self.org, summary, rules, lines, markups, shares),
+                    matching.node_counts[cluster],
+                )
+            });
         let charged: Vec<_> = charged.collect();
         drop(matching);
         let results = self.clusters.iter().zip(summaries).zip(charged).map(
@@ -113,8 +126,9 @@ impl CloudDay {
 fn attach(org: &OrgId, bills: &Arc<Bills>, all: &[Inputs], to: &mut [Inputs]) {
     let mut days: BTreeMap<Day, Arc<CloudDay>> = BTreeMap::new();
     for inputs in to.iter_mut().filter(|inputs| bills.may_charge(inputs)) {
-        let day =
-            days.entry(inputs.day).or_insert_with(|| Arc::new(CloudDay::new(org, inputs.day, bills, all)));
+        let day = days
+            .entry(inputs.day)
+            .or_insert_with(|| Arc::new(CloudDay::new(org, inputs.day, bills, all)));
         inputs.cloud = Some(day.clone());
     }
 }
@@ -126,7 +140,9 @@ impl Lake {
         days: &BTreeSet<Day>,
     ) -> Result<Arc<Bills>> {
         let months: BTreeSet<Month> = days.iter().copied().flat_map(bills_for).collect();
-        self.bills(org, |month| months.contains(&month)).await.map(Arc::new)
+        self.bills(org, |month| months.contains(&month))
+            .await
+            .map(Arc::new)
     }
 
     /// Adds to one source's inputs what the bills make them depend on.
@@ -137,11 +153,16 @@ impl Lake {
     ) -> Result<()> {
         let billed = own.iter().filter(|inputs| bills.may_charge(inputs));
         let days: BTreeSet<Day> = billed.map(|inputs| inputs.day).collect();
-        let Some(source) = own.first().filter(|_| !days.is_empty()).map(|own| own.registered.source.clone())
+        let Some(source) = own
+            .first()
+            .filter(|_| !days.is_empty())
+            .map(|own| own.registered.source.clone())
         else {
             return Ok(());
         };
-        let mut all = self.look_at_all_usage(&source.org_id, &days, Some(&source)).await?;
+        let mut all = self
+            .look_at_all_usage(&source.org_id, &days, Some(&source))
+            .await?;
         all.extend_from_slice(own);
         attach(&source.org_id, bills, &all, own);
         Ok(())
@@ -155,8 +176,11 @@ impl Lake {
         but: Option<&Source>,
     ) -> Result<Vec<Inputs>> {
         let mut all = Vec::new();
-        for registered in
-            self.sources(&of_org(org)).await?.into_iter().filter(|each| but != Some(&each.source))
+        for registered in self
+            .sources(&of_org(org))
+            .await?
+            .into_iter()
+            .filter(|each| but != Some(&each.source))
         {
             all.extend(self.look_at_usage(&registered.source, days, None).await?.1);
         }
@@ -179,16 +203,26 @@ impl Lake {
         let own = matched.remove(source);
         *locked(&cloud.unclaimed) = matched;
         own.ok_or_else(|| {
-            Error::Crashed(format!("source {} was left out of its own matching", source.source_uuid))
+            Error::crashed(format!(
+                "source {} was left out of its own matching",
+                source.source_uuid
+            ))
         })
     }
 
     async fn read_cloud_day(&self, cloud: &CloudDay, fresh: &Fresh) -> Result<(Vec<Line>, Vec<Summary>)> {
         let mut summaries = Vec::new();
         for inputs in &cloud.clusters {
-            summaries.push(self.summarize_usage(inputs, fresh, self.scratch.workspace()?.path()).await?);
+            summaries.push(
+                self.summarize_usage(inputs, fresh, self.scratch.workspace()?.path())
+                    .await?,
+            );
         }
-        Ok((self.read_lines(&cloud.org, cloud.bills.on(cloud.day).collect(), cloud.day).await?, summaries))
+        Ok((
+            self.read_lines(&cloud.org, cloud.bills.on(cloud.day).collect(), cloud.day)
+                .await?,
+            summaries,
+        ))
     }
 
     /// Settles the days for all of the organisation's clusters, under a marker that names them all.
@@ -198,7 +232,14 @@ impl Lake {
         days: &BTreeSet<Day>,
     ) -> Result<Vec<Written>> {
         let (org, from, to) = (&own.source.org_id, days.first().copied(), days.last().copied());
-        let pending = Pending::new(self, Work::Summaries { org_id: org.clone(), from, to });
+        let pending = Pending::new(
+            self,
+            Work::Summaries {
+                org_id: org.clone(),
+                from,
+                to,
+            },
+        );
         let written = self.settle_org_days(&pending, org, days, Some(own)).await?;
         pending.release().await.map(|()| written)
     }
@@ -210,15 +251,30 @@ impl Lake {
         org: &OrgId,
         (from, to): (Option<Day>, Option<Day>),
     ) -> Result<Vec<Written>> {
-        let (selection, mut days) = (Selection { from, to, ..of_org(org) }, BTreeSet::new());
-        for registered in self.sources(&selection).await?.into_iter().filter(|_| self.summarizes) {
+        let (selection, mut days) = (
+            Selection {
+                from,
+                to,
+                ..of_org(org)
+            },
+            BTreeSet::new(),
+        );
+        for registered in self
+            .sources(&selection)
+            .await?
+            .into_iter()
+            .filter(|_| self.summarizes)
+        {
             days.extend(self.days_with_rows(&registered.source).await?);
             days.extend(self.summarized_days(&registered.source).await?);
         }
         let days: Vec<Day> = days.into_iter().filter(|&day| selection.has_day(day)).collect();
         let mut written = Vec::new();
         for days in days.chunks(32) {
-            written.extend(self.settle_org_days(pending, org, &days.iter().copied().collect(), None).await?);
+            written.extend(
+                self.settle_org_days(pending, org, &days.iter().copied().collect(), None)
+                    .await?,
+            );
         }
         Ok(written)
     }
@@ -237,7 +293,11 @@ impl Lake {
             let all = self.look_at_all_usage(org, days, None).await?;
             let mut changed = all.clone();
             attach(org, &bills, &all, &mut changed);
-            changed.retain(|each| applied.get(&each.key()).is_none_or(|(old, _)| *old != each.fingerprint()));
+            changed.retain(|each| {
+                applied
+                    .get(&each.key())
+                    .is_none_or(|(old, _)| *old != each.fingerprint())
+            });
             if changed.is_empty() {
                 break all;
             }
@@ -245,7 +305,10 @@ impl Lake {
             for inputs in changed {
                 let source = &inputs.registered.source;
                 let rewrites_all = own.is_some_and(|own| own.rewrites_all && own.source == source);
-                let settling = Settling { rewrites_all, ..Settling::new(source, pending) };
+                let settling = Settling {
+                    rewrites_all,
+                    ..Settling::new(source, pending)
+                };
                 let (objects, damage) = or_damage(self.apply_summary(&settling, &inputs)).await?;
                 written.extend(objects);
                 applied.insert(inputs.key(), (inputs.fingerprint(), damage));
@@ -259,7 +322,7 @@ impl Lake {
             for inputs in settled.iter().filter(|inputs| days.first() == Some(&inputs.day)) {
                 match mirror.update(self, &inputs.registered, &days).await {
                     // The other clusters need not wait for this one.
-                    Err(error @ Error::Damaged(_)) => refusal = Some(error),
+                    Err(error) if error.is_damage() => refusal = Some(error),
                     other => other?,
                 }
             }
@@ -279,9 +342,14 @@ impl Lake {
             let asked = account.cloned();
             move |of: &Account, other: Month| other == month && asked.as_ref().is_none_or(|asked| asked == of)
         };
-        let bills =
-            Arc::new(self.bills(org, |other| (month.plus(-2)..=month.plus(2)).contains(&other)).await?);
-        let shown = bills.bills.iter().filter(|bill| is_shown(&bill.summary.account, bill.summary.month));
+        let bills = Arc::new(
+            self.bills(org, |other| (month.plus(-2)..=month.plus(2)).contains(&other))
+                .await?,
+        );
+        let shown = bills
+            .bills
+            .iter()
+            .filter(|bill| is_shown(&bill.summary.account, bill.summary.month));
         let days: BTreeSet<Day> = shown.flat_map(|bill| bill.summary.days.keys().copied()).collect();
         let all = self.look_at_all_usage(org, &days, None).await?;
         let mut reconciliation = Reconciliation::default();
@@ -301,5 +369,8 @@ impl Lake {
 }
 
 fn of_org(org: &OrgId) -> Selection {
-    Selection { org_id: Some(org.clone()), ..Selection::default() }
+    Selection {
+        org_id: Some(org.clone()),
+        ..Selection::default()
+    }
 }

@@ -18,12 +18,14 @@ use serde::{Deserialize, Serialize};
 
 use super::keys::name;
 use super::{Lake, concurrently};
-use crate::calendar::{Day, Month};
-use crate::cloud::{Account, Line, Link, Markups};
-use crate::columnar::flat;
-use crate::error::{Error, Result, blocking};
-use crate::exports::Summary;
-use crate::ids::{ClusterId, Digest, OrgId};
+use crate::base::calendar::{Day, Month};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{ClusterId, Digest, OrgId};
+use crate::base::threads::blocking;
+use crate::bills::files::Summary;
+use crate::bills::{Account, Line};
+use crate::costing::matching::{Link, Markups};
+use crate::tables::flat;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StoredBill {
@@ -44,7 +46,9 @@ pub struct Bills {
 
 impl Bills {
     pub fn on(&self, day: Day) -> impl Iterator<Item = (&StoredBill, Digest)> {
-        self.bills.iter().filter_map(move |bill| Some((bill, *bill.summary.days.get(&day)?)))
+        self.bills
+            .iter()
+            .filter_map(move |bill| Some((bill, *bill.summary.days.get(&day)?)))
     }
 }
 
@@ -53,7 +57,9 @@ impl Lake {
     pub async fn bills(&self, org: &OrgId, wants: impl Fn(Month) -> bool) -> Result<Bills> {
         let listed = self.store.list(&keys::index(org)).await?;
         let named = |kind: &'static str| listed.iter().filter(move |key| name(key).starts_with(kind));
-        let wanted = listed.iter().filter(|key| keys::month_of_bill(key).is_some_and(&wants));
+        let wanted = listed
+            .iter()
+            .filter(|key| keys::month_of_bill(key).is_some_and(&wants));
         let (bills, links, markups) = futures::try_join!(
             concurrently(wanted.map(|key| self.get_json::<StoredBill>(key))),
             concurrently(named("link.").map(|key| self.get_json::<(ClusterId, Link)>(key))),
@@ -61,9 +67,15 @@ impl Lake {
         )?;
         let mut bills: Vec<StoredBill> = bills.into_iter().flatten().collect();
         bills.sort_by_key(|bill| (bill.summary.account.clone(), bill.summary.month));
-        let (links, markups) =
-            (links.into_iter().flatten().collect(), markups.into_iter().flatten().collect());
-        Ok(Bills { bills, links, markups })
+        let (links, markups) = (
+            links.into_iter().flatten().collect(),
+            markups.into_iter().flatten().collect(),
+        );
+        Ok(Bills {
+            bills,
+            links,
+            markups,
+        })
     }
 
     /// The one organisation, or all that have imported a bill.
@@ -113,13 +125,19 @@ impl Lake {
                 return Ok(key);
             }
             // A reissue moves also the days that it does not change, and no fingerprint shows that.
-            match self.get_json::<StoredBill>(&keys::bill(org, account, *month)).await? {
+            match self
+                .get_json::<StoredBill>(&keys::bill(org, account, *month))
+                .await?
+            {
                 Some(now) if now.import != import && now.summary.days.get(&day) == Some(&content) => {
                     import = now.import
                 }
                 _ => {
                     let advice = format!("import the bill of {account} for {month} again");
-                    return Err(Error::damaged(&key, format!("it is missing or has changed; {advice}")));
+                    return Err(Error::damaged(
+                        &key,
+                        format!("it is missing or has changed; {advice}"),
+                    ));
                 }
             }
         }

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::{Bills, StoredBill, keys};
-use crate::calendar::{Day, Month};
-use crate::cloud::Account;
-use crate::columnar::{self, Footer, flat};
-use crate::error::{Error, Result, blocking};
-use crate::ids::{Digest, OrgId};
-use crate::json;
+use crate::base::calendar::{Day, Month};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{Digest, OrgId};
+use crate::base::json;
+use crate::base::threads::blocking;
+use crate::bills::Account;
 use crate::lake::pending::Pending;
 use crate::lake::{Lake, Written};
+use crate::tables;
+use crate::tables::{Footer, flat};
 
 /// The first and the last day on which a billing month can have lines.
 fn reach(month: Month) -> (Day, Day) {
@@ -26,8 +28,10 @@ impl Lake {
         account: &Account,
         month: Month,
     ) -> Result<Vec<Written>> {
-        let (mut written, (first, last)) =
-            (self.settle_bill_table(pending, org, account, month).await?, reach(month));
+        let (mut written, (first, last)) = (
+            self.settle_bill_table(pending, org, account, month).await?,
+            reach(month),
+        );
         written.extend(self.settle_org(pending, org, (Some(first), Some(last))).await?);
         Ok(written)
     }
@@ -42,8 +46,9 @@ impl Lake {
         let (mut written, mut applied) = (Vec::new(), None::<(Bills, Option<Error>)>);
         let (first, last) = reach(month);
         loop {
-            let mut bills =
-                self.bills(org, |other| (month.plus(-2)..=month.plus(2)).contains(&other)).await?;
+            let mut bills = self
+                .bills(org, |other| (month.plus(-2)..=month.plus(2)).contains(&other))
+                .await?;
             bills.bills.retain(|bill| bill.summary.account == *account);
             if let Some((_, damage)) = applied.take().filter(|(old, _)| old.bills == bills.bills) {
                 return damage.map_or(Ok(written), Err);
@@ -53,12 +58,15 @@ impl Lake {
             for day in
                 std::iter::successors(Some(first), |day| Some(day.next())).take_while(|&day| day <= last)
             {
-                let (key, parts) = (keys::table_object(org, account, day), Vec::from_iter(bills.on(day)));
+                let (key, parts) = (
+                    keys::table_object(org, account, day),
+                    Vec::from_iter(bills.on(day)),
+                );
                 if parts.is_empty() && !stored.contains(&key) {
                     continue;
                 }
                 match self.publish_bill_day(pending, org, key, day, &parts).await {
-                    Err(error @ Error::Damaged(_)) => damage = Some(error),
+                    Err(error) if error.is_damage() => damage = Some(error),
                     result => written.extend(result?),
                 }
             }
@@ -89,7 +97,7 @@ impl Lake {
             }
         }
         let stamped =
-            blocking(move || columnar::restamp(&file, &stamped, fingerprint).map(|()| stamped)).await?;
+            blocking(move || tables::restamp(&file, &stamped, fingerprint).map(|()| stamped)).await?;
         self.switch(pending, key, Some(&stamped)).await.map(Some)
     }
 }

@@ -8,12 +8,14 @@ use bytes::Bytes;
 use fastrand::Rng;
 
 use super::store::{Fate, Sabotage, Server, lake_of};
-use crate::error::{Error, Result};
-use crate::exports::{self, Export};
+use crate::base::error::{Error, Result};
+use crate::base::threads::locked;
+use crate::bills::files;
+use crate::bills::files::Export;
 use crate::lake::pending::WRITER_IS_GONE;
-use crate::lake::{Delivery, Lake, locked};
-use crate::payload::{Archive, Input, Limits, Progress, UnpackOptions, unpack};
-use crate::scratch::Scratch;
+use crate::lake::scratch::Scratch;
+use crate::lake::{Delivery, Lake};
+use crate::usage::payload::{Archive, Input, Limits, Progress, UnpackOptions, unpack};
 
 #[derive(Debug, Clone, Copy)]
 enum Job {
@@ -23,7 +25,11 @@ enum Job {
 }
 
 async fn carry_out(lake: Lake, job: Job) -> Result<()> {
-    let (org, input, output) = (Default::default(), lake.scratch().workspace()?, lake.scratch().workspace()?);
+    let (org, input, output) = (
+        Default::default(),
+        lake.scratch().workspace()?,
+        lake.scratch().workspace()?,
+    );
     let write = |name: &str, content: String| std::fs::write(input.path().join(name), content).unwrap();
     match job {
         Job::Deliver(cluster) => {
@@ -42,8 +48,11 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
             let (uuid, id) = (uuid::Uuid::from_u128(cluster.into()), format!("c{cluster}"));
             let manifest = serde_json::json!({"uuid": uuid, "cluster_id": id, "date": "2026-06-03T00:00:00Z", "files": ["pods.csv"]});
             write("manifest.json", manifest.to_string());
-            let options =
-                UnpackOptions { limits: Limits::DEFAULT, rule: lake.rule(), archive: Archive::None };
+            let options = UnpackOptions {
+                limits: Limits::DEFAULT,
+                rule: lake.rule(),
+                archive: Archive::None,
+            };
             let unpacked = unpack(
                 &Input::Folder(input.path().to_owned()),
                 output.path(),
@@ -51,7 +60,13 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
                 &Progress::default(),
             )?;
             let source = lake.source_for(&org, &id.parse().unwrap(), None, true).await?;
-            lake.deliver(&Delivery { source: &source, unpacked: &unpacked, request_id: None }).await.map(drop)
+            lake.deliver(&Delivery {
+                source: &source,
+                unpacked: &unpacked,
+                request_id: None,
+            })
+            .await
+            .map(drop)
         }
         Job::Import(cost) => {
             let mut csv = "SubscriptionId,Currency,Date,ResourceId,Cost,Tags\n".to_owned();
@@ -64,8 +79,11 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
                 csv.extend(rest.map(|rest| format!("s,USD,2026-06-0{day},{rest}\n")));
             }
             write("bill.csv", csv);
-            let export = Export { name: "bill".to_owned(), path: input.path().join("bill.csv") };
-            let bills = exports::read(&[export], output.path(), exports::MEMORY_BYTES)?.1;
+            let export = Export {
+                name: "bill".to_owned(),
+                path: input.path().join("bill.csv"),
+            };
+            let bills = files::read(&[export], output.path(), files::MEMORY_BYTES)?.1;
             lake.import_bills(&org, bills, false).await.map(drop)
         }
     }
@@ -79,11 +97,23 @@ struct Site {
 
 impl Site {
     async fn new() -> Self {
-        let (folder, server) =
-            (tempfile::tempdir().unwrap(), Server { is_direct: true, ..Server::default() });
+        let (folder, server) = (
+            tempfile::tempdir().unwrap(),
+            Server {
+                is_direct: true,
+                ..Server::default()
+            },
+        );
         let scratch = Arc::new(Scratch::create(folder.path()).unwrap());
-        let site = Self { server: Arc::new(Mutex::new(server)), scratch, _folder: folder };
-        site.lake(usize::MAX, Sabotage::None).open_or_create(None).await.unwrap();
+        let site = Self {
+            server: Arc::new(Mutex::new(server)),
+            scratch,
+            _folder: folder,
+        };
+        site.lake(usize::MAX, Sabotage::None)
+            .open_or_create(None)
+            .await
+            .unwrap();
         site
     }
 
@@ -93,7 +123,7 @@ impl Site {
 
     fn tables(&self) -> BTreeMap<String, Bytes> {
         let mut objects = locked(&self.server).objects.clone();
-        objects.retain(|key, _| key.contains("_daily_summary/") || key.contains(crate::cloud::TABLE));
+        objects.retain(|key, _| key.contains("_daily_summary/") || key.contains(crate::bills::TABLE));
         objects
     }
 }
@@ -115,16 +145,26 @@ async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
     loop {
         if !queue.is_empty() && (running.is_empty() || random.u8(..40) == 0) {
             let job = queue.swap_remove(random.usize(..queue.len()));
-            running.insert(started, (job, tokio::spawn(carry_out(site.lake(started, sabotage), job)), false));
+            running.insert(
+                started,
+                (
+                    job,
+                    tokio::spawn(carry_out(site.lake(started, sabotage), job)),
+                    false,
+                ),
+            );
             started += 1;
         }
         tokio::time::sleep(Duration::from_millis(1)).await;
-        for (_, (job, task, has_decided)) in
-            running.extract_if(.., |_, it| it.1.is_finished()).collect::<Vec<_>>()
+        for (_, (job, task, has_decided)) in running
+            .extract_if(.., |_, it| it.1.is_finished())
+            .collect::<Vec<_>>()
         {
             match task.await {
                 Ok(Ok(())) => {}
-                Ok(Err(Error::Unavailable(_))) => queue.extend((!has_decided).then_some(job)),
+                Ok(Err(error)) if error.kind() == crate::base::error::Kind::Unavailable => {
+                    queue.extend((!has_decided).then_some(job))
+                }
                 Err(stopped) if stopped.is_cancelled() => queue.extend((!has_decided).then_some(job)),
                 other => panic!("seed {seed}: {job:?} ended in {other:?}"),
             }
@@ -136,19 +176,31 @@ async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
             |at: usize| server.waiting[at].0.is_write() && server.waiting[at].0.key.contains("/parquet/");
         let lottery = (0..server.waiting.len()).flat_map(|at| vec![at; if is_slow(at) { 1 } else { 60 }]);
         let Some(at) = random.choice(lottery.collect::<Vec<_>>()) else {
-            if queue.is_empty() && running.is_empty() { break } else { continue }
+            if queue.is_empty() && running.is_empty() {
+                break;
+            } else {
+                continue;
+            }
         };
         let is_fault = faults > 0 && random.u32(..if is_slow(at) { 6 } else { 300 }) == 0;
         faults -= u8::from(is_fault);
         let fates = [Fate::ReplyIsLost, Fate::LandsAfterTimeout, Fate::WriterStops];
-        let fate = if is_fault { fates[random.usize(..fates.len())] } else { Fate::Succeeds };
+        let fate = if is_fault {
+            fates[random.usize(..fates.len())]
+        } else {
+            Fate::Succeeds
+        };
         let (request, reply) = server.waiting.remove(at);
-        let mut answer = Err(Error::Unavailable("injected".to_owned()));
+        let mut answer = Err(Error::unavailable("injected".to_owned()));
         if fate == Fate::LandsAfterTimeout {
             server.waiting.push((request, None));
         } else {
             let found = server.apply(&request);
-            answer = if fate == Fate::ReplyIsLost { answer } else { Ok(found) };
+            answer = if fate == Fate::ReplyIsLost {
+                answer
+            } else {
+                Ok(found)
+            };
             if let Some((_, task, has_decided)) = running.get_mut(&request.writer) {
                 let decides = request.key.contains("/manifests/") || request.key.contains("/cloud/index/");
                 *has_decided |= request.is_write() && decides;
@@ -181,10 +233,17 @@ async fn first_wrong_seed(seeds: impl Iterator<Item = u64>, sabotage: Sabotage) 
 
 #[tokio::test(start_paused = true)]
 async fn shared_costs_are_those_of_one_whole_issue_whatever_fails() {
-    assert_eq!(first_wrong_seed(super::seeds().step_by(3), Sabotage::None).await, None);
+    assert_eq!(
+        first_wrong_seed(super::seeds().step_by(3), Sabotage::None).await,
+        None
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn it_catches_bills_without_pending_markers() {
-    assert!(first_wrong_seed(0..120, Sabotage::NoPendingMarker).await.is_some());
+    assert!(
+        first_wrong_seed(0..120, Sabotage::NoPendingMarker)
+            .await
+            .is_some()
+    );
 }

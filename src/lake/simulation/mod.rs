@@ -35,7 +35,10 @@ async fn simulate(seed: u64, sabotage: Sabotage) -> Result<Vec<String>, String> 
             running.push(world.start(queue.swap_remove(random.usize(..queue.len()))));
         }
         let waiting = world.quiesce().await;
-        for writer in running.extract_if(.., |writer| world.has_ended(*writer)).collect::<Vec<_>>() {
+        for writer in running
+            .extract_if(.., |writer| world.has_ended(*writer))
+            .collect::<Vec<_>>()
+        {
             // Kafka redelivers, but nobody repeats a `replay` or a `forget` that was killed.
             let may_be_dropped = world.has_decided(writer) && random.u8(..4) > 0;
             if !world.succeeded(writer).await? && !may_be_dropped {
@@ -44,14 +47,34 @@ async fn simulate(seed: u64, sabotage: Sabotage) -> Result<Vec<String>, String> 
         }
         // Table writes are slow, which is what makes them stale.
         let weight = |index: usize| if waiting[index].changes_table() { 1 } else { 12 };
-        let lottery: Vec<usize> = (0..waiting.len()).flat_map(|index| vec![index; weight(index)]).collect();
-        let Some(request) = random.choice(lottery).map(|index| &waiting[index]) else { continue };
+        let lottery: Vec<usize> = (0..waiting.len())
+            .flat_map(|index| vec![index; weight(index)])
+            .collect();
+        let Some(request) = random.choice(lottery).map(|index| &waiting[index]) else {
+            continue;
+        };
         let is_fault = faults > 0 && random.u32(..if request.changes_table() { 8 } else { 150 }) == 0;
         faults -= u32::from(is_fault);
-        let fates =
-            [Fate::Fails, Fate::ReplyIsLost, Fate::LandsAfterTimeout, Fate::WriterStops, Fate::WriterStops];
-        world.resolve(request, if is_fault { fates[random.usize(..fates.len())] } else { Fate::Succeeds })?;
-        world.pass(chrono::TimeDelta::seconds(if random.u8(..) == 0 { 660 } else { 1 }));
+        let fates = [
+            Fate::Fails,
+            Fate::ReplyIsLost,
+            Fate::LandsAfterTimeout,
+            Fate::WriterStops,
+            Fate::WriterStops,
+        ];
+        world.resolve(
+            request,
+            if is_fault {
+                fates[random.usize(..fates.len())]
+            } else {
+                Fate::Succeeds
+            },
+        )?;
+        world.pass(chrono::TimeDelta::seconds(if random.u8(..) == 0 {
+            660
+        } else {
+            1
+        }));
     }
     world.drain().await?;
     world.check(&history).await?;
@@ -62,8 +85,9 @@ async fn simulate(seed: u64, sabotage: Sabotage) -> Result<Vec<String>, String> 
 async fn the_tables_equal_the_model_whatever_fails() {
     let (mut forgets, mut prunes) = (0, 0);
     for seed in seeds() {
-        let trace =
-            simulate(seed, Sabotage::None).await.unwrap_or_else(|cause| panic!("seed {seed}: {cause}"));
+        let trace = simulate(seed, Sabotage::None)
+            .await
+            .unwrap_or_else(|cause| panic!("seed {seed}: {cause}"));
         forgets += usize::from(trace.iter().any(|step| step.contains("/forgotten")));
         prunes += usize::from(trace.iter().any(|step| step.contains("/before=")));
     }
@@ -82,7 +106,10 @@ async fn a_seed_replays_step_for_step() {
 
 async fn assert_is_caught(sabotage: Sabotage) {
     for seed in 0..120 {
-        if simulate(seed, sabotage).await.is_err_and(|cause| cause.contains("differs from the model")) {
+        if simulate(seed, sabotage)
+            .await
+            .is_err_and(|cause| cause.contains("differs from the model"))
+        {
             return println!("{sabotage:?} is caught by seed {seed}");
         }
     }

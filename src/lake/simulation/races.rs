@@ -19,7 +19,9 @@ async fn stale_write(sabotage: Sabotage, fate: Fate) -> Result<(), String> {
     // A sweep while the older writer may live must leave its marker.
     let sweeper = world.start(Job::Sweep);
     world.run(sweeper, |_| false).await;
-    stale.iter().try_for_each(|request| world.resolve(request, fate))?;
+    stale
+        .iter()
+        .try_for_each(|request| world.resolve(request, fate))?;
     world.drain().await?;
     world.check(&history).await
 }
@@ -27,7 +29,12 @@ async fn stale_write(sabotage: Sabotage, fate: Fate) -> Result<(), String> {
 #[tokio::test(start_paused = true)]
 async fn the_second_look_undoes_a_stale_write() {
     stale_write(Sabotage::None, Fate::Succeeds).await.unwrap();
-    assert!(stale_write(Sabotage::NoSecondLook, Fate::Succeeds).await.unwrap_err().contains("differs"));
+    assert!(
+        stale_write(Sabotage::NoSecondLook, Fate::Succeeds)
+            .await
+            .unwrap_err()
+            .contains("differs")
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -35,7 +42,10 @@ async fn the_marker_undoes_the_stale_write_of_a_writer_that_stopped() {
     for fate in [Fate::WriterStops, Fate::LandsAfterTimeout, Fate::ReplyIsLost] {
         stale_write(Sabotage::None, fate).await.unwrap();
         assert!(
-            stale_write(Sabotage::NoPendingMarker, fate).await.unwrap_err().contains("differs"),
+            stale_write(Sabotage::NoPendingMarker, fate)
+                .await
+                .unwrap_err()
+                .contains("differs"),
             "{fate:?}"
         );
     }
@@ -55,8 +65,11 @@ async fn tarballs_that_race_to_complete_a_manifest_publish_all_its_days() {
     }
     let racers = [world.start(Job::Deliver(2)), world.start(Job::Deliver(3))];
     for racer in racers {
-        let receipts =
-            world.run(racer, |request| request.is_write() && request.key.contains("/manifests/")).await;
+        let receipts = world
+            .run(racer, |request| {
+                request.is_write() && request.key.contains("/manifests/")
+            })
+            .await;
         assert_eq!(receipts.len(), 1);
     }
     world.drain().await.unwrap();
@@ -70,7 +83,11 @@ async fn a_redelivery_does_not_trust_its_receipt() {
     history.upload(1, std::slice::from_ref(&(0..6)));
     let mut world = World::new(&history, Sabotage::NoPendingMarker).await;
     let first = world.start(Job::Deliver(0));
-    let receipt = world.run(first, |request| request.is_write() && request.key.contains("/manifests/")).await;
+    let receipt = world
+        .run(first, |request| {
+            request.is_write() && request.key.contains("/manifests/")
+        })
+        .await;
     world.resolve(&receipt[0], Fate::WriterStops).unwrap();
     world.start(Job::Deliver(0));
     world.drain().await.unwrap();

@@ -10,13 +10,14 @@ use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use tokio::sync::oneshot;
 
-use crate::calendar::Day;
-use crate::error::{Error, Result};
-use crate::ids::Source;
-use crate::lake::{Ambient, Lake, Mirror, Registered, keys, locked};
-use crate::scratch::Scratch;
-use crate::store::{Body, Store};
-use crate::summary::table;
+use crate::base::calendar::Day;
+use crate::base::error::{Error, Result};
+use crate::base::ids::Source;
+use crate::base::threads::locked;
+use crate::costing::summary::table;
+use crate::lake::scratch::Scratch;
+use crate::lake::store::{Body, Store};
+use crate::lake::{Clock, Lake, Registered, SummarySink, keys};
 
 /// The database's copy of a summary has the summary's key under this prefix.
 const DATABASE: &str = "database/";
@@ -92,10 +93,20 @@ impl Server {
             },
             Action::Get | Action::List => {}
         }
-        let matches =
-            |other: &str| if *action == Action::List { other.starts_with(key) } else { other == key };
-        let candidates = self.objects.range(key.clone()..).take_while(|(other, _)| matches(other));
-        candidates.map(|(key, bytes)| (key.clone(), bytes.clone())).collect()
+        let matches = |other: &str| {
+            if *action == Action::List {
+                other.starts_with(key)
+            } else {
+                other == key
+            }
+        };
+        let candidates = self
+            .objects
+            .range(key.clone()..)
+            .take_while(|(other, _)| matches(other));
+        candidates
+            .map(|(key, bytes)| (key.clone(), bytes.clone()))
+            .collect()
     }
 
     pub fn check_database(&self) -> Result<(), String> {
@@ -104,9 +115,9 @@ impl Server {
             let key = key.trim_start_matches(DATABASE);
             self.objects.get(key) != self.objects.get(&format!("{DATABASE}{key}"))
         };
-        summaries
-            .find(differs)
-            .map_or(Ok(()), |key| Err(format!("the database differs from the lake in {key}")))
+        summaries.find(differs).map_or(Ok(()), |key| {
+            Err(format!("the database differs from the lake in {key}"))
+        })
     }
 }
 
@@ -134,16 +145,29 @@ pub fn lake_of(
 
 impl Connection {
     fn new(writer: usize, server: Arc<Mutex<Server>>, sabotage: Sabotage) -> Self {
-        Self { writer, server, sabotage, names: 0.into(), has_switched: false.into(), seen: Mutex::default() }
+        Self {
+            writer,
+            server,
+            sabotage,
+            names: 0.into(),
+            has_switched: false.into(),
+            seen: Mutex::default(),
+        }
     }
 
     async fn send(&self, key: &str, action: Action) -> Result<Found> {
-        let request = Request { writer: self.writer, key: key.to_owned(), action };
+        let request = Request {
+            writer: self.writer,
+            key: key.to_owned(),
+            action,
+        };
         if self.sabotage == Sabotage::NoPendingMarker && key.starts_with(&keys::pending()) {
             return Ok(Found::new());
         }
         let is_blind = self.sabotage == Sabotage::NoSecondLook && self.has_switched.load(Relaxed);
-        if let Some(seen) = locked(&self.seen).get(key).filter(|_| is_blind && request.action == Action::List)
+        if let Some(seen) = locked(&self.seen)
+            .get(key)
+            .filter(|_| is_blind && request.action == Action::List)
         {
             return Ok(seen.clone());
         }
@@ -162,7 +186,7 @@ impl Connection {
     }
 }
 
-impl Ambient for Connection {
+impl Clock for Connection {
     fn now(&self) -> DateTime<Utc> {
         locked(&self.server).now
     }
@@ -173,17 +197,23 @@ impl Ambient for Connection {
 }
 
 #[async_trait]
-impl Mirror for Connection {
+impl SummarySink for Connection {
     async fn update(&self, _: &Lake, registered: &Registered, days: &[Day]) -> Result<()> {
         for &day in days {
             let summary = keys::table_object(&registered.source, table::NAME, day);
-            self.send(&format!("{DATABASE}{summary}"), Action::Publish).await?;
+            self.send(&format!("{DATABASE}{summary}"), Action::Publish)
+                .await?;
         }
         Ok(())
     }
 
     async fn days(&self, source: &Source) -> Result<Vec<Day>> {
-        let copies = self.list(&format!("{DATABASE}{}", keys::table_of_source(source, table::NAME))).await?;
+        let copies = self
+            .list(&format!(
+                "{DATABASE}{}",
+                keys::table_of_source(source, table::NAME)
+            ))
+            .await?;
         Ok(copies
             .iter()
             .filter_map(|key| keys::day_of_table_object(source, table::NAME, &key[DATABASE.len()..]))
@@ -221,15 +251,27 @@ impl Store for Connection {
     }
 
     async fn tail(&self, key: &str, length: u64) -> Result<Option<Bytes>> {
-        Ok(self.get(key).await?.map(|bytes| bytes.slice(bytes.len().saturating_sub(length as usize)..)))
+        Ok(self
+            .get(key)
+            .await?
+            .map(|bytes| bytes.slice(bytes.len().saturating_sub(length as usize)..)))
     }
 
     async fn fetch(&self, key: &str, to: &Path) -> Result<bool> {
-        let written = self.get(key).await?.map(|bytes| std::fs::write(to, bytes)).transpose();
+        let written = self
+            .get(key)
+            .await?
+            .map(|bytes| std::fs::write(to, bytes))
+            .transpose();
         Ok(written.map_err(Error::scratch)?.is_some())
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        Ok(self.send(prefix, Action::List).await?.into_iter().map(|(key, _)| key).collect())
+        Ok(self
+            .send(prefix, Action::List)
+            .await?
+            .into_iter()
+            .map(|(key, _)| key)
+            .collect())
     }
 }

@@ -14,12 +14,13 @@ use tokio::task::JoinHandle;
 
 use super::model::{DAYS, History, Job, Row, Tarball, manifest_uuid};
 use super::store::{Action, Fate, Request, Sabotage, Server, lake_of};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::threads::locked;
 use crate::lake::pending::WRITER_IS_GONE;
-use crate::lake::{Change, DatedModel, Delivery, Lake, Registered, Selection, keys, locked};
-use crate::payload::{Archive, Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
-use crate::reports::EffectiveUsage;
-use crate::scratch::Scratch;
+use crate::lake::scratch::Scratch;
+use crate::lake::{Change, DatedModel, Delivery, Lake, Registered, Selection, keys};
+use crate::tables::reports::EffectiveUsage;
+use crate::usage::payload::{Archive, Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
 
 pub struct World {
     server: Arc<Mutex<Server>>,
@@ -43,15 +44,28 @@ impl World {
     pub async fn new(history: &History, sabotage: Sabotage) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let scratch = Arc::new(Scratch::create(folder.path()).unwrap());
-        let server = Arc::new(Mutex::new(Server { is_direct: true, ..Server::default() }));
+        let server = Arc::new(Mutex::new(Server {
+            is_direct: true,
+            ..Server::default()
+        }));
         let lake = lake_of(usize::MAX, &server, Sabotage::None, &scratch);
         lake.open_or_create(None).await.unwrap();
         let cluster_id = "simulated".parse().unwrap();
-        let source = lake.source_for(&Default::default(), &cluster_id, None, true).await.unwrap();
+        let source = lake
+            .source_for(&Default::default(), &cluster_id, None, true)
+            .await
+            .unwrap();
         locked(&server).is_direct = false;
-        let payloads =
-            history.tarballs.iter().map(|tarball| Arc::new(unpack_tarball(tarball, &scratch))).collect();
-        let registered = Registered { source, cluster_id, alias: None };
+        let payloads = history
+            .tarballs
+            .iter()
+            .map(|tarball| Arc::new(unpack_tarball(tarball, &scratch)))
+            .collect();
+        let registered = Registered {
+            source,
+            cluster_id,
+            alias: None,
+        };
         Self {
             server,
             sabotage,
@@ -71,53 +85,89 @@ impl World {
         let task = tokio::spawn(async move {
             match job {
                 Job::Deliver(index) => {
-                    let delivery =
-                        Delivery { source: &registered.source, unpacked: &payloads[index], request_id: None };
+                    let delivery = Delivery {
+                        source: &registered.source,
+                        unpacked: &payloads[index],
+                        request_id: None,
+                    };
                     lake.deliver(&delivery).await.map(drop)
                 }
-                Job::Forget(manifest) => {
-                    lake.forget(&registered, Some(manifest_uuid(manifest)), false).await.map(drop)
-                }
-                Job::PruneMay => lake.prune(None, "2026-06".parse().unwrap(), false).await.map(drop),
-                Job::SwitchToMax => {
-                    lake.rebuild(&Selection::default(), Some(EffectiveUsage::Max)).await.map(drop)
-                }
+                Job::Forget(manifest) => lake
+                    .forget(&registered, Some(manifest_uuid(manifest)), false)
+                    .await
+                    .map(drop),
+                Job::PruneMay => lake
+                    .prune(None, "2026-06".parse().unwrap(), false)
+                    .await
+                    .map(drop),
+                Job::SwitchToMax => lake
+                    .rebuild(&Selection::default(), Some(EffectiveUsage::Max))
+                    .await
+                    .map(drop),
                 Job::SetPrices => {
-                    let model =
-                        crate::cost::parse(br#"{"supplementary": {"cpu_core_usage_per_hour": 3600}}"#)
-                            .unwrap();
-                    let dated = DatedModel { cluster: None, from: None, set_at: Default::default(), model };
-                    lake.change_settings(&registered.source.org_id, Change::CostModel(dated)).await.map(drop)
+                    let model = crate::costing::pricing::parse(
+                        br#"{"supplementary": {"cpu_core_usage_per_hour": 3600}}"#,
+                    )
+                    .unwrap();
+                    let dated = DatedModel {
+                        cluster: None,
+                        from: None,
+                        set_at: Default::default(),
+                        model,
+                    };
+                    lake.change_settings(&registered.source.org_id, Change::CostModel(dated))
+                        .await
+                        .map(drop)
                 }
                 Job::Sweep => lake.recheck_all().await,
             }
         });
-        self.writers.push(Writer { job, task, has_decided: false });
+        self.writers.push(Writer {
+            job,
+            task,
+            has_decided: false,
+        });
         self.writers.len() - 1
     }
 
     /// Lets every writer run until it waits for the store. Paused time moves only when nothing else can.
     pub async fn quiesce(&self) -> Vec<Request> {
         tokio::time::sleep(Duration::from_millis(1)).await;
-        let mut waiting: Vec<Request> =
-            locked(&self.server).waiting.iter().map(|(request, _)| request.clone()).collect();
+        let mut waiting: Vec<Request> = locked(&self.server)
+            .waiting
+            .iter()
+            .map(|(request, _)| request.clone())
+            .collect();
         waiting.sort();
         waiting
     }
 
     pub fn resolve(&mut self, request: &Request, fate: Fate) -> Result<(), String> {
-        self.trace.push(format!("{} {fate:?} {} {}", request.writer, request.is_write(), request.key));
+        self.trace.push(format!(
+            "{} {fate:?} {} {}",
+            request.writer,
+            request.is_write(),
+            request.key
+        ));
         let mut server = locked(&self.server);
-        let position = server.waiting.iter().position(|(other, _)| other == request).unwrap();
+        let position = server
+            .waiting
+            .iter()
+            .position(|(other, _)| other == request)
+            .unwrap();
         let (_, reply) = server.waiting.remove(position);
         let writer = &mut self.writers[request.writer];
-        let mut answer = Err(Error::Unavailable("injected".to_owned()));
+        let mut answer = Err(Error::unavailable("injected".to_owned()));
         match fate {
             Fate::Fails => {}
             Fate::LandsAfterTimeout => server.waiting.push((request.clone(), None)),
             Fate::Succeeds | Fate::ReplyIsLost | Fate::WriterStops => {
                 let found = server.apply(request);
-                answer = if fate == Fate::ReplyIsLost { answer } else { Ok(found) };
+                answer = if fate == Fate::ReplyIsLost {
+                    answer
+                } else {
+                    Ok(found)
+                };
                 let decides = ["/manifests/", "/retractions/", "/settings/", "/lake.json"]
                     .iter()
                     .any(|part| request.key.contains(part));
@@ -139,8 +189,12 @@ impl World {
     /// Serves one writer until it ends, or until all that it waits for is what `holds` names.
     pub async fn run(&mut self, writer: usize, holds: impl Fn(&Request) -> bool) -> Vec<Request> {
         loop {
-            let own: Vec<Request> =
-                self.quiesce().await.into_iter().filter(|request| request.writer == writer).collect();
+            let own: Vec<Request> = self
+                .quiesce()
+                .await
+                .into_iter()
+                .filter(|request| request.writer == writer)
+                .collect();
             match own.iter().find(|request| !holds(request)) {
                 Some(request) => self.resolve(request, Fate::Succeeds).unwrap(),
                 None => return own,
@@ -164,7 +218,7 @@ impl World {
     pub async fn succeeded(&mut self, writer: usize) -> Result<bool, String> {
         match (&mut self.writers[writer].task).await {
             Ok(Ok(())) => Ok(true),
-            Ok(Err(Error::Unavailable(_))) => Ok(false),
+            Ok(Err(error)) if error.kind() == crate::base::error::Kind::Unavailable => Ok(false),
             Err(stopped) if stopped.is_cancelled() => Ok(false),
             other => Err(format!("{:?} ended in {other:?}", self.writers[writer].job)),
         }
@@ -193,10 +247,15 @@ impl World {
         let days = DAYS.iter().enumerate().filter_map(|(index, day)| {
             Some((
                 index,
-                objects.get(&keys::table_object(&self.registered.source, name, day.parse().unwrap()))?,
+                objects.get(&keys::table_object(
+                    &self.registered.source,
+                    name,
+                    day.parse().unwrap(),
+                ))?,
             ))
         });
-        days.flat_map(|(day, bytes)| rows_of(bytes).into_iter().map(move |row| (day, row))).collect()
+        days.flat_map(|(day, bytes)| rows_of(bytes).into_iter().map(move |row| (day, row)))
+            .collect()
     }
 
     pub async fn check(&self, history: &History) -> Result<(), String> {
@@ -208,7 +267,12 @@ impl World {
         hourly.sort_unstable();
         let daily = hourly.chunk_by(|left, right| (left.0, left.1) == (right.0, right.1));
         let daily = daily.map(|rows| {
-            (rows[0].0, rows[0].1, rows.iter().map(|row| row.2).sum(), rows.iter().map(|row| row.3).sum())
+            (
+                rows[0].0,
+                rows[0].1,
+                rows.iter().map(|row| row.2).sum(),
+                rows.iter().map(|row| row.3).sum(),
+            )
         });
         for (table, wanted) in [
             ("openshift_pod_usage_line_items_daily", daily.collect()),
@@ -226,7 +290,9 @@ impl World {
             let mut actual: Vec<_> = self.table(table).iter().map(cells).collect();
             actual.sort_unstable();
             if actual != wanted {
-                return Err(format!("{table} differs from the model: {actual:?} instead of {wanted:?}"));
+                return Err(format!(
+                    "{table} differs from the model: {actual:?} instead of {wanted:?}"
+                ));
             }
         }
         self.check_summaries(history, &expected)?;
@@ -236,17 +302,26 @@ impl World {
 
     /// By day: the project's usage and effective usage in core-seconds, and its cost.
     fn check_summaries(&self, history: &History, expected: &[Row]) -> Result<(), String> {
-        let (mut wanted, mut actual) =
-            (BTreeMap::<usize, [u64; 3]>::new(), BTreeMap::<usize, [u64; 3]>::new());
+        let (mut wanted, mut actual) = (
+            BTreeMap::<usize, [u64; 3]>::new(),
+            BTreeMap::<usize, [u64; 3]>::new(),
+        );
         let add = |sums: &mut [u64; 3], terms: [u64; 3]| {
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term)
         };
         for row in expected {
-            let cost = if history.jobs.contains(&Job::SetPrices) { row.usage } else { 0 };
-            add(wanted.entry(row.hour / 3).or_default(), [row.usage, history.effective(row.usage), cost]);
+            let cost = if history.jobs.contains(&Job::SetPrices) {
+                row.usage
+            } else {
+                0
+            };
+            add(
+                wanted.entry(row.hour / 3).or_default(),
+                [row.usage, history.effective(row.usage), cost],
+            );
         }
         for (day, row) in self
-            .table(crate::summary::table::NAME)
+            .table(crate::costing::summary::table::NAME)
             .iter()
             .filter(|(_, row)| row["namespace"] == Field::Str("ns".to_owned()))
         {
@@ -263,7 +338,9 @@ impl World {
         if actual == wanted {
             Ok(())
         } else {
-            Err(format!("the summary differs from the model: {actual:?} instead of {wanted:?}"))
+            Err(format!(
+                "the summary differs from the model: {actual:?} instead of {wanted:?}"
+            ))
         }
     }
 
@@ -286,7 +363,10 @@ impl World {
             }
         }
         let server = locked(&self.server);
-        let left = server.objects.keys().find(|key| unwanted.iter().any(|part| key.contains(part)));
+        let left = server
+            .objects
+            .keys()
+            .find(|key| unwanted.iter().any(|part| key.contains(part)));
         left.map_or(Ok(()), |key| Err(format!("{key} is left behind")))
     }
 
@@ -304,19 +384,34 @@ fn unpack_tarball(tarball: &Tarball, scratch: &Scratch) -> Unpacked {
         "files": tarball.listed,
     });
     std::fs::write(input.path().join("manifest.json"), manifest.to_string()).unwrap();
-    tarball.files.iter().for_each(|file| std::fs::write(input.path().join(&file.name), file.csv()).unwrap());
-    let options =
-        UnpackOptions { limits: Limits::DEFAULT, rule: EffectiveUsage::Min, archive: Archive::Elsewhere };
-    unpack(&Input::Folder(input.path().to_owned()), &output, &options, &Progress::default()).unwrap()
+    tarball
+        .files
+        .iter()
+        .for_each(|file| std::fs::write(input.path().join(&file.name), file.csv()).unwrap());
+    let options = UnpackOptions {
+        limits: Limits::DEFAULT,
+        rule: EffectiveUsage::Min,
+        archive: Archive::Elsewhere,
+    };
+    unpack(
+        &Input::Folder(input.path().to_owned()),
+        &output,
+        &options,
+        &Progress::default(),
+    )
+    .unwrap()
 }
 
 fn rows_of(bytes: &Bytes) -> Vec<BTreeMap<String, Field>> {
     let rows = RowIter::from_file_into(Box::new(SerializedFileReader::new(bytes.clone()).unwrap()));
-    rows.map(|row| row.unwrap().into_columns().into_iter().collect()).collect()
+    rows.map(|row| row.unwrap().into_columns().into_iter().collect())
+        .collect()
 }
 
 fn number(row: &BTreeMap<String, Field>, column: &str) -> u64 {
-    let Field::Double(value) = row[column] else { panic!("{column} is not a double") };
+    let Field::Double(value) = row[column] else {
+        panic!("{column} is not a double")
+    };
     value as u64
 }
 
@@ -326,7 +421,10 @@ fn check_as_a_reader(key: &str, bytes: &Bytes) -> Result<(), String> {
     for row in rows_of(bytes) {
         let usage = number(&row, "pod_usage_cpu_core_seconds");
         if !seen.insert(usage)
-            || *suppliers.entry(row["interval_start"].to_string()).or_insert(usage / 1000) != usage / 1000
+            || *suppliers
+                .entry(row["interval_start"].to_string())
+                .or_insert(usage / 1000)
+                != usage / 1000
         {
             return Err(format!("a reader of {key} sees the hour of row {usage} twice"));
         }

@@ -20,7 +20,11 @@ fn billed_by_day(lake: &Lake) -> Vec<String> {
     let total = |(key, file): (&String, &bytes::Bytes)| {
         let rows = crate::support::tables::rows_of(file.clone());
         let day = key.split_once("month=").unwrap().1.replace("/day=", "-");
-        format!("{} {}", &day[..5], sums(rows.iter(), "amortised_cost", &[]).concat())
+        format!(
+            "{} {}",
+            &day[..5],
+            sums(rows.iter(), "amortised_cost", &[]).concat()
+        )
     };
     days.files_of(LINES).map(total).collect()
 }
@@ -32,11 +36,20 @@ fn every_form_of_an_export_gives_the_same_table() {
         let expected = tables_of(&[csv.as_bytes()]);
         let lines: Vec<&str> = csv.split_inclusive('\n').collect();
         let (start, rest) = (lines[..2].concat(), [&lines[..1], &lines[2..]].concat().concat());
-        let resaved = format!("\u{FEFF}June's bill,,\r\n\r\n{},,,\r\n", csv.replace('\n', "\r\n"));
+        let resaved = format!(
+            "\u{FEFF}June's bill,,\r\n\r\n{},,,\r\n",
+            csv.replace('\n', "\r\n")
+        );
         assert_eq!(tables_of(&[&gzip(csv.as_bytes())]), expected);
-        assert_eq!(tables_of(&[&std::fs::read(sample(&format!("{cloud}.parquet"))).unwrap()]), expected);
+        assert_eq!(
+            tables_of(&[&std::fs::read(sample(&format!("{cloud}.parquet"))).unwrap()]),
+            expected
+        );
         assert_eq!(tables_of(&[rest.as_bytes(), start.as_bytes()]), expected);
-        assert_eq!(tables_of(&[resaved.replace(",012345678901,", ",12345678901,").as_bytes()]), expected);
+        assert_eq!(
+            tables_of(&[resaved.replace(",012345678901,", ",12345678901,").as_bytes()]),
+            expected
+        );
     }
 }
 
@@ -52,10 +65,17 @@ fn an_import_replaces_its_accounts_month_and_repeating_it_changes_nothing() {
     import(&lake, &late).exits(0).says("2026-07");
     assert_eq!(billed_by_day(&lake), ["06-01 27.08"]);
 
-    let reissue = first.replace("Usage,2026-06-01", "Usage,2026-06-02").replace("4.80", "5");
-    lake.run(&["bill", "import", "--dry-run", &lake.file(&reissue)]).exits(0).says("replaced");
+    let reissue = first
+        .replace("Usage,2026-06-01", "Usage,2026-06-02")
+        .replace("4.80", "5");
+    lake.run(&["bill", "import", "--dry-run", &lake.file(&reissue)])
+        .exits(0)
+        .says("replaced");
     assert_eq!(billed_by_day(&lake), ["06-01 27.08"]);
-    import(&lake, reissue).exits(0).says("replaced").complains("loses 1 day");
+    import(&lake, reissue)
+        .exits(0)
+        .says("replaced")
+        .complains("loses 1 day");
     assert_eq!(billed_by_day(&lake), ["06-01 13.54", "06-02 13.94"]);
     assert_eq!(lake.keys_with("/cloud/lines/").len(), 2);
 }
@@ -75,14 +95,25 @@ fn bad_input_is_named_and_the_stored_bill_stays() {
     import(&lake, &good).exits(0);
     let (stored, azure, packed) = (lake.everything(), sample_text("azure.csv"), gzip(good.as_bytes()));
     let parquet = std::fs::read(sample("aws.parquet")).unwrap();
-    let utf16: Vec<u8> = format!("\u{FEFF}{good}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{FEFF}{good}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let cases: [(Vec<u8>, &str); 17] = [
         (
-            sample_text("gcp.csv").replace("4638564679680000", "4.6 PB").into(),
+            sample_text("gcp.csv")
+                .replace("4638564679680000", "4.6 PB")
+                .into(),
             "line 4: usage.amount \"4.6 PB\"",
         ),
-        ("name,age\nAda,36\n".into(), "unknown format: the columns \"name,age\""),
-        (good.replace("UnblendedCost", "Price").into(), "AWS CUR, but has no column lineItem/UnblendedCost"),
+        (
+            "name,age\nAda,36\n".into(),
+            "unknown format: the columns \"name,age\"",
+        ),
+        (
+            good.replace("UnblendedCost", "Price").into(),
+            "AWS CUR, but has no column lineItem/UnblendedCost",
+        ),
         (
             good.replace("0.15", "\"0,15\"").into(),
             "line 4: lineItem/UnblendedCost \"0,15\" has a decimal comma",
@@ -92,27 +123,44 @@ fn bad_input_is_named_and_the_stored_bill_stays() {
             "line 5: lineItem/UnblendedCost \"$0.24\" is not a plain number",
         ),
         (
-            good.replace("Usage,2026-06-01T00:00:00Z", "Usage,1/6/26 0:00").into(),
+            good.replace("Usage,2026-06-01T00:00:00Z", "Usage,1/6/26 0:00")
+                .into(),
             "line 2: lineItem/UsageStartDate",
         ),
-        (good.replace("012345678901,2026", "1.23457E+10,2026").into(), "as a spreadsheet does"),
-        (good.replace(",Usage,", ",DiscountedUsage,").into(), "needs the column reservation/EffectiveCost"),
+        (
+            good.replace("012345678901,2026", "1.23457E+10,2026").into(),
+            "as a spreadsheet does",
+        ),
+        (
+            good.replace(",Usage,", ",DiscountedUsage,").into(),
+            "needs the column reservation/EffectiveCost",
+        ),
         (good.replace(',', ";").into(), "separated by semicolons"),
-        (good[..good.len() - 20].into(), "line 7: it has 13 cells where the header has 17"),
+        (
+            good[..good.len() - 20].into(),
+            "line 7: it has 13 cells where the header has 17",
+        ),
         (good.lines().next().unwrap().into(), "no rows"),
         (Vec::new(), "it is empty"),
         (utf16, "UTF-16"),
         (packed[..packed.len() - 4].into(), "cannot be read"),
         (parquet[..parquet.len() / 2].into(), "cannot be read"),
-        (azure.replace("06/01", "01/06").replace("06/30", "30/06").into(), "with the month first"),
+        (
+            azure.replace("06/01", "01/06").replace("06/30", "30/06").into(),
+            "with the month first",
+        ),
         (azure.chars().map(|letter| letter as u8).collect(), "line 2: Tags"),
     ];
     for (content, cause) in cases {
         import(&lake, content).exits(1).complains(cause);
     }
     let changed = lake.file(good.replace("4.80", "9"));
-    lake.run(&["bill", "import", &changed, &lake.file("a,b\n")]).exits(1).complains("unknown format");
-    lake.run(&["bill", "import", &changed, &changed]).exits(1).complains("billed twice");
+    lake.run(&["bill", "import", &changed, &lake.file("a,b\n")])
+        .exits(1)
+        .complains("unknown format");
+    lake.run(&["bill", "import", &changed, &changed])
+        .exits(1)
+        .complains("billed twice");
     lake.run(&["bill", "import", &changed, "absent.csv"])
         .exits(2)
         .complains("absent.csv: there is no such file");
@@ -131,7 +179,9 @@ fn verify_repairs_the_table_and_importing_again_repairs_the_lines() {
     for key in [lake.keys_with("/cloud/lines/"), lake.keys_with(LINES)].concat() {
         std::fs::write(lake.root().join(key), "damaged").unwrap();
     }
-    lake.run(&["bill", "show"]).exits(1).complains("import the bill of aws:012345678901 for 2026-06 again");
+    lake.run(&["bill", "show"])
+        .exits(1)
+        .complains("import the bill of aws:012345678901 for 2026-06 again");
     import(&lake, &bill).exits(0);
     assert_eq!(lake.objects().tables(), tables);
     lake.run(&["bill", "show"]).exits(0);
@@ -150,10 +200,19 @@ fn pruning_removes_old_bills_for_good() {
 #[ignore = "needs MinIO: run scripts/test"]
 fn servers_give_the_export_and_hold_the_lake() {
     let (lake, reference, key) = (Lake::on_minio(), Lake::new(), unique("exports/cur"));
-    block_on(minio().put(&key.as_str().into(), gzip(sample_text("aws.csv").as_bytes()).into())).unwrap();
-    lake.run(&["bill", "import", &format!("s3://lake/{key}")]).exits(0);
-    lake.run(&["bill", "import", "s3://lake/absent"]).exits(2).complains("no such object");
+    block_on(minio().put(
+        &key.as_str().into(),
+        gzip(sample_text("aws.csv").as_bytes()).into(),
+    ))
+    .unwrap();
+    lake.run(&["bill", "import", &format!("s3://lake/{key}")])
+        .exits(0);
+    lake.run(&["bill", "import", "s3://lake/absent"])
+        .exits(2)
+        .complains("no such object");
     import(&reference, sample_text("aws.csv")).exits(0);
-    [&lake, &reference].iter().for_each(|lake| drop(lake.accept(&example_cluster())));
+    [&lake, &reference]
+        .iter()
+        .for_each(|lake| drop(lake.accept(&example_cluster())));
     assert_eq!(lake.objects().tables(), reference.objects().tables());
 }

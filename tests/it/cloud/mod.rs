@@ -35,7 +35,10 @@ fn pods(nodes: &[(&str, &str, &str, u64)]) -> String {
     for hour in JUNE_FIRST {
         for (node, id, namespace, cores) in nodes {
             let (cpu, memory, size) = (cores * 3600, cores * 3600 * (2 << 30), 16u64 << 30);
-            let used = format!("{cpu},{cpu},{cpu},{memory},{memory},{memory},4,14400,{size},{}", size * 3600);
+            let used = format!(
+                "{cpu},{cpu},{cpu},{memory},{memory},{memory},4,14400,{size},{}",
+                size * 3600
+            );
             csv += &format!(
                 "{},{node},{namespace},web,{used},worker,{id},label_app:{namespace}\n",
                 period(hour)
@@ -53,17 +56,21 @@ fn example_cluster() -> Vec<u8> {
         persistentvolumeclaim_usage_byte_seconds,persistentvolume_labels,persistentvolumeclaim_labels\n"
         .to_owned();
     let (size, held) = (20u64 << 30, (20u64 << 30) * 3600);
-    storage.extend(
-        JUNE_FIRST.map(|hour| {
-            format!("{},shop,web,data,pvc-d1,gp3,vol-d1,{size},{held},{held},0,,\n", period(hour))
-        }),
-    );
+    storage.extend(JUNE_FIRST.map(|hour| {
+        format!(
+            "{},shop,web,data,pvc-d1,gp3,vol-d1,{size},{held},{held},0,,\n",
+            period(hour)
+        )
+    }));
     let pods = pods(&[("node-a", "i-aaa1", "shop", 1), ("node-b", "i-bbb2", "batch", 2)]);
     Upload::new(1).file(pods).file(storage).bytes()
 }
 
 fn second_cluster() -> Vec<u8> {
-    Upload::new(2).with("cluster_id", "cluster-b").file(pods(&[("node-c", "i-ccc3", "shop", 4)])).bytes()
+    Upload::new(2)
+        .with("cluster_id", "cluster-b")
+        .file(pods(&[("node-c", "i-ccc3", "shop", 4)]))
+        .bytes()
 }
 
 /// The example's bill, in which the second cluster's node takes the place of the bucket.
@@ -74,13 +81,21 @@ fn bill_of_both() -> String {
 /// Exact sums of a decimal column over the rows that have a cloud cost, by some other columns.
 fn cloud_sums(lake: &Lake, column: &str, by: &[&str]) -> Vec<String> {
     let rows = lake.objects().rows(SUMMARY);
-    sums(rows.iter().filter(|row| !row["infrastructure_raw_cost"].is_null()), column, by)
+    sums(
+        rows.iter()
+            .filter(|row| !row["infrastructure_raw_cost"].is_null()),
+        column,
+        by,
+    )
 }
 
 fn sums<'a>(rows: impl Iterator<Item = &'a Row>, column: &str, by: &[&str]) -> Vec<String> {
     let mut sums: BTreeMap<String, i128> = BTreeMap::new();
     for row in rows {
-        let key: String = by.iter().map(|name| format!("{} ", row[*name].as_str().unwrap_or("-"))).collect();
+        let key: String = by
+            .iter()
+            .map(|name| format!("{} ", row[*name].as_str().unwrap_or("-")))
+            .collect();
         let amount = row[column].as_str().unwrap_or("0").replace('.', "");
         *sums.entry(key).or_default() += amount.parse::<i128>().unwrap();
     }

@@ -7,13 +7,22 @@ use crate::support::required_variable;
 
 /// With `-w` and nowhere to upload to, nise only writes files in its working folder.
 fn generate(lake: &Lake, kind: &str, options: &[&str]) -> Vec<PathBuf> {
-    let (folder, settings) =
-        (lake.path(kind), format!("{}/testdata/nise/{kind}.yml", env!("CARGO_MANIFEST_DIR")));
+    let (folder, settings) = (
+        lake.path(kind),
+        format!("{}/testdata/nise/{kind}.yml", env!("CARGO_MANIFEST_DIR")),
+    );
     std::fs::create_dir(&folder).unwrap();
     let mut nise = lake.command_of(&required_variable("OCP_USAGE_TEST_NISE"));
     nise.current_dir(&folder).env("AWS_EC2_METADATA_DISABLED", "true");
-    Ran::of(nise.args(["report", kind, "--static-report-file", &settings, "-w"]).args(options)).exits(0);
-    std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+    Ran::of(
+        nise.args(["report", kind, "--static-report-file", &settings, "-w"])
+            .args(options),
+    )
+    .exits(0);
+    std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 #[test]
@@ -21,17 +30,28 @@ fn generate(lake: &Lake, kind: &str, options: &[&str]) -> Vec<PathBuf> {
 fn each_clouds_bill_imports_and_matches() {
     let workshop = Lake::new();
     let reports = generate(&workshop, "ocp", &["--ocp-cluster-id", "cluster-a"]);
-    let usage = reports.iter().fold(Upload::new(1), |upload, file| upload.file(std::fs::read(file).unwrap()));
+    let usage = reports.iter().fold(Upload::new(1), |upload, file| {
+        upload.file(std::fs::read(file).unwrap())
+    });
     for (cloud, options, network) in [("aws", &[][..], 1.92), ("azure", &[], 0.0), ("gcp", &["-r"], 0.0)] {
         let lake = Lake::new();
         // nise's usage is random, and never above the request.
-        lake.replay(&usage.bytes(), &["--effective-usage", "max"]).exits(0);
-        Ran::of(lake.command(&["bill", "import"]).args(generate(&workshop, cloud, options))).exits(0);
+        lake.replay(&usage.bytes(), &["--effective-usage", "max"])
+            .exits(0);
+        Ran::of(
+            lake.command(&["bill", "import"])
+                .args(generate(&workshop, cloud, options)),
+        )
+        .exits(0);
 
         // Two days of two machines at 12 a day, and of a disk at 0.384 of which a quarter is claimed.
         let costs = cloud_sums(&lake, "cloud_amortised_cost", &["namespace", "data_source"]);
-        let cost_of =
-            |name| costs.iter().find_map(|row| row.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0.0f64);
+        let cost_of = |name| {
+            costs
+                .iter()
+                .find_map(|row| row.strip_prefix(name)?.trim().parse().ok())
+                .unwrap_or(0.0f64)
+        };
         for (name, expected) in [
             ("billing Pod", 6.0),
             ("search Pod", 12.0),

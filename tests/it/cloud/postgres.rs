@@ -9,10 +9,19 @@ fn projects(cloud: &str) -> String {
 #[ignore = "needs PostgreSQL: run scripts/test"]
 fn each_clouds_tables_follow_its_bill() {
     let (lake, database) = (Lake::new(), Database::new());
-    let run = |arguments: &[&str]| lake.run(&[arguments, &["--postgres", &database.url]].concat()).exits(0);
+    let run = |arguments: &[&str]| {
+        lake.run(&[arguments, &["--postgres", &database.url]].concat())
+            .exits(0)
+    };
     let query = |sql: &str| database.query(sql);
     run(&["replay", &lake.file(example_cluster())]);
-    run(&["bill", "import", &sample("aws.csv"), &sample("azure.csv"), &sample("gcp.csv")]);
+    run(&[
+        "bill",
+        "import",
+        &sample("aws.csv"),
+        &sample("azure.csv"),
+        &sample("gcp.csv"),
+    ]);
     run(&["bill", "markup", AWS_ACCOUNT, "10"]);
 
     let amounts =
@@ -66,7 +75,9 @@ fn each_clouds_tables_follow_its_bill() {
     for table in ["", "_by_node", "_by_project"] {
         let moved = "trim_scale(infrastructure_data_out_gigabytes), trim_scale(infrastructure_raw_cost)";
         assert_eq!(
-            query(&format!("SELECT {moved} FROM reporting_ocp_network_summary{table}_p")),
+            query(&format!(
+                "SELECT {moved} FROM reporting_ocp_network_summary{table}_p"
+            )),
             ["24|0.264"]
         );
     }
@@ -78,7 +89,11 @@ fn each_clouds_tables_follow_its_bill() {
     assert_eq!(refilled.contents(), database.contents());
 
     run(&["bill", "forget", AWS_ACCOUNT, "2026-06"]);
-    for table in [&projects("aws"), "reporting_ocpaws_daily_summary_p", "reporting_ocp_network_summary_p"] {
+    for table in [
+        &projects("aws"),
+        "reporting_ocpaws_daily_summary_p",
+        "reporting_ocp_network_summary_p",
+    ] {
         assert_eq!(query(&format!("SELECT count(*) FROM {table}")), ["0"]);
     }
     assert_eq!(query(&total), ["19.19"]);

@@ -20,7 +20,14 @@ fn set_model(lake: &Lake, markup: u32, distribution: &str) {
         "markup": {"value": markup, "unit": "percent"},
         "distribution_info": {"distribution_type": distribution, "worker_cost": true, "platform_cost": true},
     });
-    lake.run(&["cost-model", "set", &lake.file(model.to_string()), "--from", "all"]).exits(0);
+    lake.run(&[
+        "cost-model",
+        "set",
+        &lake.file(model.to_string()),
+        "--from",
+        "all",
+    ])
+    .exits(0);
 }
 
 #[test]
@@ -42,21 +49,34 @@ fn the_worked_example_on_aws() {
             "vol-d1 shop Storage 0.066",
         ]
     );
-    assert_eq!(cloud_sums(&lake, "cloud_amortised_cost", &["raw_currency"]), ["USD 12.39"]);
+    assert_eq!(
+        cloud_sums(&lake, "cloud_amortised_cost", &["raw_currency"]),
+        ["USD 12.39"]
+    );
     assert_eq!(cloud_sums(&lake, RAW, &[]), ["13.629"]);
-    assert_eq!(sum(&lake.objects().rows(SUMMARY), "infrastructure_data_out_gigabytes"), 24.0);
+    assert_eq!(
+        sum(&lake.objects().rows(SUMMARY), "infrastructure_data_out_gigabytes"),
+        24.0
+    );
 
     set_model(&lake, 20, "cpu");
     assert_eq!(cloud_sums(&lake, "infrastructure_markup_cost", &[]), ["2.7258"]);
     let rows = lake.objects().rows(SUMMARY);
-    let idle = rows.iter().filter(|row| row["cost_model_rate_type"] == "worker_distributed");
+    let idle = rows
+        .iter()
+        .filter(|row| row["cost_model_rate_type"] == "worker_distributed");
     assert_eq!(
         sums(idle, "distributed_cost", &["namespace"]),
         ["Worker unallocated -7.92", "batch 5.28", "shop 2.64"]
     );
 
     let report = lake.run(&["report", "--format", "json"]).exits(0).json();
-    let shop = report["rows"].as_array().unwrap().iter().find(|row| row["group"] == "shop").unwrap();
+    let shop = report["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["group"] == "shop")
+        .unwrap();
     assert_eq!(
         shop["costs"]["USD"],
         json!({"before_distribution": "4.8312", "after_distribution": "7.4712"})
@@ -64,7 +84,11 @@ fn the_worked_example_on_aws() {
     assert_eq!(report["total"]["costs"]["USD"]["after_distribution"], "16.3548");
 
     set_model(&lake, 20, "memory");
-    let by_memory = cloud_sums(&lake, "cloud_amortised_cost", &["cloud_matched_by", "node", "namespace"]);
+    let by_memory = cloud_sums(
+        &lake,
+        "cloud_amortised_cost",
+        &["cloud_matched_by", "node", "namespace"],
+    );
     assert_eq!(
         Vec::from_iter(by_memory.iter().filter_map(|row| row.strip_prefix("node "))),
         [
@@ -80,7 +104,11 @@ fn the_worked_example_on_aws() {
 #[test]
 fn the_worked_example_on_azure() {
     assert_eq!(
-        cloud_sums(&example("azure.csv"), RAW, &["node", "namespace", "data_source", "all_labels"]),
+        cloud_sums(
+            &example("azure.csv"),
+            RAW,
+            &["node", "namespace", "data_source", "all_labels"]
+        ),
         [
             "- Storage unattributed Storage {} 0.54",
             "node-a Worker unallocated Pod {} 3.6",
@@ -96,7 +124,11 @@ fn the_worked_example_on_azure() {
 fn the_worked_example_on_gcp_where_credits_get_no_markup() {
     let lake = example("gcp.csv");
     assert_eq!(
-        cloud_sums(&lake, "cloud_unblended_cost", &["node", "namespace", "data_source"]),
+        cloud_sums(
+            &lake,
+            "cloud_unblended_cost",
+            &["node", "namespace", "data_source"]
+        ),
         [
             "- Storage unattributed Storage 0.09",
             "node-a Worker unallocated Pod 3.6",
@@ -106,7 +138,8 @@ fn the_worked_example_on_gcp_where_credits_get_no_markup() {
             "node-b batch Pod 2.4",
         ]
     );
-    lake.run(&["bill", "markup", "gcp:01AB23-45CD67-89EF01", "10"]).exits(0);
+    lake.run(&["bill", "markup", "gcp:01AB23-45CD67-89EF01", "10"])
+        .exits(0);
     assert!(cloud_sums(&lake, RAW, &["namespace"]).contains(&"batch 2.24".to_owned()));
 }
 
@@ -128,9 +161,15 @@ fn every_order_of_two_clusters_and_their_bill_gives_the_same_tables() {
         assert_eq!(lake.objects().tables(), lakes[0].objects().tables());
     }
     let lake = &lakes[0];
-    assert_eq!(cloud_sums(lake, RAW, &["cluster_id"]), ["cluster-a 11.19", "cluster-b 2.35"]);
+    assert_eq!(
+        cloud_sums(lake, RAW, &["cluster_id"]),
+        ["cluster-a 11.19", "cluster-b 2.35"]
+    );
 
-    let source = lake.status()["sources"][1]["source_uuid"].as_str().unwrap().to_owned();
+    let source = lake.status()["sources"][1]["source_uuid"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     lake.run(&["forget", "--source", &source]).exits(0);
     assert_eq!(cloud_sums(lake, RAW, &["cluster_id"]), ["cluster-a 12.39"]);
 }
@@ -144,7 +183,11 @@ fn clusters_and_their_bill_may_arrive_at_once() {
         _ => lake.accept(input),
     };
     inputs.iter().for_each(|input| drop(send(&reference, input)));
-    std::thread::scope(|scope| inputs.iter().for_each(|input| drop(scope.spawn(|| send(&lake, input)))));
+    std::thread::scope(|scope| {
+        inputs
+            .iter()
+            .for_each(|input| drop(scope.spawn(|| send(&lake, input))))
+    });
     assert_eq!(lake.objects().tables(), reference.objects().tables());
 }
 
@@ -155,7 +198,10 @@ fn show_accounts_for_the_whole_bill_and_names_the_nodes_without_a_line() {
     import(&lake, sample_text("aws.csv").replace("i-bbb2", "i-other")).exits(0);
     let shown = lake.run(&["bill", "show", "--json"]).exits(0).json();
     let bill = &shown["bills"][0];
-    assert_eq!([&bill["total"], &bill["matched"], &bill["unmatched"]], ["13.54", "7.59", "5.95"]);
+    assert_eq!(
+        [&bill["total"], &bill["matched"], &bill["unmatched"]],
+        ["13.54", "7.59", "5.95"]
+    );
     assert_eq!(cloud_sums(&lake, RAW, &[]), ["7.59"]);
     assert_eq!(
         bill["clusters"]["cluster-a"]["by_rule"],
@@ -166,13 +212,19 @@ fn show_accounts_for_the_whole_bill_and_names_the_nodes_without_a_line() {
         shown["nodes_without_a_line"],
         json!([{"cluster_id": "cluster-a", "node": "node-b", "resource_id": "i-bbb2", "days": ["2026-06-01"]}])
     );
-    lake.run(&["bill", "show"]).exits(0).says("56.1% matched").says("i-bbb2").says("i-other");
+    lake.run(&["bill", "show"])
+        .exits(0)
+        .says("56.1% matched")
+        .says("i-bbb2")
+        .says("i-other");
     let metrics = lake.run(&["bill", "show", "--metrics"]).exits(0).stdout;
     assert_contains(
         &metrics,
         r#"ocp_usage_cloud_node_matching_ratio{org_id="1",cluster_id="cluster-a"} 0.5"#,
     );
-    lake.run(&["bill", "show", "--month", "2026-07"]).exits(2).complains("no such bill");
+    lake.run(&["bill", "show", "--month", "2026-07"])
+        .exits(2)
+        .complains("no such bill");
 }
 
 #[test]
@@ -185,7 +237,10 @@ fn the_consumer_matches_usage_that_comes_after_its_bill_and_counts_the_nodes() {
     kafka.expect_success("usage");
     assert_eq!(cloud_sums(&lake, RAW, &[]), ["7.59"]);
     for outcome in ["matched", "unmatched"] {
-        assert_eq!(consumer.metric(&format!("cloud_nodes_total{{outcome=\"{outcome}\"}}")), 1.0);
+        assert_eq!(
+            consumer.metric(&format!("cloud_nodes_total{{outcome=\"{outcome}\"}}")),
+            1.0
+        );
     }
 }
 
@@ -195,19 +250,29 @@ fn links_markups_and_forgetting_recompute_the_costs() {
     let total = || cloud_sums(&lake, RAW, &[]).concat();
     lake.run(&["bill", "link", "cluster-a", "none"]).exits(0);
     assert_eq!(total(), "");
-    lake.run(&["bill", "link", "cluster-a", "azure:other"]).exits(0).complains("no bill yet");
+    lake.run(&["bill", "link", "cluster-a", "azure:other"])
+        .exits(0)
+        .complains("no bill yet");
     assert_eq!(total(), "");
     lake.run(&["bill", "link", "cluster-a", "auto"]).exits(0);
     assert_eq!(total(), "12.39");
 
     lake.run(&["bill", "markup", AWS_ACCOUNT, "-50"]).exits(0);
-    lake.run(&["bill", "markup", AWS_ACCOUNT, "100"]).exits(2).complains("--from");
-    lake.run(&["bill", "markup", AWS_ACCOUNT, "100", "--from", "2026-07"]).exits(0);
+    lake.run(&["bill", "markup", AWS_ACCOUNT, "100"])
+        .exits(2)
+        .complains("--from");
+    lake.run(&["bill", "markup", AWS_ACCOUNT, "100", "--from", "2026-07"])
+        .exits(0);
     assert_eq!(total(), "6.195");
-    lake.run(&["bill", "list"]).exits(0).says("-50%, from 2026-07 100%");
+    lake.run(&["bill", "list"])
+        .exits(0)
+        .says("-50%, from 2026-07 100%");
 
     lake.run(&["bill", "forget", AWS_ACCOUNT, "2026-06"]).exits(0);
-    assert_eq!((total(), lake.keys_with("/cloud/lines/"), lake.keys_with(LINES)), Default::default());
+    assert_eq!(
+        (total(), lake.keys_with("/cloud/lines/"), lake.keys_with(LINES)),
+        Default::default()
+    );
     lake.run(&["verify"]).exits(0);
 }
 
@@ -219,18 +284,26 @@ fn currencies_are_never_added() {
     set_model(&lake, 0, "cpu");
     assert_eq!(cloud_sums(&lake, RAW, &["raw_currency"]), ["EUR 4.8", "USD 7.59"]);
     let rows = lake.objects().rows(SUMMARY);
-    let idle =
-        rows.iter().filter(|row| row["namespace"] == "Worker unallocated" && !row["raw_currency"].is_null());
-    assert_eq!(sums(idle, "distributed_cost", &["raw_currency"]), ["EUR -3.6", "USD -2.4"]);
+    let idle = rows
+        .iter()
+        .filter(|row| row["namespace"] == "Worker unallocated" && !row["raw_currency"].is_null());
+    assert_eq!(
+        sums(idle, "distributed_cost", &["raw_currency"]),
+        ["EUR -3.6", "USD -2.4"]
+    );
     let shown = lake.run(&["bill", "show", "--json"]).exits(0).json();
-    assert_eq!([&shown["bills"][0]["total"], &shown["bills"][1]["total"]], ["4.8", "8.74"]);
+    assert_eq!(
+        [&shown["bills"][0]["total"], &shown["bills"][1]["total"]],
+        ["4.8", "8.74"]
+    );
 }
 
 #[test]
 fn another_organisations_bill_is_not_matched() {
     let lake = Lake::new();
     lake.accept(&example_cluster());
-    lake.run(&["bill", "import", &sample("aws.csv"), "--org-id", "2"]).exits(0);
+    lake.run(&["bill", "import", &sample("aws.csv"), "--org-id", "2"])
+        .exits(0);
     assert_eq!(cloud_sums(&lake, RAW, &[]), [""; 0]);
 }
 
@@ -242,6 +315,7 @@ fn a_tag_can_name_a_cluster_by_its_alias() {
     import(&lake, bill).exits(0);
     lake.accept(&example_cluster());
     assert_eq!(cloud_sums(&lake, RAW, &["cluster_alias"]), ["cluster-a 9.99"]);
-    lake.replay(&example_cluster(), &["--sources-file", &sources]).exits(0);
+    lake.replay(&example_cluster(), &["--sources-file", &sources])
+        .exits(0);
     assert_eq!(cloud_sums(&lake, RAW, &["cluster_alias"]), ["shop 12.39"]);
 }

@@ -10,9 +10,16 @@ pub struct Database {
 
 impl Database {
     pub fn new() -> Self {
-        let (server, name) = (Self { url: required_variable("OCP_USAGE_TEST_POSTGRES") }, unique("test"));
+        let (server, name) = (
+            Self {
+                url: required_variable("OCP_USAGE_TEST_POSTGRES"),
+            },
+            unique("test"),
+        );
         server.query(&format!("CREATE DATABASE \"{name}\""));
-        Self { url: format!("{}/{name}", server.url.rsplit_once('/').unwrap().0) }
+        Self {
+            url: format!("{}/{name}", server.url.rsplit_once('/').unwrap().0),
+        }
     }
 
     /// In organisation 1's schema. Each row is its cells joined by `|`, with null as nothing.
@@ -20,14 +27,24 @@ impl Database {
         let messages = block_on(async {
             let (client, connection) = tokio_postgres::connect(&self.url, NoTls).await.unwrap();
             tokio::spawn(connection);
-            client.batch_execute("SET search_path TO org1; SET TIME ZONE 'UTC'").await.unwrap();
+            client
+                .batch_execute("SET search_path TO org1; SET TIME ZONE 'UTC'")
+                .await
+                .unwrap();
             client.simple_query(sql).await.unwrap()
         });
-        let rows = messages
-            .iter()
-            .filter_map(|message| if let SimpleQueryMessage::Row(row) = message { Some(row) } else { None });
+        let rows = messages.iter().filter_map(|message| {
+            if let SimpleQueryMessage::Row(row) = message {
+                Some(row)
+            } else {
+                None
+            }
+        });
         rows.map(|row| {
-            (0..row.len()).map(|cell| row.get(cell).unwrap_or_default()).collect::<Vec<_>>().join("|")
+            (0..row.len())
+                .map(|cell| row.get(cell).unwrap_or_default())
+                .collect::<Vec<_>>()
+                .join("|")
         })
         .collect()
     }

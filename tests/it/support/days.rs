@@ -35,16 +35,22 @@ impl Day {
 
     /// `place` is `node[:role]/namespace/pod`. Usage and request are each hour's cores and GiB, on a node of 4 and 16.
     pub fn pod(self, place: &str, labels: &str, hours: Range<i64>, cpu: [f64; 2], memory: [f64; 2]) -> Self {
-        let [node, namespace, pod] = place.split('/').collect::<Vec<_>>()[..] else { panic!("{place}") };
+        let [node, namespace, pod] = place.split('/').collect::<Vec<_>>()[..] else {
+            panic!("{place}")
+        };
         let (node, role) = node.split_once(':').unwrap_or((node, ""));
-        let ([used, asked], [held, reserved]) =
-            (cpu.map(|cores| cores * 3600.0), memory.map(|gib| gib * GIB * 3600.0));
+        let ([used, asked], [held, reserved]) = (
+            cpu.map(|cores| cores * 3600.0),
+            memory.map(|gib| gib * GIB * 3600.0),
+        );
         let capacity = format!("4,14400,{},{}", 16.0 * GIB, 16.0 * GIB * 3600.0);
         let cells = format!(
             "{node},{namespace},{pod},{used},{asked},0,{held},{reserved},0,{capacity},{role},i-{node},{}",
             piped(labels)
         );
-        self.rows(POD_HEADER.split_once("interval_end,").unwrap().1, hours, |_| cells.clone())
+        self.rows(POD_HEADER.split_once("interval_end,").unwrap().1, hours, |_| {
+            cells.clone()
+        })
     }
 
     /// A pod that uses the cores that it requests, and as many GiB.
@@ -57,7 +63,9 @@ impl Day {
     }
 
     pub fn namespace(self, name: &str, labels: &str, hours: Range<i64>) -> Self {
-        self.rows("namespace,namespace_labels", hours, |_| format!("{name},{}", piped(labels)))
+        self.rows("namespace,namespace_labels", hours, |_| {
+            format!("{name},{}", piped(labels))
+        })
     }
 
     /// `mount` is `namespace,pod,claim`. The claim is half full.
@@ -67,7 +75,12 @@ impl Day {
             persistentvolume_labels,persistentvolumeclaim_labels";
         let (claim, held) = (mount.rsplit(',').next().unwrap(), gib * GIB * 3600.0);
         self.rows(columns, ALL_DAY, |_| {
-            format!("{mount},pv-{claim},gp3,{},{held},{held},{},,{}", gib * GIB, held / 2.0, piped(labels))
+            format!(
+                "{mount},pv-{claim},gp3,{},{held},{held},{},,{}",
+                gib * GIB,
+                held / 2.0,
+                piped(labels)
+            )
         })
     }
 
@@ -80,19 +93,22 @@ impl Day {
     /// `cells` is `node,namespace,gpu,model,MIG profile`.
     pub fn gpu(self, cells: &str, hours: Range<i64>) -> Self {
         let columns = "node,namespace,gpu_uuid,gpu_model_name,mig_profile,pod,gpu_vendor_name,gpu_memory_capacity_mib,gpu_pod_uptime";
-        self.rows(columns, hours, |_| format!("{cells},trainer,nvidia_com_gpu,40960,3600"))
+        self.rows(columns, hours, |_| {
+            format!("{cells},trainer,nvidia_com_gpu,40960,3600")
+        })
     }
 
     pub fn upload(&self, number: u32) -> Upload {
-        self.0
-            .iter()
-            .fold(Upload::new(number), |upload, (header, rows)| upload.file(format!("{header}{rows}")))
+        self.0.iter().fold(Upload::new(number), |upload, (header, rows)| {
+            upload.file(format!("{header}{rows}"))
+        })
     }
 
     /// In a new lake whose effective usage is `max`.
     pub fn lake(&self) -> Lake {
         let lake = Lake::new();
-        lake.replay(&self.upload(1).bytes(), &["--effective-usage", "max", "--strict"]).exits(0);
+        lake.replay(&self.upload(1).bytes(), &["--effective-usage", "max", "--strict"])
+            .exits(0);
         lake
     }
 
@@ -107,7 +123,13 @@ impl Day {
     pub fn example() -> Self {
         Self::default()
             .pod("w:worker/shop/a", "env=prod", 0..12, [1.5, 1.0], [2.0, 2.0])
-            .pod("w:worker/shop/a", "env=prod", 12..24, [1.0 / 6.0, 1.0], [4.0 / 3.0, 2.0])
+            .pod(
+                "w:worker/shop/a",
+                "env=prod",
+                12..24,
+                [1.0 / 6.0, 1.0],
+                [4.0 / 3.0, 2.0],
+            )
             .pod("w:worker/batch/b", "env=dev", ALL_DAY, [0.75, 0.5], [6.0, 4.0])
             .pod("m:master/openshift-etcd/c", "", ALL_DAY, [0.5, 1.0], [4.0, 4.0])
     }
@@ -132,24 +154,40 @@ pub const COST: &str =
 impl Summary {
     pub fn only(&self, column: &str, value: impl Into<Value>) -> Self {
         let value = value.into();
-        Self(self.0.iter().filter(|row| row[column] == value).cloned().collect())
+        Self(
+            self.0
+                .iter()
+                .filter(|row| row[column] == value)
+                .cloned()
+                .collect(),
+        )
     }
 
     /// `columns` are joined by `+`. Money is read as text.
     pub fn sum(&self, columns: &str) -> f64 {
         let number = |value: &Value| {
-            value.as_f64().or(value.as_str().map(|text| text.parse().unwrap())).unwrap_or(0.0)
+            value
+                .as_f64()
+                .or(value.as_str().map(|text| text.parse().unwrap()))
+                .unwrap_or(0.0)
         };
-        let sum: f64 =
-            self.0.iter().flat_map(|row| columns.split('+').map(|column| number(&row[column]))).sum();
+        let sum: f64 = self
+            .0
+            .iter()
+            .flat_map(|row| columns.split('+').map(|column| number(&row[column])))
+            .sum();
         (sum * 1e9).round() / 1e9
     }
 
     /// In units of 1e-15.
     pub fn exact_sum(&self, columns: &str) -> i128 {
-        let amounts =
-            self.0.iter().flat_map(|row| columns.split('+').filter_map(|column| row[column].as_str()));
-        amounts.map(|text| text.replace('.', "").parse::<i128>().unwrap()).sum()
+        let amounts = self
+            .0
+            .iter()
+            .flat_map(|row| columns.split('+').filter_map(|column| row[column].as_str()));
+        amounts
+            .map(|text| text.replace('.', "").parse::<i128>().unwrap())
+            .sum()
     }
 
     pub fn by<const N: usize>(&self, column: &str, values: [&str; N], columns: &str) -> [f64; N] {

@@ -36,7 +36,10 @@ pub struct Downloads {
 impl Downloads {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let downloads = Self { address: listener.local_addr().unwrap(), served: Arc::default() };
+        let downloads = Self {
+            address: listener.local_addr().unwrap(),
+            served: Arc::default(),
+        };
         let server = downloads.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -49,11 +52,19 @@ impl Downloads {
 
     /// Returns the URL.
     pub fn serve(&self, body: Vec<u8>, answers: &[Answer]) -> String {
-        let url = format!("http://{}/{}?X-Amz-Signature={SIGNATURE}", self.address, super::unique("upload"));
-        self.served
-            .lock()
-            .unwrap()
-            .insert(url.clone(), Served { body: Arc::new(body), answers: answers.to_vec(), requests: 0 });
+        let url = format!(
+            "http://{}/{}?X-Amz-Signature={SIGNATURE}",
+            self.address,
+            super::unique("upload")
+        );
+        self.served.lock().unwrap().insert(
+            url.clone(),
+            Served {
+                body: Arc::new(body),
+                answers: answers.to_vec(),
+                requests: 0,
+            },
+        );
         url
     }
 
@@ -71,13 +82,18 @@ impl Downloads {
             .map_while(Result::ok)
             .take_while(|line| !line.is_empty())
             .collect();
-        let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else { return Ok(()) };
+        let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else {
+            return Ok(());
+        };
         let url = format!("http://{}{target}", self.address);
         let (body, answer) = {
             let mut served = self.served.lock().unwrap();
             let served = served.get_mut(&url).unwrap();
             served.requests += 1;
-            (served.body.clone(), served.answers[served.requests.min(served.answers.len()) - 1].clone())
+            (
+                served.body.clone(),
+                served.answers[served.requests.min(served.answers.len()) - 1].clone(),
+            )
         };
         let (status, header, sent) = match &answer {
             Answer::Whole => (200, format!("Content-Length: {}", body.len()), body.len()),
@@ -90,7 +106,9 @@ impl Downloads {
         stream.write_all(&[head.as_bytes(), &body[..sent]].concat())?;
         stream.set_read_timeout(Some(std::time::Duration::from_millis(20)))?;
         while matches!(answer, Answer::Stall)
-            && stream.read(&mut [0]).is_err_and(|cause| cause.kind() == std::io::ErrorKind::WouldBlock)
+            && stream
+                .read(&mut [0])
+                .is_err_and(|cause| cause.kind() == std::io::ErrorKind::WouldBlock)
         {
             if matches!(self.served.lock().unwrap()[&url].answers[..], [Answer::Whole]) {
                 return stream.write_all(&body[sent..]);

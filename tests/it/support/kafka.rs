@@ -38,24 +38,38 @@ pub struct Kafka {
 }
 
 pub fn create_topic(brokers: &str, name: &str, partitions: i32) {
-    let admin: AdminClient<_> = ClientConfig::new().set("bootstrap.servers", brokers).create().unwrap();
+    let admin: AdminClient<_> = ClientConfig::new()
+        .set("bootstrap.servers", brokers)
+        .create()
+        .unwrap();
     let topic = NewTopic::new(name, partitions, TopicReplication::Fixed(1));
-    block_on(admin.create_topics([&topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
+    block_on(admin.create_topics([&topic], &AdminOptions::new()))
+        .unwrap()
+        .remove(0)
+        .unwrap();
 }
 
 impl Kafka {
     /// Has the default names, so that the consumer's defaults are tested.
     pub fn mock() -> Self {
         let mock = MockCluster::new(1).unwrap();
-        let names =
-            ["platform.upload.announce", "platform.upload.validation", "hccm-group"].map(str::to_owned);
-        names[..2].iter().for_each(|topic| mock.create_topic(topic, 1, 1).unwrap());
+        let names = [
+            "platform.upload.announce",
+            "platform.upload.validation",
+            "hccm-group",
+        ]
+        .map(str::to_owned);
+        names[..2]
+            .iter()
+            .for_each(|topic| mock.create_topic(topic, 1, 1).unwrap());
         Self::connect(mock.bootstrap_servers(), names, 1, Some(mock))
     }
 
     pub fn real(partitions: i32) -> Self {
-        let (brokers, names) =
-            (required_variable("OCP_USAGE_TEST_KAFKA"), ["announce", "validation", "group"].map(unique));
+        let (brokers, names) = (
+            required_variable("OCP_USAGE_TEST_KAFKA"),
+            ["announce", "validation", "group"].map(unique),
+        );
         create_topic(&brokers, &names[0], partitions);
         create_topic(&brokers, &names[1], 1);
         Self::connect(brokers, names, partitions, None)
@@ -69,12 +83,21 @@ impl Kafka {
     ) -> Self {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", &brokers);
-        let producer =
-            config.clone().set("enable.idempotence", "true").set("linger.ms", "0").create().unwrap();
-        config.set("group.id", &group).set("enable.auto.commit", "false").set("fetch.wait.max.ms", "50");
+        let producer = config
+            .clone()
+            .set("enable.idempotence", "true")
+            .set("linger.ms", "0")
+            .create()
+            .unwrap();
+        config
+            .set("group.id", &group)
+            .set("enable.auto.commit", "false")
+            .set("fetch.wait.max.ms", "50");
         let observer: BaseConsumer = config.create().unwrap();
         let mut replies = TopicPartitionList::new();
-        replies.add_partition_offset(&validation_topic, 0, Offset::Beginning).unwrap();
+        replies
+            .add_partition_offset(&validation_topic, 0, Offset::Beginning)
+            .unwrap();
         observer.assign(&replies).unwrap();
         let downloads = Downloads::start();
         Self {
@@ -92,10 +115,21 @@ impl Kafka {
     }
 
     pub fn send(&self, service: Option<&str>, body: &[u8]) {
-        let headers = service
-            .map(|service| OwnedHeaders::new().insert(Header { key: "service", value: Some(service) }));
-        let record = FutureRecord::<(), _> { headers, ..FutureRecord::to(&self.topic).payload(body) };
-        block_on(self.producer.send(record.partition(fastrand::i32(0..self.partitions)), WAIT)).unwrap();
+        let headers = service.map(|service| {
+            OwnedHeaders::new().insert(Header {
+                key: "service",
+                value: Some(service),
+            })
+        });
+        let record = FutureRecord::<(), _> {
+            headers,
+            ..FutureRecord::to(&self.topic).payload(body)
+        };
+        block_on(
+            self.producer
+                .send(record.partition(fastrand::i32(0..self.partitions)), WAIT),
+        )
+        .unwrap();
     }
 
     pub fn message(request_id: &str, org: &str, url: &str) -> Value {
@@ -106,7 +140,10 @@ impl Kafka {
     /// Returns the URL.
     pub fn announce_as(&self, request_id: &str, org: &str, payload: Vec<u8>, answers: &[Answer]) -> String {
         let url = self.downloads.serve(payload, answers);
-        self.send(Some("hccm"), Self::message(request_id, org, &url).to_string().as_bytes());
+        self.send(
+            Some("hccm"),
+            Self::message(request_id, org, &url).to_string().as_bytes(),
+        );
         url
     }
 
@@ -128,7 +165,11 @@ impl Kafka {
     pub fn reply_to(&mut self, request_id: &str) -> Value {
         let mut reply = None;
         eventually(&format!("{request_id} has a reply"), || {
-            reply = self.replies().iter().find(|(reply, _)| reply["request_id"] == request_id).cloned();
+            reply = self
+                .replies()
+                .iter()
+                .find(|(reply, _)| reply["request_id"] == request_id)
+                .cloned();
             reply.is_some()
         });
         reply.unwrap().0
@@ -136,7 +177,10 @@ impl Kafka {
 
     #[track_caller]
     pub fn expect_success(&mut self, request_id: &str) {
-        assert_eq!(self.reply_to(request_id), json!({"request_id": request_id, "validation": "success"}));
+        assert_eq!(
+            self.reply_to(request_id),
+            json!({"request_id": request_id, "validation": "success"})
+        );
     }
 
     #[track_caller]
@@ -148,11 +192,16 @@ impl Kafka {
 
     /// Every reply that the broker holds now, counted by request.
     pub fn reply_counts(&mut self) -> BTreeMap<String, usize> {
-        let (_, end) = self.observer.fetch_watermarks(&self.validation_topic, 0, WAIT).unwrap();
+        let (_, end) = self
+            .observer
+            .fetch_watermarks(&self.validation_topic, 0, WAIT)
+            .unwrap();
         eventually("all replies are read", || self.replies().len() as i64 >= end);
         let mut counts = BTreeMap::new();
         self.replies.iter().for_each(|(reply, _)| {
-            *counts.entry(reply["request_id"].as_str().unwrap().to_owned()).or_default() += 1
+            *counts
+                .entry(reply["request_id"].as_str().unwrap().to_owned())
+                .or_default() += 1
         });
         counts
     }
@@ -160,10 +209,14 @@ impl Kafka {
     /// Every message that a topic of one partition holds now.
     pub fn messages(&self, topic: &str) -> Vec<Value> {
         let mut config = ClientConfig::new();
-        config.set("bootstrap.servers", &self.brokers).set("group.id", unique("reader"));
+        config
+            .set("bootstrap.servers", &self.brokers)
+            .set("group.id", unique("reader"));
         let reader: BaseConsumer = config.set("enable.auto.commit", "false").create().unwrap();
         let mut partition = TopicPartitionList::new();
-        partition.add_partition_offset(topic, 0, Offset::Beginning).unwrap();
+        partition
+            .add_partition_offset(topic, 0, Offset::Beginning)
+            .unwrap();
         reader.assign(&partition).unwrap();
         let (end, mut messages) = (reader.fetch_watermarks(topic, 0, WAIT).unwrap().1, Vec::new());
         eventually("the topic is read", || {
@@ -181,7 +234,10 @@ impl Kafka {
         partitions.add_partition_range(&self.topic, 0, self.partitions - 1);
         let committed = self.observer.committed_offsets(partitions, WAIT).ok()?;
         let lags = committed.elements().into_iter().map(|each| {
-            let (_, end) = self.observer.fetch_watermarks(&self.topic, each.partition(), WAIT).ok()?;
+            let (_, end) = self
+                .observer
+                .fetch_watermarks(&self.topic, each.partition(), WAIT)
+                .ok()?;
             Some(end - each.offset().to_raw()?.max(0))
         });
         lags.sum()
@@ -198,18 +254,30 @@ impl Kafka {
 
     /// Settings go through the environment, so that a test's own options win.
     pub fn consume_with(&self, lake: &Lake, mut command: Command) -> Consumer {
-        command.env("OCP_USAGE_BROKERS", &self.brokers).env("OCP_USAGE_LISTEN", "127.0.0.1:0");
-        command.env("OCP_USAGE_RETRY_DELAY", "20ms").env("OCP_USAGE_SWEEP_INTERVAL", "500ms");
+        command
+            .env("OCP_USAGE_BROKERS", &self.brokers)
+            .env("OCP_USAGE_LISTEN", "127.0.0.1:0");
+        command
+            .env("OCP_USAGE_RETRY_DELAY", "20ms")
+            .env("OCP_USAGE_SWEEP_INTERVAL", "500ms");
         command.env(
             "OCP_USAGE_KAFKA",
             "session.timeout.ms=6000\nheartbeat.interval.ms=500\nstatistics.interval.ms=200",
         );
         if self.mock.is_none() {
-            command.env("OCP_USAGE_TOPIC", &self.topic).env("OCP_USAGE_GROUP", &self.group);
+            command
+                .env("OCP_USAGE_TOPIC", &self.topic)
+                .env("OCP_USAGE_GROUP", &self.group);
             command.env("OCP_USAGE_VALIDATION_TOPIC", &self.validation_topic);
         }
         let log = lake.path(&unique("log"));
-        Consumer { process: command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap(), log }
+        Consumer {
+            process: command
+                .stderr(std::fs::File::create(&log).unwrap())
+                .spawn()
+                .unwrap(),
+            log,
+        }
     }
 }
 
@@ -247,7 +315,9 @@ impl Consumer {
 
     #[track_caller]
     pub fn await_exit(&mut self) -> ExitStatus {
-        eventually("the consumer exits", || self.process.try_wait().unwrap().is_some());
+        eventually("the consumer exits", || {
+            self.process.try_wait().unwrap().is_some()
+        });
         self.process.wait().unwrap()
     }
 
@@ -259,13 +329,21 @@ impl Consumer {
 
     /// The status code and the body.
     pub fn get(&self, path: &str) -> (u16, String) {
-        http_get(self.await_log("serving probes")["address"].as_str().unwrap(), path)
+        http_get(
+            self.await_log("serving probes")["address"].as_str().unwrap(),
+            path,
+        )
     }
 
     pub fn metric(&self, series: &str) -> f64 {
         let (_, text) = self.get("/metrics");
-        let value = text.lines().find_map(|line| line.strip_prefix(&format!("ocp_usage_{series} ")));
-        value.unwrap_or_else(|| panic!("no {series} in:\n{text}")).parse().unwrap()
+        let value = text
+            .lines()
+            .find_map(|line| line.strip_prefix(&format!("ocp_usage_{series} ")));
+        value
+            .unwrap_or_else(|| panic!("no {series} in:\n{text}"))
+            .parse()
+            .unwrap()
     }
 }
 
@@ -274,7 +352,10 @@ pub fn http_get(address: &str, path: &str) -> (u16, String) {
     write!(stream, "GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
-    (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+    (
+        response[9..12].parse().unwrap(),
+        response.split_once("\r\n\r\n").unwrap().1.to_owned(),
+    )
 }
 
 impl Drop for Consumer {
@@ -283,7 +364,9 @@ impl Drop for Consumer {
         drop(self.process.wait());
         if std::thread::panicking() {
             let log = self.log();
-            log.lines().skip(log.lines().count().saturating_sub(30)).for_each(|line| eprintln!("{line}"));
+            log.lines()
+                .skip(log.lines().count().saturating_sub(30))
+                .for_each(|line| eprintln!("{line}"));
         }
     }
 }

@@ -15,8 +15,9 @@ pub struct Koku {
 
 fn execute(url: &Url, sql: &str) {
     block_on(async {
-        let (client, connection) =
-            tokio_postgres::connect(url.as_str(), tokio_postgres::NoTls).await.unwrap();
+        let (client, connection) = tokio_postgres::connect(url.as_str(), tokio_postgres::NoTls)
+            .await
+            .unwrap();
         tokio::spawn(connection);
         client.batch_execute(sql).await.unwrap();
     });
@@ -51,7 +52,9 @@ impl Koku {
 
     pub fn url(&self) -> String {
         let mut url = self.admin.clone();
-        url.set_username(&self.user).and(url.set_password(Some(PASSWORD))).unwrap();
+        url.set_username(&self.user)
+            .and(url.set_password(Some(PASSWORD)))
+            .unwrap();
         url.into()
     }
 

@@ -35,7 +35,11 @@ impl Ran {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "stdout: {}\nstderr: {}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "stdout: {}\nstderr: {}",
+            self.stdout, self.stderr
+        );
         self
     }
 
@@ -69,8 +73,9 @@ impl From<Output> for Ran {
 }
 
 pub fn minio() -> AmazonS3 {
-    let builder =
-        AmazonS3Builder::new().with_endpoint(required_variable("OCP_USAGE_TEST_S3")).with_allow_http(true);
+    let builder = AmazonS3Builder::new()
+        .with_endpoint(required_variable("OCP_USAGE_TEST_S3"))
+        .with_allow_http(true);
     builder
         .with_bucket_name("lake")
         .with_access_key_id(S3_KEY)
@@ -81,11 +86,17 @@ pub fn minio() -> AmazonS3 {
 
 impl Lake {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), s3_prefix: None }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            s3_prefix: None,
+        }
     }
 
     pub fn on_minio() -> Self {
-        Self { s3_prefix: Some(unique("test")), ..Self::new() }
+        Self {
+            s3_prefix: Some(unique("test")),
+            ..Self::new()
+        }
     }
 
     pub fn root(&self) -> PathBuf {
@@ -97,22 +108,27 @@ impl Lake {
     }
 
     pub fn location(&self) -> String {
-        self.s3_prefix
-            .as_ref()
-            .map_or_else(|| self.root().display().to_string(), |prefix| format!("s3://lake/{prefix}"))
+        self.s3_prefix.as_ref().map_or_else(
+            || self.root().display().to_string(),
+            |prefix| format!("s3://lake/{prefix}"),
+        )
     }
 
     /// `program` gets nothing of our environment, so that it can only reach what the test names.
     pub fn command_of(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command
             .current_dir(self.folder.path())
             .env("TMPDIR", self.folder.path())
             .env("OCP_USAGE_LAKE", self.location());
         if self.s3_prefix.is_some() {
             command.env("AWS_ENDPOINT_URL", required_variable("OCP_USAGE_TEST_S3"));
-            command.env("AWS_ACCESS_KEY_ID", S3_KEY).env("AWS_SECRET_ACCESS_KEY", S3_KEY);
+            command
+                .env("AWS_ACCESS_KEY_ID", S3_KEY)
+                .env("AWS_SECRET_ACCESS_KEY", S3_KEY);
         }
         command
     }
@@ -126,7 +142,9 @@ impl Lake {
     /// The binary, after some shell commands such as `ulimit`.
     pub fn command_after(&self, shell: &str, arguments: &[&str]) -> Command {
         let mut command = self.command_of("bash");
-        command.args(["-c", &format!("{shell}; exec \"$@\""), "bash", BINARY]).args(arguments);
+        command
+            .args(["-c", &format!("{shell}; exec \"$@\""), "bash", BINARY])
+            .args(arguments);
         command
     }
 
@@ -152,7 +170,9 @@ impl Lake {
 
     /// Returns the names of the tarballs.
     pub fn generate(&self, options: &[&str]) -> Vec<String> {
-        let generated = self.run(&[&["generate", "--out", &unique("generated")], options].concat()).exits(0);
+        let generated = self
+            .run(&[&["generate", "--out", &unique("generated")], options].concat())
+            .exits(0);
         generated.stdout.lines().map(str::to_owned).collect()
     }
 
@@ -166,7 +186,11 @@ impl Lake {
             None => read_folder(&self.root(), "", &mut objects),
             Some(prefix) => block_on(async {
                 let store = minio();
-                for object in store.list(Some(&prefix.as_str().into())).try_collect::<Vec<_>>().await.unwrap()
+                for object in store
+                    .list(Some(&prefix.as_str().into()))
+                    .try_collect::<Vec<_>>()
+                    .await
+                    .unwrap()
                 {
                     if let Ok(found) = store.get(&object.location).await {
                         objects.insert(
@@ -181,11 +205,19 @@ impl Lake {
     }
 
     pub fn objects(&self) -> Objects {
-        Objects(self.everything().into_iter().filter(|(key, _)| !key.starts_with("_ocp-usage/")).collect())
+        Objects(
+            self.everything()
+                .into_iter()
+                .filter(|(key, _)| !key.starts_with("_ocp-usage/"))
+                .collect(),
+        )
     }
 
     pub fn keys_with(&self, part: &str) -> Vec<String> {
-        self.everything().into_keys().filter(|key| key.contains(part)).collect()
+        self.everything()
+            .into_keys()
+            .filter(|key| key.contains(part))
+            .collect()
     }
 
     #[track_caller]

@@ -56,7 +56,11 @@ impl Upload {
     pub fn new(number: u32) -> Self {
         let date = time(100, number.into()).and_utc();
         let manifest = json!({"uuid": manifest_uuid(number), "cluster_id": "cluster-a", "date": date, "files": [], "daily_reports": true});
-        Self { number, manifest, files: Vec::new() }
+        Self {
+            number,
+            manifest,
+            files: Vec::new(),
+        }
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
@@ -66,7 +70,10 @@ impl Upload {
 
     pub fn file(mut self, content: impl Into<Vec<u8>>) -> Self {
         let name = format!("report.{}.csv", self.files.len());
-        self.manifest["files"].as_array_mut().unwrap().push(name.clone().into());
+        self.manifest["files"]
+            .as_array_mut()
+            .unwrap()
+            .push(name.clone().into());
         self.files.push((name, content.into()));
         self
     }
@@ -74,7 +81,9 @@ impl Upload {
     /// A pod report with one row an hour, marked with this upload's number.
     pub fn hours(self, hours: impl IntoIterator<Item = i64>) -> Self {
         let number = self.number;
-        self.file(pod_csv(hours.into_iter().map(|hour| pod_row(hour, "web", number))))
+        self.file(pod_csv(
+            hours.into_iter().map(|hour| pod_row(hour, "web", number)),
+        ))
     }
 
     pub fn node_hours(self, hours: impl IntoIterator<Item = i64>) -> Self {
@@ -101,7 +110,11 @@ impl Upload {
 
     /// The tarball of a split payload that carries one file.
     pub fn part(&self, index: usize) -> Vec<u8> {
-        Self { files: vec![self.files[index].clone()], ..self.clone() }.bytes()
+        Self {
+            files: vec![self.files[index].clone()],
+            ..self.clone()
+        }
+        .bytes()
     }
 }
 
@@ -119,8 +132,14 @@ pub fn tar_header(name: &str, size: u64, kind: tar::EntryType) -> tar::Header {
 pub fn tar(members: &[(String, Vec<u8>)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for (name, content) in members {
-        let kind = if name.ends_with('/') { tar::EntryType::Directory } else { tar::EntryType::Regular };
-        builder.append(&tar_header(name, content.len() as u64, kind), &content[..]).unwrap();
+        let kind = if name.ends_with('/') {
+            tar::EntryType::Directory
+        } else {
+            tar::EntryType::Regular
+        };
+        builder
+            .append(&tar_header(name, content.len() as u64, kind), &content[..])
+            .unwrap();
     }
     builder.into_inner().unwrap()
 }
@@ -133,8 +152,10 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 
 /// The hour and mark of the rows that some uploads should leave.
 pub fn marks<H: IntoIterator<Item = i64>>(parts: impl IntoIterator<Item = (H, u32)>) -> Vec<(i64, u32)> {
-    let mut rows: Vec<_> =
-        parts.into_iter().flat_map(|(hours, mark)| hours.into_iter().map(move |hour| (hour, mark))).collect();
+    let mut rows: Vec<_> = parts
+        .into_iter()
+        .flat_map(|(hours, mark)| hours.into_iter().map(move |hour| (hour, mark)))
+        .collect();
     rows.sort_unstable();
     rows
 }

@@ -26,14 +26,25 @@ pub fn rows_of(file: Bytes) -> Vec<Row> {
     };
     let rows = RowIter::from_file_into(Box::new(SerializedFileReader::new(file).unwrap()));
     rows.map(|row| {
-        row.unwrap().into_columns().into_iter().map(|(name, field)| (name, value(field))).collect()
+        row.unwrap()
+            .into_columns()
+            .into_iter()
+            .map(|(name, field)| (name, value(field)))
+            .collect()
     })
     .collect()
 }
 
 pub fn footer_value(file: Bytes, key: &str) -> Option<String> {
     let reader = SerializedFileReader::new(file).unwrap();
-    reader.metadata().file_metadata().key_value_metadata()?.iter().find(|pair| pair.key == key)?.value.clone()
+    reader
+        .metadata()
+        .file_metadata()
+        .key_value_metadata()?
+        .iter()
+        .find(|pair| pair.key == key)?
+        .value
+        .clone()
 }
 
 pub fn hour_of(row: &Row) -> i64 {
@@ -54,14 +65,18 @@ impl Objects {
     }
 
     pub fn rows(&self, table: &str) -> Vec<Row> {
-        self.files_of(table).flat_map(|(_, file)| rows_of(file.clone())).collect()
+        self.files_of(table)
+            .flat_map(|(_, file)| rows_of(file.clone()))
+            .collect()
     }
 
     /// The sorted rows of every table file.
     pub fn tables(&self) -> BTreeMap<String, Vec<String>> {
         let sorted = |file: &Bytes| {
-            let mut rows: Vec<String> =
-                rows_of(file.clone()).iter().map(|row| serde_json::to_string(row).unwrap()).collect();
+            let mut rows: Vec<String> = rows_of(file.clone())
+                .iter()
+                .map(|row| serde_json::to_string(row).unwrap())
+                .collect();
             rows.sort_unstable();
             rows
         };
@@ -86,7 +101,10 @@ impl Objects {
                     &date[8..]
                 );
                 assert!(key.ends_with(&partition), "a row of {date} is in {key}");
-                marks.push((hour_of(&row), row["pod_usage_cpu_core_seconds"].as_f64().unwrap() as u32));
+                marks.push((
+                    hour_of(&row),
+                    row["pod_usage_cpu_core_seconds"].as_f64().unwrap() as u32,
+                ));
             }
         }
         let usage = "pod_usage_cpu_core_seconds";

@@ -1,0 +1,13 @@
+//! What every other folder builds on: ids, days, money, errors and TLS.
+
+pub mod calendar;
+pub mod cells;
+pub mod error;
+pub mod ids;
+pub mod json;
+pub mod money;
+pub mod secret;
+pub mod text;
+pub mod threads;
+pub mod tls;
+pub mod total;

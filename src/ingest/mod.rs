@@ -1,0 +1,4 @@
+//! A payload from its arrival to its outcome.
+
+pub mod pipeline;
+pub mod registry;

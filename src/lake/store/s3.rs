@@ -1,0 +1,258 @@
+//! A lake in a bucket of S3, MinIO or Ceph.
+
+use std::path::Path;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::TryStreamExt;
+use object_store::aws::AmazonS3;
+use object_store::path::Path as ObjectPath;
+use object_store::signer::Signer;
+use object_store::{
+    GetOptions, GetRange, GetResult, MultipartUpload, ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
+};
+use tokio::fs::File;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
+use tokio::sync::Semaphore;
+
+use super::{Body, S3Options, Store};
+use crate::base::error::{Error, Result};
+use crate::base::text::with_causes;
+
+/// Some servers want all parts but the last equal.
+const PART_BYTES: u64 = 8 << 20;
+/// Bounds the memory that uploads hold, in KiB.
+const UPLOAD_BUDGET: usize = 48 << 10;
+
+pub struct S3 {
+    name: String,
+    prefix: ObjectPath,
+    retrying: AmazonS3,
+    once: AmazonS3,
+    upload_budget: Semaphore,
+}
+
+impl S3 {
+    pub fn connect(bucket: &str, prefix: &str, options: &S3Options) -> Result<Self> {
+        let builder = options.builder(bucket)?.with_disable_bulk_delete(true);
+        let wrong = |cause: &dyn std::error::Error| {
+            Error::misconfigured(format!("cannot use s3://{bucket}: {cause}"))
+        };
+        let client = |max_retries| {
+            let retry = RetryConfig {
+                max_retries,
+                retry_timeout: Duration::from_secs(30),
+                ..RetryConfig::default()
+            };
+            builder
+                .clone()
+                .with_retry(retry)
+                .build()
+                .map_err(|cause| wrong(&cause))
+        };
+        Ok(Self {
+            name: format!("s3://{bucket}"),
+            prefix: ObjectPath::parse(prefix).map_err(|cause| wrong(&cause))?,
+            retrying: client(4)?,
+            once: client(0)?,
+            upload_budget: Semaphore::new(UPLOAD_BUDGET),
+        })
+    }
+
+    /// A URL that lets its holder read the object.
+    pub async fn presign(&self, key: &str, lifetime: Duration) -> Result<String> {
+        let path = self.path(key)?;
+        let signed = self
+            .retrying
+            .signed_url(reqwest::Method::GET, &path, lifetime)
+            .await;
+        signed
+            .map(String::from)
+            .map_err(|cause| self.failed("sign a URL for", &path, &cause))
+    }
+
+    fn path(&self, key: &str) -> Result<ObjectPath> {
+        ObjectPath::parse(format!("{}/{key}", self.prefix)).map_err(|cause| Error::damaged(key, cause))
+    }
+
+    /// A server's error document can quote the access key, so only its code is shown.
+    fn failed(&self, verb: &str, path: &ObjectPath, cause: &object_store::Error) -> Error {
+        let cause = with_causes(cause);
+        let summary = cause
+            .split("<?xml")
+            .next()
+            .and_then(|text| text.split("<Error").next())
+            .unwrap_or_default();
+        let code = cause
+            .split_once("<Code>")
+            .and_then(|(_, rest)| rest.split('<').next())
+            .unwrap_or_default();
+        Error::unavailable(format!("cannot {verb} {}/{path}: {summary}{code}", self.name))
+    }
+
+    async fn read(&self, key: &str, range: Option<GetRange>) -> Result<Option<(ObjectPath, GetResult)>> {
+        let path = self.path(key)?;
+        match self
+            .retrying
+            .get_opts(
+                &path,
+                GetOptions {
+                    range,
+                    ..GetOptions::default()
+                },
+            )
+            .await
+        {
+            Ok(result) => Ok(Some((path, result))),
+            Err(cause @ object_store::Error::NotFound { .. })
+                if !cause.to_string().contains("NoSuchBucket") =>
+            {
+                Ok(None)
+            }
+            Err(cause) => Err(self.failed("read", &path, &cause)),
+        }
+    }
+
+    async fn read_bytes(&self, key: &str, range: Option<GetRange>) -> Result<Option<Bytes>> {
+        let Some((path, result)) = self.read(key, range).await? else {
+            return Ok(None);
+        };
+        result
+            .bytes()
+            .await
+            .map(Some)
+            .map_err(|cause| self.failed("read", &path, &cause))
+    }
+
+    async fn upload(&self, client: &AmazonS3, key: &str, file: &Path) -> Result<()> {
+        let path = self.path(key)?;
+        let failed = |cause| self.failed("write", &path, &cause);
+        let mut file = File::open(file).await.map_err(Error::scratch)?;
+        let size = file.metadata().await.map_err(Error::scratch)?.len();
+        let _memory = self
+            .upload_budget
+            .acquire_many((size.min(PART_BYTES) >> 10) as u32)
+            .await;
+        if size <= PART_BYTES {
+            return client
+                .put(&path, read_part(&mut file, size).await?.into())
+                .await
+                .map(drop)
+                .map_err(failed);
+        }
+        let mut upload = client.put_multipart(&path).await.map_err(failed)?;
+        let send = async |upload: &mut Box<dyn MultipartUpload>| {
+            for start in (0..size).step_by(PART_BYTES as usize) {
+                let part = read_part(&mut file, PART_BYTES.min(size - start)).await?;
+                upload.put_part(part.into()).await.map_err(failed)?;
+            }
+            upload.complete().await.map(drop).map_err(failed)
+        };
+        let sent = { send }(&mut upload).await;
+        if sent.is_err() {
+            drop(upload.abort().await);
+        }
+        sent
+    }
+
+    async fn remove(&self, client: &AmazonS3, key: &str) -> Result<()> {
+        let path = self.path(key)?;
+        match client.delete(&path).await {
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(cause) => Err(self.failed("delete", &path, &cause)),
+        }
+    }
+}
+
+async fn read_part(file: &mut File, length: u64) -> Result<Vec<u8>> {
+    let mut part = vec![0; length as usize];
+    file.read_exact(&mut part).await.map_err(Error::scratch)?;
+    Ok(part)
+}
+
+#[async_trait]
+impl Store for S3 {
+    async fn put(&self, key: &str, body: Body) -> Result<()> {
+        let path = self.path(key)?;
+        match body {
+            Body::File(file) => self.upload(&self.retrying, key, &file).await,
+            Body::Bytes(bytes) => {
+                let sent = self.retrying.put(&path, bytes.into()).await;
+                sent.map(drop)
+                    .map_err(|cause| self.failed("write", &path, &cause))
+            }
+        }
+    }
+
+    async fn create(&self, key: &str, bytes: Bytes) -> Result<()> {
+        let path = self.path(key)?;
+        match self
+            .retrying
+            .put_opts(&path, bytes.clone().into(), PutMode::Create.into())
+            .await
+        {
+            Ok(_) | Err(object_store::Error::AlreadyExists { .. }) => Ok(()),
+            Err(cause) if with_causes(&cause).contains("NotImplemented") => {
+                self.put(key, Body::Bytes(bytes)).await
+            }
+            Err(cause) => Err(self.failed("write", &path, &cause)),
+        }
+    }
+
+    async fn switch(&self, key: &str, file: Option<&Path>) -> Result<()> {
+        match file {
+            Some(file) => self.upload(&self.once, key, file).await,
+            None => self.remove(&self.once, key).await,
+        }
+    }
+
+    async fn delete(&self, key: &str) -> Result<()> {
+        self.remove(&self.retrying, key).await
+    }
+
+    async fn get(&self, key: &str) -> Result<Option<Bytes>> {
+        self.read_bytes(key, None).await
+    }
+
+    async fn tail(&self, key: &str, length: u64) -> Result<Option<Bytes>> {
+        match self.read_bytes(key, Some(GetRange::Suffix(length))).await {
+            // An empty object has no range to serve.
+            Err(cause) if cause.to_string().to_lowercase().contains("range") => self.get(key).await,
+            other => other,
+        }
+    }
+
+    async fn fetch(&self, key: &str, to: &Path) -> Result<bool> {
+        let Some((path, result)) = self.read(key, None).await? else {
+            return Ok(false);
+        };
+        let mut file = BufWriter::with_capacity(256 * 1024, File::create(to).await.map_err(Error::scratch)?);
+        let mut chunks = result.into_stream();
+        while let Some(chunk) = chunks
+            .try_next()
+            .await
+            .map_err(|cause| self.failed("read", &path, &cause))?
+        {
+            file.write_all(&chunk).await.map_err(Error::scratch)?;
+        }
+        file.flush().await.map(|()| true).map_err(Error::scratch)
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        let path = self.path(prefix)?;
+        let key_of = |location: ObjectPath| {
+            location.as_ref()[self.prefix.as_ref().len()..]
+                .trim_start_matches('/')
+                .to_owned()
+        };
+        let keys = self
+            .retrying
+            .list(Some(&path))
+            .map_ok(|object| key_of(object.location))
+            .try_collect();
+        let mut keys: Vec<String> = keys.await.map_err(|cause| self.failed("list", &path, &cause))?;
+        keys.sort_unstable();
+        Ok(keys)
+    }
+}

@@ -1,0 +1,6 @@
+//! The systems that follow the lake.
+
+pub mod duckdb;
+pub mod postgres;
+pub mod ros;
+pub mod trino;

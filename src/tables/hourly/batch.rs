@@ -1,0 +1,116 @@
+//! Rows on their way from a reader to a writer.
+
+use std::ops::Range;
+
+use crate::base::calendar::hour_of_day;
+use crate::tables::reports::ReportType;
+
+/// One value in 64 bits: a number's bits, a timestamp's milliseconds, or a reference to text.
+pub type Cell = u64;
+
+/// As a number this is -0.0 and as a timestamp the least `i64`; no parser returns either.
+pub const NULL: Cell = 1 << 63;
+
+/// Rows that store what they share only once.
+///
+/// A column has one cell for each new period, each new series or each row, according to its pace.
+/// Periods are numbered within the batch. Series are numbered across batches, so that a workload's
+/// names and labels are read once a day and not once an hour.
+#[derive(Debug, Default)]
+pub struct Batch {
+    /// Series are numbered from 0 again, starting with this batch.
+    pub restarts_series: bool,
+    pub columns: Vec<Vec<Cell>>,
+    pub period_of_row: Vec<u32>,
+    pub series_of_row: Vec<u32>,
+    pub text: Vec<u8>,
+}
+
+impl Batch {
+    pub fn new(report: ReportType) -> Self {
+        Self {
+            columns: vec![Vec::new(); report.columns().len()],
+            ..Self::default()
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.series_of_row.len()
+    }
+
+    pub fn periods(&self) -> usize {
+        self.columns[ReportType::INTERVAL_START].len()
+    }
+
+    /// Large enough to be worth handing to another thread, small enough for several to queue.
+    pub fn is_full(&self) -> bool {
+        self.rows() >= 8192 || self.text.len() >= 1 << 20
+    }
+
+    /// For a batch read from a file, where each series is new and its rows are adjacent.
+    pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+        let mut end = 0;
+        self.series_of_row
+            .chunk_by(|series, next| series == next)
+            .enumerate()
+            .map(move |(series, rows)| {
+                end += rows.len();
+                Run {
+                    batch: self,
+                    series,
+                    rows: end - rows.len()..end,
+                }
+            })
+    }
+
+    pub fn add_text(&mut self, text: &[u8]) -> Cell {
+        let start = self.text.len();
+        self.text.extend_from_slice(text);
+        self.text_since(start)
+    }
+
+    /// A cell for what was appended to `text` from `start` on.
+    pub fn text_since(&self, start: usize) -> Cell {
+        (start as u64) << 32 | (self.text.len() - start) as u64
+    }
+
+    pub fn text_of(&self, cell: Cell) -> Option<&[u8]> {
+        (cell != NULL).then(|| &self.text[(cell >> 32) as usize..][..cell as u32 as usize])
+    }
+}
+
+/// Some rows of one series. Columns are given by position, and null reads as empty or as 0.
+pub struct Run<'a> {
+    batch: &'a Batch,
+    series: usize,
+    rows: Range<usize>,
+}
+
+impl<'a> Run<'a> {
+    pub fn text(&self, column: usize) -> &'a str {
+        let text = self.batch.text_of(self.batch.columns[column][self.series]);
+        text.and_then(|text| str::from_utf8(text).ok())
+            .unwrap_or_default()
+    }
+
+    /// A number that the series' rows share.
+    pub fn size(&self, column: usize) -> f64 {
+        f64::from_bits(self.batch.columns[column][self.series]).abs()
+    }
+
+    /// Each row's hour of the day, and its numbers in the columns that change with every row.
+    pub fn rows<const N: usize>(&self, columns: [usize; N]) -> impl Iterator<Item = (usize, [f64; N])> + 'a {
+        let Batch {
+            columns: cells,
+            period_of_row,
+            ..
+        } = self.batch;
+        self.rows.clone().map(move |row| {
+            let start = cells[ReportType::INTERVAL_START][period_of_row[row] as usize];
+            (
+                hour_of_day(start as i64),
+                columns.map(|column| f64::from_bits(cells[column][row]).abs()),
+            )
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! The hourly and daily usage tables. They are the hot path, so their rows have a form of their own.
+
+mod batch;
+mod chunk;
+mod day_writer;
+mod merge;
+pub(super) mod reader;
+mod rollup;
+pub(super) mod table_file;
+mod texts;
+
+pub use batch::{Batch, Cell, NULL};
+pub use day_writer::{DayFiles, DayWriter};
+pub use merge::{RowCounts, merge, read_ahead};
+pub use reader::{content_digest, read_batches};
+pub use rollup::RollUp;
+pub use texts::Texts;

@@ -1,0 +1,370 @@
+//! Each report type, declared once. Detection, parsing, Parquet and table definitions derive from this.
+
+use std::fmt;
+
+use arrow_schema::SchemaRef;
+use serde::{Deserialize, Serialize};
+
+use super::schema::{ColumnType, schema_of};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReportType {
+    PodUsage,
+    StorageUsage,
+    NodeLabels,
+    NamespaceLabels,
+    VmUsage,
+    GpuUsage,
+}
+
+/// Which of a report type's two tables.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Grain {
+    Hourly,
+    Daily,
+}
+
+impl Grain {
+    pub const ALL: [Self; 2] = [Self::Hourly, Self::Daily];
+}
+
+/// What a pod is charged for in an hour.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EffectiveUsage {
+    /// The lesser of usage and request
+    #[default]
+    Min,
+    /// The greater of usage and request, as Koku and OpenCost bill
+    Max,
+}
+
+impl EffectiveUsage {
+    pub fn of(self, usage: f64, request: f64) -> f64 {
+        match self {
+            Self::Min => usage.min(request),
+            Self::Max => usage.max(request),
+        }
+    }
+}
+
+impl fmt::Display for EffectiveUsage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Min => "min",
+            Self::Max => "max",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Timestamp,
+    Number,
+    Text,
+    Labels,
+}
+
+impl Kind {
+    pub fn stored_as(self) -> ColumnType {
+        match self {
+            Self::Timestamp => ColumnType::Timestamp,
+            Self::Number => ColumnType::Double,
+            Self::Text | Self::Labels => ColumnType::Text,
+        }
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Labels)
+    }
+}
+
+/// How often a column's value usually changes. It decides how much work is shared between rows,
+/// and never a result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// Shared by the rows of one hour.
+    Period,
+    /// Shared by the rows of one workload.
+    Series,
+    Row,
+}
+
+/// What becomes of a column in the daily table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Daily {
+    Key,
+    Sum,
+    Max,
+    Midnight,
+    Dropped,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Required,
+    /// Null when the file lacks it.
+    Optional,
+    /// Worked out from the row's MIG profile.
+    Mig,
+    /// Worked out from two other columns by the lake's rule.
+    Effective {
+        usage: &'static str,
+        request: &'static str,
+    },
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Column {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub pace: Pace,
+    pub daily: Daily,
+    pub origin: Origin,
+}
+
+impl Column {
+    const fn new(name: &'static str, kind: Kind, pace: Pace, daily: Daily) -> Self {
+        Self {
+            name,
+            kind,
+            pace,
+            daily,
+            origin: Origin::Required,
+        }
+    }
+
+    const fn from(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+
+    const fn optional(self) -> Self {
+        self.from(Origin::Optional)
+    }
+
+    const fn daily(self, daily: Daily) -> Self {
+        Self { daily, ..self }
+    }
+
+    /// Whether each series need only be counted once in the daily table, however many rows it has.
+    pub fn rolls_up_by_series(&self) -> bool {
+        self.pace == Pace::Series && self.daily != Daily::Sum
+    }
+
+    pub fn is_sent(&self) -> bool {
+        matches!(self.origin, Origin::Required | Origin::Optional)
+    }
+}
+
+const fn key(name: &'static str) -> Column {
+    Column::new(name, Kind::Text, Pace::Series, Daily::Key)
+}
+
+const fn labels(name: &'static str) -> Column {
+    Column::new(name, Kind::Labels, Pace::Series, Daily::Key)
+}
+
+const fn attribute(name: &'static str) -> Column {
+    Column::new(name, Kind::Text, Pace::Series, Daily::Max)
+}
+
+const fn size(name: &'static str) -> Column {
+    Column::new(name, Kind::Number, Pace::Series, Daily::Max)
+}
+
+const fn usage(name: &'static str) -> Column {
+    Column::new(name, Kind::Number, Pace::Row, Daily::Sum)
+}
+
+const fn effective(name: &'static str, used: &'static str, request: &'static str) -> Column {
+    usage(name).from(Origin::Effective { usage: used, request })
+}
+
+macro_rules! report {
+    ($($column:expr),* $(,)?) => {
+        &[
+            Column::new("report_period_start", Kind::Timestamp, Pace::Period, Daily::Max),
+            Column::new("report_period_end", Kind::Timestamp, Pace::Period, Daily::Max),
+            Column::new("interval_start", Kind::Timestamp, Pace::Period, Daily::Midnight),
+            Column::new("interval_end", Kind::Timestamp, Pace::Period, Daily::Dropped),
+            $($column),*
+        ]
+    };
+}
+
+const POD_USAGE: &[Column] = report![
+    key("node"),
+    key("namespace"),
+    key("pod"),
+    usage("pod_usage_cpu_core_seconds"),
+    usage("pod_request_cpu_core_seconds"),
+    usage("pod_limit_cpu_core_seconds"),
+    usage("pod_usage_memory_byte_seconds"),
+    usage("pod_request_memory_byte_seconds"),
+    usage("pod_limit_memory_byte_seconds"),
+    size("node_capacity_cpu_cores"),
+    size("node_capacity_cpu_core_seconds").daily(Daily::Sum),
+    size("node_capacity_memory_bytes"),
+    size("node_capacity_memory_byte_seconds").daily(Daily::Sum),
+    attribute("node_role").optional(),
+    attribute("resource_id").optional(),
+    labels("pod_labels"),
+    effective(
+        "pod_effective_usage_cpu_core_seconds",
+        "pod_usage_cpu_core_seconds",
+        "pod_request_cpu_core_seconds"
+    ),
+    effective(
+        "pod_effective_usage_memory_byte_seconds",
+        "pod_usage_memory_byte_seconds",
+        "pod_request_memory_byte_seconds"
+    ),
+];
+
+const STORAGE_USAGE: &[Column] = report![
+    key("namespace"),
+    key("pod"),
+    key("node").optional(),
+    key("persistentvolumeclaim"),
+    key("persistentvolume"),
+    key("storageclass"),
+    key("csi_driver").optional(),
+    key("csi_volume_handle").optional(),
+    size("persistentvolumeclaim_capacity_bytes"),
+    usage("persistentvolumeclaim_capacity_byte_seconds"),
+    usage("volume_request_storage_byte_seconds"),
+    usage("persistentvolumeclaim_usage_byte_seconds"),
+    labels("persistentvolume_labels"),
+    labels("persistentvolumeclaim_labels"),
+];
+
+const NODE_LABELS: &[Column] = report![key("node"), labels("node_labels")];
+
+const NAMESPACE_LABELS: &[Column] = report![key("namespace"), labels("namespace_labels")];
+
+const VM_USAGE: &[Column] = report![
+    key("node"),
+    attribute("resource_id").optional(),
+    key("namespace"),
+    key("vm_name").optional(),
+    attribute("vm_instance_type").optional(),
+    attribute("vm_os").optional(),
+    attribute("vm_guest_os_arch").optional(),
+    attribute("vm_guest_os_name").optional(),
+    attribute("vm_guest_os_version").optional(),
+    usage("vm_uptime_total_seconds"),
+    size("vm_cpu_limit_cores").optional(),
+    usage("vm_cpu_limit_core_seconds").optional(),
+    size("vm_cpu_request_cores").optional(),
+    usage("vm_cpu_request_core_seconds").optional(),
+    size("vm_cpu_request_sockets").optional(),
+    usage("vm_cpu_request_socket_seconds").optional(),
+    size("vm_cpu_request_threads").optional(),
+    usage("vm_cpu_request_thread_seconds").optional(),
+    usage("vm_cpu_usage_total_seconds").optional(),
+    size("vm_memory_limit_bytes").optional(),
+    usage("vm_memory_limit_byte_seconds").optional(),
+    size("vm_memory_request_bytes").optional(),
+    usage("vm_memory_request_byte_seconds").optional(),
+    usage("vm_memory_usage_byte_seconds").optional(),
+    attribute("vm_device").optional(),
+    attribute("vm_volume_mode").optional(),
+    attribute("vm_persistentvolumeclaim_name").optional(),
+    usage("vm_disk_allocated_size_byte_seconds").optional(),
+    labels("vm_labels").optional(),
+];
+
+const GPU_USAGE: &[Column] = report![
+    key("node"),
+    key("namespace"),
+    key("pod"),
+    key("gpu_uuid"),
+    attribute("gpu_model_name"),
+    attribute("gpu_vendor_name"),
+    size("gpu_memory_capacity_mib"),
+    usage("gpu_pod_uptime"),
+    attribute("gpu_pod_utilization").optional().daily(Daily::Dropped),
+    size("gpu_max_slices").optional(),
+    key("mig_instance_id").optional(),
+    attribute("mig_profile").optional(),
+    attribute("mig_strategy").optional(),
+    size("mig_slice_count").from(Origin::Mig),
+    size("mig_memory_capacity_mib").from(Origin::Mig),
+];
+
+impl ReportType {
+    pub const ALL: [Self; 6] = [
+        Self::PodUsage,
+        Self::StorageUsage,
+        Self::NodeLabels,
+        Self::NamespaceLabels,
+        Self::VmUsage,
+        Self::GpuUsage,
+    ];
+
+    /// Every report begins with this many timestamps.
+    pub const TIMESTAMPS: usize = 4;
+    /// The position of `interval_start` in every report.
+    pub const INTERVAL_START: usize = 2;
+
+    /// The name, the column that only this type has, and all the columns.
+    fn declaration(self) -> (&'static str, &'static str, &'static [Column]) {
+        match self {
+            Self::PodUsage => ("pod_usage", "pod_usage_cpu_core_seconds", POD_USAGE),
+            Self::StorageUsage => ("storage_usage", "persistentvolumeclaim", STORAGE_USAGE),
+            Self::NodeLabels => ("node_labels", "node_labels", NODE_LABELS),
+            Self::NamespaceLabels => ("namespace_labels", "namespace_labels", NAMESPACE_LABELS),
+            Self::VmUsage => ("vm_usage", "vm_uptime_total_seconds", VM_USAGE),
+            Self::GpuUsage => ("gpu_usage", "gpu_uuid", GPU_USAGE),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.declaration().0
+    }
+
+    pub fn distinguishing_column(self) -> &'static str {
+        self.declaration().1
+    }
+
+    /// The columns of the hourly table.
+    pub fn columns(self) -> &'static [Column] {
+        self.declaration().2
+    }
+
+    /// The columns of a table, each with its position in the hourly one.
+    pub fn columns_of(self, grain: Grain) -> impl Iterator<Item = (usize, &'static Column)> {
+        let kept = move |column: &Column| grain == Grain::Hourly || column.daily != Daily::Dropped;
+        self.columns()
+            .iter()
+            .enumerate()
+            .filter(move |(_, column)| kept(column))
+    }
+
+    pub fn schema(self, grain: Grain) -> SchemaRef {
+        schema_of(
+            self.columns_of(grain)
+                .map(|(_, column)| (column.name, column.kind.stored_as())),
+        )
+    }
+
+    /// The position of a column that the code names.
+    pub fn position(self, name: &str) -> usize {
+        let found = self.columns().iter().position(|column| column.name == name);
+        found.unwrap_or_else(|| panic!("{self} declares no column {name}"))
+    }
+
+    pub fn table(self, grain: Grain) -> String {
+        match grain {
+            Grain::Hourly => format!("openshift_{self}_line_items"),
+            Grain::Daily => format!("openshift_{self}_line_items_daily"),
+        }
+    }
+}
+
+impl fmt::Display for ReportType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,320 @@
+//! Splits one report by UTC day.
+//!
+//! Only one day is open at a time, which is what bounds memory. A row of a day that was closed
+//! waits on disk, and its day is opened once more at the end of the file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::day_spool::DaySpool;
+use super::encoder::{Order, Orders};
+use super::limits::{check, exceeded};
+use super::{Archive, Member, UnpackOptions};
+use crate::base::calendar::{Day, Hours, hour_of_day};
+use crate::base::error::{Error, Result};
+use crate::tables::hourly::DayFiles;
+use crate::usage::reports::records::{Record, Split, Splitter};
+use crate::usage::reports::{Decoder, Header};
+
+/// The rows of one file and day, by hour.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub accepted: [u64; 24],
+    pub rejected: [u64; 24],
+}
+
+impl Tally {
+    pub fn hours(&self) -> Hours {
+        (0..24).filter(|&hour| self.accepted[hour] > 0).collect()
+    }
+
+    pub fn accepted_in(&self, hours: Hours) -> u64 {
+        hours.iter().map(|hour| self.accepted[hour]).sum()
+    }
+}
+
+#[derive(Debug)]
+pub struct DayOutput {
+    pub tally: Tally,
+    pub parquet: DayFiles,
+    pub csv: Option<PathBuf>,
+}
+
+/// What the reports of one payload share.
+pub(super) struct Shared<'a> {
+    pub options: &'a UnpackOptions,
+    pub orders: Orders,
+    pub days: BTreeSet<Day>,
+    pub rejected_rows: u64,
+}
+
+pub(super) struct DaySplitter {
+    splitter: Splitter,
+    /// The start of a record that the next chunk completes.
+    carried: Vec<u8>,
+    rows: Rows,
+}
+
+struct Rows {
+    member: Member,
+    stem: PathBuf,
+    decoder: Decoder,
+    line: u64,
+    open: Option<Day>,
+    opened: BTreeSet<Day>,
+    late_days: BTreeSet<Day>,
+    late: DaySpool,
+    archive: Option<DaySpool>,
+    tallies: BTreeMap<Day, Tally>,
+    rejects: Option<BufWriter<File>>,
+}
+
+impl DaySplitter {
+    /// `line` is the number of the first line after the header.
+    pub fn new(member: Member, stem: PathBuf, header: Header, line: u64, options: &UnpackOptions) -> Self {
+        let rows = Rows {
+            member,
+            decoder: Decoder::new(header),
+            line,
+            open: None,
+            opened: BTreeSet::new(),
+            late_days: BTreeSet::new(),
+            late: DaySpool::new(stem.with_added_extension("late")),
+            archive: (options.archive != Archive::None).then(|| {
+                DaySpool::new(stem.with_added_extension("csv"))
+                    .writing_back(options.archive == Archive::OnThisDisk)
+            }),
+            tallies: BTreeMap::new(),
+            rejects: None,
+            stem,
+        };
+        Self {
+            splitter: Splitter::new(options.limits.max_record_bytes.0 as usize),
+            carried: Vec::new(),
+            rows,
+        }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], is_last: bool, shared: &mut Shared) -> Result<()> {
+        let mut joined = std::mem::take(&mut self.carried);
+        let mut rest = if joined.is_empty() {
+            chunk
+        } else {
+            joined.extend_from_slice(chunk);
+            &joined
+        };
+        loop {
+            let (length, lines) = match self.splitter.split(rest, is_last) {
+                Split::Record(record) => {
+                    self.rows.take(&record, shared)?;
+                    (record.raw.len(), record.line_count())
+                }
+                Split::BadQuoting(line) => {
+                    let start = self.rows.start_before_quote(line);
+                    self.rows.reject(
+                        line,
+                        start,
+                        "has a quote that is not closed where a cell ends",
+                        shared,
+                    )?;
+                    (line.len(), 1)
+                }
+                Split::TooLong => {
+                    let what = format!(
+                        "{} line {}: the record's size",
+                        self.rows.member.shown_name(),
+                        self.rows.line
+                    );
+                    return Err(exceeded(
+                        &what,
+                        shared.options.limits.max_record_bytes,
+                        "max_record_bytes",
+                    ));
+                }
+                Split::Incomplete => break,
+            };
+            self.rows.line += lines;
+            rest = &rest[length..];
+        }
+        self.carried = rest.to_vec();
+        Ok(())
+    }
+
+    pub fn finish(mut self, shared: &mut Shared) -> Result<Member> {
+        self.feed(&[], true, shared)?;
+        self.rows.late.flush()?;
+        for day in std::mem::take(&mut self.rows.late_days) {
+            self.rows.switch_to(Some(day), shared)?;
+            let path = self.rows.late.path(day);
+            let mut waiting = BufReader::new(File::open(&path).map_err(Error::scratch)?);
+            let mut record = Vec::new();
+            while let Some(line) = read_late_row(&mut waiting, &mut record).map_err(Error::scratch)? {
+                self.rows.line = line;
+                self.feed(&record, true, shared)?;
+            }
+            fs::remove_file(path).map_err(Error::scratch)?;
+        }
+        self.rows.finish(shared)
+    }
+}
+
+impl Rows {
+    #[inline]
+    fn take(&mut self, record: &Record, shared: &mut Shared) -> Result<()> {
+        let start = match self.decoder.read_period(record) {
+            Ok(start) => start,
+            Err(_) if record.is_blank() => return Ok(()),
+            Err(cause) => return self.reject(record.raw, self.decoder.salvage_start(record), &cause, shared),
+        };
+        let day = Day::containing(start);
+        if self.open != Some(day) {
+            if self.opened.contains(&day) {
+                self.late_days.insert(day);
+                let (line, length) = (self.line.to_le_bytes(), (record.raw.len() as u64).to_le_bytes());
+                return self.late.append(day, &[&line, &length, record.raw]);
+            }
+            self.switch_to(Some(day), shared)?;
+        }
+        if let Err(cause) = self.decoder.push(record) {
+            return self.reject(record.raw, Some(start), &cause, shared);
+        }
+        self.tallies.entry(day).or_default().accepted[hour_of_day(start)] += 1;
+        if let Some(archive) = &mut self.archive {
+            archive.append(
+                day,
+                &[record.raw, if record.raw.ends_with(b"\n") { b"" } else { b"\n" }],
+            )?;
+        }
+        if self.decoder.is_full() {
+            shared.orders.send(Order::Rows(self.decoder.take(false)))?;
+        }
+        Ok(())
+    }
+
+    fn switch_to(&mut self, day: Option<Day>, shared: &mut Shared) -> Result<()> {
+        if self.open == day {
+            return Ok(());
+        }
+        if std::mem::replace(&mut self.open, day).is_some() {
+            shared.orders.send(Order::Rows(self.decoder.take(true)))?;
+            shared.orders.send(Order::Close)?;
+        }
+        let Some(day) = day else { return Ok(()) };
+        shared.count_day(day)?;
+        if self.opened.insert(day)
+            && let Some(archive) = &mut self.archive
+        {
+            archive.append(day, &[&self.decoder.header().line])?;
+        }
+        shared
+            .orders
+            .send(Order::Open(self.decoder.header().report, self.files(day)))
+    }
+
+    fn files(&self, day: Day) -> DayFiles {
+        DayFiles::new(self.stem.with_added_extension(day.to_string()))
+    }
+
+    /// The hour of a line that cannot be split, from the cells before its first quote.
+    fn start_before_quote(&self, line: &[u8]) -> Option<i64> {
+        match Splitter::new(usize::MAX).split(line.split(|&byte| byte == b'"').next()?, true) {
+            Split::Record(record) => self.decoder.salvage_start(&record),
+            _ => None,
+        }
+    }
+
+    #[cold]
+    fn reject(&mut self, raw: &[u8], start: Option<i64>, cause: &str, shared: &mut Shared) -> Result<()> {
+        let first = self
+            .member
+            .first_rejection
+            .get_or_insert_with(|| format!("line {}: {cause}", self.line))
+            .clone();
+        shared.rejected_rows += 1;
+        if shared.rejected_rows > shared.options.limits.max_rejected_rows {
+            let what = format!(
+                "{} {first}; the number of rejected rows",
+                self.member.shown_name()
+            );
+            return Err(exceeded(
+                &what,
+                shared.options.limits.max_rejected_rows,
+                "max_rejected_rows",
+            ));
+        }
+        match start {
+            Some(start) => {
+                shared.count_day(Day::containing(start))?;
+                self.tallies.entry(Day::containing(start)).or_default().rejected[hour_of_day(start)] += 1;
+            }
+            None => self.member.undated_rejections += 1,
+        }
+        self.keep_rejected(raw, cause).map_err(Error::scratch)
+    }
+
+    /// Its line number, the reason and the row as it was sent, with tabs between them.
+    fn keep_rejected(&mut self, raw: &[u8], cause: &str) -> io::Result<()> {
+        let file = match &mut self.rejects {
+            Some(file) => file,
+            none => {
+                let path = self
+                    .member
+                    .kept
+                    .insert(self.stem.with_added_extension("rejected"));
+                none.insert(BufWriter::new(File::create(path)?))
+            }
+        };
+        write!(file, "{}\t{cause}\t", self.line)?;
+        file.write_all(raw.strip_suffix(b"\n").unwrap_or(raw))?;
+        file.write_all(b"\n")
+    }
+
+    fn finish(mut self, shared: &mut Shared) -> Result<Member> {
+        self.switch_to(None, shared)?;
+        self.archive.as_mut().map_or(Ok(()), DaySpool::flush)?;
+        self.rejects
+            .as_mut()
+            .map_or(Ok(()), Write::flush)
+            .map_err(Error::scratch)?;
+        for (day, tally) in std::mem::take(&mut self.tallies) {
+            let csv = self.archive.as_ref().map(|archive| archive.path(day));
+            self.member.days.insert(
+                day,
+                DayOutput {
+                    tally,
+                    parquet: self.files(day),
+                    csv,
+                },
+            );
+        }
+        Ok(self.member)
+    }
+}
+
+impl Shared<'_> {
+    fn count_day(&mut self, day: Day) -> Result<()> {
+        self.days.insert(day);
+        check(
+            "the number of distinct days",
+            self.days.len() as u64,
+            self.options.limits.max_days,
+            "max_days",
+        )
+    }
+}
+
+/// Returns the row's line number.
+fn read_late_row(input: &mut impl BufRead, record: &mut Vec<u8>) -> io::Result<Option<u64>> {
+    if input.fill_buf()?.is_empty() {
+        return Ok(None);
+    }
+    let mut frame = [[0; 8]; 2];
+    input.read_exact(frame.as_flattened_mut())?;
+    record.resize(u64::from_le_bytes(frame[1]) as usize, 0);
+    Read::read_exact(input, record)?;
+    Ok(Some(u64::from_le_bytes(frame[0])))
+}
