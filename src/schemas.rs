@@ -5,7 +5,9 @@ use schemars::schema_for;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::kafka::message::{DayChanged, Reply, WireAnnouncement};
+use crate::ingest::announcement::WireAnnouncement;
+use crate::kafka::message::Reply;
+use crate::sinks::events::DayChanged;
 use crate::sinks::ros::RosEvent;
 use crate::tables::catalog;
 use crate::usage::payload::WireManifest;

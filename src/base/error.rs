@@ -39,10 +39,14 @@ pub enum Code {
     HostNotAllowed,
     PriceListNotRead,
 
+    /// The subject, if there is one, is the cluster.
     ClusterNotRegistered,
 
     /// The subject, if there is one, is the setting.
     InvalidSetting,
+    /// One of librdkafka's own settings is wrong.
+    InvalidKafkaSetting,
+    InvalidSourcesFile,
     /// The subject is the effective-usage rule that was asked for.
     RuleDiffers,
     SourceTaken,
@@ -54,6 +58,8 @@ pub enum Code {
 
     ServiceFailed,
     Unreachable,
+    /// Unreachable, or it speaks another protocol on that port.
+    BrokerUnreachable,
     CertificateNotTrusted,
     SaslRefused,
     KeysRefused,
@@ -86,6 +92,8 @@ impl Code {
             }
             Self::ClusterNotRegistered => Kind::Unregistered,
             Self::InvalidSetting
+            | Self::InvalidKafkaSetting
+            | Self::InvalidSourcesFile
             | Self::RuleDiffers
             | Self::SourceTaken
             | Self::MarkupExists
@@ -94,6 +102,7 @@ impl Code {
             | Self::ForeignTable => Kind::Misconfigured,
             Self::ServiceFailed
             | Self::Unreachable
+            | Self::BrokerUnreachable
             | Self::CertificateNotTrusted
             | Self::SaslRefused
             | Self::KeysRefused

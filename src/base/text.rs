@@ -32,3 +32,13 @@ pub fn quoted(text: impl AsRef<[u8]>) -> String {
     let shown = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]);
     format!("{shown:?}{}", if text.len() > LONGEST { "…" } else { "" })
 }
+
+/// Parses a TOML file. An error gives the line's number, where the parser's own would quote the line,
+/// which may hold a password.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let line = before.filter(|&byte| byte == b'\n').count() + 1;
+        format!("line {line}: {}", printable(error.message()))
+    })
+}

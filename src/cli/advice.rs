@@ -13,12 +13,50 @@ pub fn exit_code(error: &Error) -> u8 {
 /// The error's message, with the option or the command that would help.
 pub fn explain(error: &Error) -> String {
     let subject = error.subject().unwrap_or_default();
+    let option = format!("--{}", subject.replace('_', "-"));
     match error.code() {
-        Code::LimitExceeded => format!("{error} (--{})", subject.replace('_', "-")),
+        Code::LimitExceeded => format!("{error} ({option})"),
         Code::HostNotAllowed => format!("{error} by --download-host"),
         Code::PriceListNotRead => format!("{error}, and date them with --from"),
-        Code::InvalidSetting if !subject.is_empty() => format!("--{subject}: {error}"),
+        Code::ClusterNotRegistered if !subject.is_empty() => {
+            format!("{error}; register it, then run `ocp-usage retry`")
+        }
+        Code::InvalidSetting if !subject.is_empty() => format!("{option}: {error}"),
+        Code::InvalidKafkaSetting => format!("--kafka {error}"),
+        Code::InvalidSourcesFile => format!("--sources-file {error}"),
+        Code::RuleDiffers => format!("{error}; `ocp-usage rebuild --effective-usage {subject}` changes it"),
+        Code::SourceTaken => format!("{error}; `ocp-usage forget --source` frees the cluster"),
+        Code::MarkupExists => {
+            format!("{error}; --from MONTH leaves earlier months as they are, and --from all reprices them")
+        }
+        Code::NoCredentials => format!(
+            "{error}: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass --s3-instance-credentials"
+        ),
         Code::ForeignTable => format!("{error}; drop it, or choose another --trino-schema-prefix"),
+        Code::DamagedSummary => format!("{error}; `ocp-usage summarize` writes it again"),
         _ => error.to_string(),
     }
+}
+
+/// What to change when a service fails like this, if the code tells.
+pub fn fix_for(error: &Error) -> Option<&'static str> {
+    Some(match error.code() {
+        Code::CertificateNotTrusted => {
+            "name the authority that signed its certificate in --ca-file, and use a host name that the certificate has"
+        }
+        Code::SaslRefused => {
+            "check --kafka-username, --kafka-password, --kafka-mechanism and --kafka-protocol"
+        }
+        Code::NoSuchTopic => "create the topic or grant access to it, or correct its name",
+        Code::KeysRefused => "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION",
+        Code::NoSuchBucket => "create the bucket, or correct its name",
+        Code::AccessDenied => "allow these keys to list, get, put and delete objects there",
+        Code::PasswordRefused => "check the user and password in its URL",
+        Code::PrivilegeMissing => "grant this user the right that the message names",
+        Code::Unreachable => "check its host and port, and that the network lets us reach it",
+        Code::BrokerUnreachable => {
+            "check its host and port, that the network lets us reach it, and that --kafka-protocol is what the port speaks"
+        }
+        _ => return None,
+    })
 }

@@ -3,6 +3,7 @@
 //! They stand in for options that are not given. None of them turns on writing to another system.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -21,7 +22,7 @@ pub struct Fallbacks {
     pub s3: S3Fallback,
     pub kafka_ca: Option<Authority>,
     /// Only for `--sources-database koku`.
-    pub database: Option<(String, Option<Authority>)>,
+    pub database: Option<KokusDatabase>,
     /// Only for `--trino koku`.
     pub trino: Option<String>,
     /// Clowder gives topics and buckets other names than those asked for.
@@ -29,7 +30,28 @@ pub struct Fallbacks {
     buckets: BTreeMap<String, String>,
 }
 
-/// Read only when its service is used.
+pub struct KokusDatabase {
+    pub url: String,
+    pub authority: Option<Authority>,
+}
+
+impl KokusDatabase {
+    fn new(address: &str, login: [String; 3], authority: Option<Authority>) -> Self {
+        let [user, password, name] =
+            login.map(|text| utf8_percent_encode(&text, NON_ALPHANUMERIC).to_string());
+        let mode = if authority.is_some() {
+            "verify-full"
+        } else {
+            "prefer"
+        };
+        Self {
+            url: format!("postgres://{user}:{password}@{address}/{name}?sslmode={mode}"),
+            authority,
+        }
+    }
+}
+
+/// A service's certificate authority, which is read only when that service is used.
 pub enum Authority {
     File(String),
     Pem(String),
@@ -52,16 +74,14 @@ impl Fallbacks {
     pub fn from_environment() -> Result<Self, String> {
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
         let is_disabled = variable("CLOWDER_ENABLED").is_some_and(|value| !is_true(&value));
-        let read = |path: String| {
-            let bytes = std::fs::read(&path).map_err(|cause| cause.to_string());
-            let clowder =
-                bytes.and_then(|bytes| serde_json::from_slice(&bytes).map_err(|cause| cause.to_string()));
-            clowder.map_err(|cause| format!("ACG_CONFIG names {}: {cause}", printable(&path)))
+        let clowder = match variable("ACG_CONFIG") {
+            Some(path) if !is_disabled => {
+                let wrong = |cause: &dyn Display| format!("ACG_CONFIG names {}: {cause}", printable(&path));
+                let bytes = std::fs::read(&path).map_err(|cause| wrong(&cause))?;
+                Some(serde_json::from_slice(&bytes).map_err(|cause| wrong(&cause))?)
+            }
+            _ => None,
         };
-        let clowder = variable("ACG_CONFIG")
-            .filter(|_| !is_disabled)
-            .map(read)
-            .transpose()?;
         Ok(Self::of(&variable, clowder.as_ref()))
     }
 
@@ -112,8 +132,9 @@ impl Fallbacks {
     }
 
     fn set(&mut self, option: &str, value: Option<String>) {
-        self.options
-            .extend(value.map(|value| (option.to_owned(), vec![value])));
+        if let Some(value) = value {
+            self.options.insert(option.to_owned(), vec![value]);
+        }
     }
 
     fn read_variables(&mut self, variable: Variables) {
@@ -149,14 +170,17 @@ impl Fallbacks {
         let names = ["DATABASE_USER", "DATABASE_PASSWORD", "DATABASE_NAME"].map(|name| or(name, "postgres"));
         let ca = variable("DATABASE_SERVICE_CERT")
             .map(|_| Authority::File(or("DATABASE_SERVICE_CERTFILE", "/etc/ssl/certs/server.pem")));
-        self.database = Some((database_url(&address, names, ca.is_some()), ca));
+        self.database = Some(KokusDatabase::new(&address, names, ca));
     }
 
     fn read_clowder(&mut self, clowder: &Value) {
-        let (kafka, store, database) = (&clowder["kafka"], &clowder["objectStore"], &clowder["database"]);
+        let kafka = &clowder["kafka"];
+        let store = &clowder["objectStore"];
+        let database = &clowder["database"];
         let brokers: Vec<String> = items(&kafka["brokers"]).filter_map(address).collect();
         self.set("brokers", (!brokers.is_empty()).then(|| brokers.join(",")));
-        let (broker, sasl) = (&kafka["brokers"][0], &kafka["brokers"][0]["sasl"]);
+        let broker = &kafka["brokers"][0];
+        let sasl = &broker["sasl"];
         self.set("kafka-mechanism", text(&sasl["saslMechanism"]));
         self.set("kafka-username", text(&sasl["username"]));
         self.set("kafka-password", text(&sasl["password"]));
@@ -197,7 +221,7 @@ impl Fallbacks {
 
         let names = ["username", "password", "name"].map(|key| text(&database[key]).unwrap_or_default());
         let ca = text(&database["rdsCa"]).map(Authority::Pem);
-        self.database = address(database).map(|address| (database_url(&address, names, ca.is_some()), ca));
+        self.database = address(database).map(|address| KokusDatabase::new(&address, names, ca));
     }
 }
 
@@ -233,12 +257,6 @@ fn address(server: &Value) -> Option<String> {
     Some(text(&server["hostname"])? + &port.unwrap_or_default())
 }
 
-fn database_url(address: &str, names: [String; 3], verifies: bool) -> String {
-    let [user, password, name] = names.map(|text| utf8_percent_encode(&text, NON_ALPHANUMERIC).to_string());
-    let mode = if verifies { "verify-full" } else { "prefer" };
-    format!("postgres://{user}:{password}@{address}/{name}?sslmode={mode}")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -265,7 +283,7 @@ mod tests {
         ];
         let fallbacks = of(&variables, None);
         assert_eq!(fallbacks.options, BTreeMap::new());
-        let url = fallbacks.database.unwrap().0;
+        let url = fallbacks.database.unwrap().url;
         assert_eq!(
             url,
             "postgres://postgres:p%40ss%2Fword@db:15432/postgres?sslmode=prefer"

@@ -11,44 +11,51 @@ use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum LogFormat {
     Text,
     Json,
 }
 
 #[derive(clap::Args)]
-pub struct Logging {
+pub struct LogOptions {
     /// [default: json for consume unless on a terminal, else text]
     #[arg(long, global = true, value_name = "FORMAT")]
-    log_format: Option<Format>,
+    log_format: Option<LogFormat>,
     /// error, warn, info or debug [default: info for consume, else warn]
     #[arg(long, global = true, value_name = "LEVEL")]
     log_level: Option<LevelFilter>,
 }
 
-pub fn start(options: &Logging, is_service: bool) {
-    let level = options.log_level.unwrap_or(if is_service {
-        LevelFilter::INFO
+/// Whether the process runs until it is stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Service,
+    Command,
+}
+
+pub fn start(options: &LogOptions, role: Role) {
+    let usual_level = match role {
+        Role::Service => LevelFilter::INFO,
+        Role::Command => LevelFilter::WARN,
+    };
+    let is_collected = role == Role::Service && !std::io::stderr().is_terminal();
+    let usual_format = if is_collected {
+        LogFormat::Json
     } else {
-        LevelFilter::WARN
-    });
+        LogFormat::Text
+    };
     // Ours only: the HTTP and S3 clients log whole URLs and servers' answers.
-    let registry =
-        tracing_subscriber::registry().with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level));
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), options.log_level.unwrap_or(usual_level));
     let layer = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .with_target(false);
-    let is_collected = is_service && !std::io::stderr().is_terminal();
-    let _ = match options
-        .log_format
-        .unwrap_or(if is_collected { Format::Json } else { Format::Text })
-    {
-        Format::Json => registry
-            .with(layer.json().flatten_event(true).with_span_list(false))
-            .try_init(),
-        Format::Text if is_service => registry.with(layer).try_init(),
-        Format::Text => registry.with(layer.event_format(OneLine)).try_init(),
+    let layer = match (options.log_format.unwrap_or(usual_format), role) {
+        (LogFormat::Json, _) => layer.json().flatten_event(true).with_span_list(false).boxed(),
+        (LogFormat::Text, Role::Service) => layer.boxed(),
+        (LogFormat::Text, Role::Command) => layer.event_format(OneLine).boxed(),
     };
+    // A program that calls `run` may have set up its own logging.
+    let _ = tracing_subscriber::registry().with(ours).with(layer).try_init();
 }
 
 /// `warning: …`, as a command-line tool writes it.

@@ -3,10 +3,14 @@
 use std::fmt::Display;
 use std::io::Write;
 
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 
 use crate::base::text::printable;
 use crate::lake::Counts;
+
+/// The exit code of a command that ran to its end.
+pub type Exit = u8;
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Output {
@@ -18,91 +22,111 @@ pub struct Output {
 impl Output {
     pub fn show<T: Serialize>(self, result: &T, as_text: impl FnOnce(&T)) {
         if self.json {
-            say(serde_json::to_string_pretty(result).unwrap_or_default())
+            print_json(result);
         } else {
-            as_text(result)
+            as_text(result);
         }
     }
 }
 
-/// A reader that has gone, such as `head`, is no reason to stop the work.
-pub fn say(line: impl Display) {
-    drop(writeln!(std::io::stdout(), "{line}"));
+pub fn print_json(value: &impl Serialize) {
+    say(serde_json::to_string_pretty(value).expect("our documents have text keys, so they always serialise"));
 }
 
-/// Columns of text on the left, then `numbers` columns aligned to the right.
-pub fn table(rows: &[Vec<String>], numbers: usize) {
-    let rows: Vec<Vec<String>> = rows
-        .iter()
-        .map(|row| row.iter().map(|cell| printable(cell)).collect())
-        .collect();
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    for row in &rows {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .enumerate()
-            .map(|(column, (cell, &width))| {
-                if column + numbers < row.len() {
-                    format!("{cell:width$}")
+/// Prints a line. A reader that has gone, such as `head`, is no reason to stop the work.
+pub fn say(line: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Rows of equal length, printed in aligned columns.
+#[derive(Default)]
+pub struct Table {
+    rows: Vec<Vec<String>>,
+    /// This many columns at the end are aligned to the right.
+    numbers: usize,
+}
+
+impl Table {
+    pub fn headed(headings: &[&str]) -> Self {
+        let mut table = Self::default();
+        table.add(headings.iter().map(ToString::to_string).collect());
+        table
+    }
+
+    pub fn ending_in_numbers(self, numbers: usize) -> Self {
+        Self { numbers, ..self }
+    }
+
+    pub fn add(&mut self, cells: Vec<String>) {
+        self.rows.push(cells.iter().map(|cell| printable(cell)).collect());
+    }
+
+    pub fn print(&self) {
+        let mut widths = vec![0; self.rows.first().map_or(0, Vec::len)];
+        for row in &self.rows {
+            for (width, cell) in widths.iter_mut().zip(row) {
+                *width = cell.chars().count().max(*width);
+            }
+        }
+        for row in &self.rows {
+            let mut line = String::new();
+            for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+                let is_number = column + self.numbers >= row.len();
+                line += &if is_number {
+                    format!("  {cell:>width$}")
                 } else {
-                    format!("{cell:>width$}")
-                }
-            });
-        say(format!("  {}", cells.collect::<Vec<_>>().join("  ")).trim_end());
+                    format!("  {cell:width$}")
+                };
+            }
+            say(line.trim_end());
+        }
     }
 }
 
-/// A table of row counts. The columns for retracted rows appear only when there are some.
-pub fn counts_table(headings: &[&str], rows: impl IntoIterator<Item = (Vec<String>, Counts)>) {
-    let rows: Vec<_> = rows.into_iter().collect();
-    let shown = if rows.iter().any(|(_, rows)| rows.forgotten + rows.expired > 0) {
-        6
-    } else {
-        4
-    };
-    let names = [
-        "read",
-        "published",
-        "superseded",
-        "rejected",
-        "forgotten",
-        "expired",
-    ];
-    let mut lines = vec![
+/// Prints a table of row counts. The columns for retracted rows appear only when there are some.
+pub fn counts_table(headings: &[&str], rows: Vec<(Vec<String>, Counts)>) {
+    if rows.is_empty() {
+        return;
+    }
+    let mut names = vec!["read", "published", "superseded", "rejected"];
+    if rows
+        .iter()
+        .any(|(_, counts)| counts.forgotten + counts.expired > 0)
+    {
+        names.extend(["forgotten", "expired"]);
+    }
+    let mut table = Table::default().ending_in_numbers(names.len());
+    table.add(
         headings
             .iter()
-            .chain(&names[..shown])
+            .chain(&names)
             .map(|heading| heading.to_uppercase())
             .collect(),
-    ];
-    for (mut cells, rows) in rows {
-        let numbers = [
-            rows.read,
-            rows.published,
-            rows.superseded,
-            rows.rejected,
-            rows.forgotten,
-            rows.expired,
-        ];
-        cells.extend(numbers[..shown].iter().map(u64::to_string));
-        lines.push(cells);
+    );
+    for (mut cells, counts) in rows {
+        let Counts {
+            read,
+            published,
+            superseded,
+            rejected,
+            forgotten,
+            expired,
+        } = counts;
+        let numbers = [read, published, superseded, rejected, forgotten, expired];
+        cells.extend(numbers[..names.len()].iter().map(u64::to_string));
+        table.add(cells);
     }
-    if lines.len() > 1 {
-        table(&lines, shown);
-    }
+    table.print();
 }
 
-/// `1 row`, `2 rows`.
+/// A number with its noun: `1 row`, `2 rows`.
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     match number.try_into().unwrap_or(0) {
         1 => format!("1 {noun}"),
         number => format!("{number} {noun}s"),
     }
+}
+
+pub fn to_the_second(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }

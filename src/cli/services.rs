@@ -1,177 +1,159 @@
 //! The systems around the lake, as the options and Koku's settings describe them.
 
-use std::collections::BTreeSet;
-use std::sync::atomic::Ordering;
-
+use super::advice::explain;
+use super::context::{Access, Context};
 use super::fallbacks::Authority;
-use super::shared::Shared;
+use super::options::{ConsumerOptions, KafkaOptions, PipelineOptions, RegistryOptions, RosOptions};
 use crate::base::error::{Error, Result};
 use crate::base::tls::CaBundle;
-use crate::cli::options::{RegistryOptions, RosOptions};
 use crate::ingest::registry::{KokuDatabase, Registry, SourcesFile};
-use crate::kafka::{ConsumerOptions, KafkaOptions, Recipient};
-use crate::lake::Queue;
-use crate::lake::store::S3;
+use crate::ingest::{Pipeline, PipelineConfig, Recipient, register_with_trino};
+use crate::kafka::{ConsumerConfig, KafkaConfig};
+use crate::lake::Lake;
+use crate::lake::store::{Location, S3};
 use crate::sinks::postgres::Database;
 use crate::sinks::ros::RosBucket;
 use crate::sinks::trino::Trino;
+use crate::usage::payload::Archive;
 
 /// In place of a URL: the one in Koku's settings.
 const KOKU: &str = "koku";
 
-impl Shared {
-    pub fn followers(&self) -> Vec<Queue> {
-        let wanted = [
-            (Queue::Trino, &self.trino.trino),
-            (Queue::Events, &self.events_topic),
-        ];
-        wanted
-            .into_iter()
-            .filter(|(_, option)| option.is_some())
-            .map(|(queue, _)| queue)
-            .collect()
-    }
+pub fn pipeline(context: &Context, lake: Lake, options: &PipelineOptions) -> Result<Pipeline> {
+    let archive = match context.options.lake {
+        _ if context.options.no_csv_archive => Archive::None,
+        Location::Folder(_) => Archive::OnThisDisk,
+        Location::S3 { .. } => Archive::Elsewhere,
+    };
+    let config = PipelineConfig {
+        limits: options.limits.limits(),
+        download: options.download.config(context.ca_bundle()),
+        archive,
+        ships_ros: options.ros.ros_bucket.is_some(),
+        explain,
+    };
+    Ok(Pipeline::new(lake, registry(context, &options.registry)?, config))
+}
 
-    fn trust_and(&self, authority: Option<&Authority>) -> Result<CaBundle> {
-        let more = authority
-            .map(Authority::read)
-            .transpose()
-            .map_err(Error::misconfigured)?;
-        Ok(self.trust().and(more.unwrap_or_default()))
-    }
-
-    pub fn kafka(&self, options: &KafkaOptions) -> Result<KafkaOptions> {
-        let mut options = options.clone();
-        options.security.trust = self.trust_and(self.fallbacks.kafka_ca.as_ref())?;
-        options.topic = self.fallbacks.topic(&options.topic);
-        options.validation_topic = self.fallbacks.topic(&options.validation_topic);
-        Ok(options)
-    }
-
-    pub fn registry(&self, options: &RegistryOptions) -> Result<Registry> {
-        let database = match (&options.sources_file, options.sources_database.as_deref()) {
-            (None, None) => return Ok(Registry::AcceptsAll),
-            (Some(path), None) => return SourcesFile::open(path).map(Registry::File),
-            (Some(_), Some(_)) => return Err(usage("give --sources-file or --sources-database, not both")),
-            (None, Some(KOKU)) => {
-                let settings = self.fallbacks.database.as_ref();
-                let (url, ca) =
-                    settings.ok_or(usage("--sources-database koku: ACG_CONFIG names no database"))?;
-                Database::new(url, self.trust_and(ca.as_ref())?)?
-            }
-            (None, Some(url)) => self.database(url)?,
-        };
-        Ok(Registry::Koku(Box::new(KokuDatabase::new(database))))
-    }
-
-    pub fn trino(&self) -> Result<Option<Trino>> {
-        let url = match self.trino.trino.as_deref() {
-            None => return Ok(None),
-            Some(KOKU) => self
-                .fallbacks
-                .trino
-                .as_deref()
-                .ok_or(usage("--trino koku needs TRINO_HOST"))?,
-            Some(url) => url,
-        };
-        Trino::new(url, &self.trino.layout(), &self.lake, &self.trust()).map(Some)
-    }
-
-    pub fn ros_bucket(&self, options: &RosOptions) -> Result<Option<RosBucket>> {
-        let Some(name) = &options.ros_bucket else {
-            return Ok(None);
-        };
-        let name = name.strip_prefix("s3://").unwrap_or(name).trim_end_matches('/');
-        if name.is_empty() || name.contains(['/', ':']) {
-            return Err(usage("--ros-bucket takes a bucket's name, without a prefix"));
-        }
-        let store = S3::connect(&self.fallbacks.bucket(name), "", &self.s3)?;
-        Ok(Some(RosBucket {
-            store,
-            url_lifetime: options.ros_url_lifetime,
-        }))
-    }
-
-    /// The topics that a consumer would send to, beside its replies: for events, and for ROS.
-    pub fn extra_topics(&self, ros: &RosOptions) -> [Option<String>; 2] {
-        let ros_topic = ros.ros_bucket.as_ref().map(|_| &ros.ros_topic);
-        [self.events_topic.as_ref(), ros_topic].map(|topic| topic.map(|topic| self.fallbacks.topic(topic)))
-    }
-
-    pub fn consumer(&self, options: &ConsumerOptions, ros: &RosOptions) -> Result<ConsumerOptions> {
-        let mut options = options.clone();
-        options.kafka = self.kafka(&options.kafka)?;
-        if options.shadow && ros.ros_bucket.is_some() {
-            return Err(usage(
-                "--shadow leaves resource optimisation to Koku; leave out --ros-bucket",
-            ));
-        }
-        let kokus = [
-            &options.kafka.topic,
-            &options.kafka.validation_topic,
-            &self.fallbacks.topic(&ros.ros_topic),
-        ];
-        if self.extra_topics(ros)[0]
-            .as_ref()
-            .is_some_and(|topic| kokus.contains(&topic))
-        {
-            return Err(usage("--events-topic must be a topic of its own"));
-        }
-        if options.shadow {
-            options.kafka.leave_kokus_group();
-        }
-        Ok(options)
-    }
-
-    pub fn recipients(&self, ros: &RosOptions) -> Result<Vec<Recipient>> {
-        let [events_topic, ros_topic] = self.extra_topics(ros);
-        let bucket = self.ros_bucket(ros)?.map(Box::new);
-        let recipients = [
-            self.trino()?.map(Box::new).map(Recipient::Trino),
-            events_topic.map(|topic| Recipient::Events { topic }),
-            bucket
-                .zip(ros_topic)
-                .map(|(bucket, topic)| Recipient::Ros { bucket, topic }),
-        ];
-        Ok(recipients.into_iter().flatten().collect())
-    }
-
-    /// Runs a command, then registers with Trino what it or an earlier one changed.
-    pub async fn keeping_trino_current<T>(&self, command: impl Future<Output = Result<T>>) -> Result<T> {
-        let trino = self.trino()?;
-        let result = command.await?;
-        if let Some(trino) = trino.filter(|_| self.has_written.load(Ordering::Relaxed)) {
-            self.register(&trino).await.inspect_err(|_| {
-                tracing::warn!(
-                    "the lake is written; a consumer or the next command with --trino registers it"
-                )
-            })?;
-        }
-        Ok(result)
-    }
-
-    async fn register(&self, trino: &Trino) -> Result<()> {
-        let lake = self.lake(false)?;
-        let (mut done, mut failed, mut result) = (BTreeSet::new(), BTreeSet::new(), Ok(()));
-        for note in lake.notes(Queue::Trino).await? {
-            let Some(source) = lake.changed_day(&note).await?.map(|change| change.source) else {
-                continue;
-            };
-            // One organisation's broken table must not keep the others' from being registered.
-            if done.insert(source.clone())
-                && let Err(error) = trino.register(&lake, &source).await
-            {
-                failed.insert(source.clone());
-                result = Err(error);
-            }
-            if !failed.contains(&source) {
-                lake.dismiss(&[note]).await?;
-            }
-        }
-        result
+/// Our own certificates, and those that Koku's settings give for one service.
+fn ca_bundle_with(context: &Context, authority: Option<&Authority>) -> Result<CaBundle> {
+    match authority {
+        Some(authority) => Ok(context
+            .ca_bundle()
+            .and(authority.read().map_err(Error::misconfigured)?)),
+        None => Ok(context.ca_bundle()),
     }
 }
 
-fn usage(message: &str) -> Error {
-    Error::misconfigured(message.to_owned())
+pub fn kafka(context: &Context, options: &KafkaOptions) -> Result<KafkaConfig> {
+    let fallbacks = &context.fallbacks;
+    let mut config = options.config(ca_bundle_with(context, fallbacks.kafka_ca.as_ref())?)?;
+    config.topic = fallbacks.topic(&config.topic);
+    config.validation_topic = fallbacks.topic(&config.validation_topic);
+    Ok(config)
+}
+
+pub fn consumer(context: &Context, options: &ConsumerOptions, ros: &RosOptions) -> Result<ConsumerConfig> {
+    let kafka = kafka(context, &options.kafka)?;
+    if options.shadow && ros.ros_bucket.is_some() {
+        return Err(Error::misconfigured(
+            "--shadow leaves resource optimisation to Koku; leave out --ros-bucket",
+        ));
+    }
+    let kokus_topics = [&kafka.topic, &kafka.validation_topic, &ros_topic(context, ros)];
+    if events_topic(context).is_some_and(|topic| kokus_topics.contains(&&topic)) {
+        return Err(Error::misconfigured("--events-topic must be a topic of its own"));
+    }
+    Ok(options.config(kafka, context.options.effective_usage))
+}
+
+pub fn events_topic(context: &Context) -> Option<String> {
+    let requested = context.options.events_topic.as_ref()?;
+    Some(context.fallbacks.topic(requested))
+}
+
+pub fn ros_topic(context: &Context, ros: &RosOptions) -> String {
+    context.fallbacks.topic(&ros.ros_topic)
+}
+
+pub fn registry(context: &Context, options: &RegistryOptions) -> Result<Registry> {
+    let database = match (&options.sources_file, options.sources_database.as_deref()) {
+        (None, None) => return Ok(Registry::AcceptsAll),
+        (Some(path), None) => return Ok(Registry::File(SourcesFile::open(path)?)),
+        (Some(_), Some(_)) => {
+            return Err(Error::misconfigured(
+                "give --sources-file or --sources-database, not both",
+            ));
+        }
+        (None, Some(KOKU)) => {
+            let Some(kokus) = &context.fallbacks.database else {
+                return Err(Error::misconfigured(
+                    "--sources-database koku: ACG_CONFIG names no database",
+                ));
+            };
+            Database::new(&kokus.url, ca_bundle_with(context, kokus.authority.as_ref())?)?
+        }
+        (None, Some(url)) => context.database(url)?,
+    };
+    Ok(Registry::Koku(Box::new(KokuDatabase::new(database))))
+}
+
+pub fn trino(context: &Context) -> Result<Option<Trino>> {
+    let options = &context.options;
+    let url = match (options.trino.trino.as_deref(), &context.fallbacks.trino) {
+        (None, _) => return Ok(None),
+        (Some(KOKU), Some(kokus)) => kokus,
+        (Some(KOKU), None) => return Err(Error::misconfigured("--trino koku needs TRINO_HOST")),
+        (Some(url), _) => url,
+    };
+    Ok(Some(Trino::new(
+        url,
+        &options.trino.layout(),
+        &options.lake,
+        &context.ca_bundle(),
+    )?))
+}
+
+/// Registers what this command or an earlier one changed.
+pub async fn bring_trino_up_to_date(context: &Context, trino: &Trino) -> Result<()> {
+    let result = register_with_trino(&context.unopened_lake(Access::Read)?, trino).await;
+    if result.is_err() {
+        tracing::warn!("the lake is written; a consumer or the next command with --trino registers it");
+    }
+    result
+}
+
+pub fn ros_bucket(context: &Context, options: &RosOptions) -> Result<Option<RosBucket>> {
+    let Some(name) = &options.ros_bucket else {
+        return Ok(None);
+    };
+    let name = name.strip_prefix("s3://").unwrap_or(name).trim_end_matches('/');
+    if name.is_empty() || name.contains(['/', ':']) {
+        return Err(Error::misconfigured(
+            "--ros-bucket takes a bucket's name, without a prefix",
+        ));
+    }
+    let store = S3::connect(&context.fallbacks.bucket(name), "", &context.s3_access())?;
+    Ok(Some(RosBucket {
+        store,
+        url_lifetime: options.ros_url_lifetime,
+    }))
+}
+
+/// The systems that a consumer tells of changes.
+pub fn recipients(context: &Context, ros: &RosOptions) -> Result<Vec<Recipient>> {
+    let mut recipients = Vec::new();
+    if let Some(trino) = trino(context)? {
+        recipients.push(Recipient::Trino(Box::new(trino)));
+    }
+    if let Some(topic) = events_topic(context) {
+        recipients.push(Recipient::Events { topic });
+    }
+    if let Some(bucket) = ros_bucket(context, ros)? {
+        recipients.push(Recipient::Ros {
+            bucket: Box::new(bucket),
+            topic: ros_topic(context, ros),
+        });
+    }
+    Ok(recipients)
 }

@@ -149,5 +149,5 @@ pub fn is_manifest(bytes: &[u8]) -> bool {
 }
 
 pub fn is_announcement(bytes: &[u8]) -> bool {
-    crate::kafka::message::Announcement::parse(bytes).is_ok()
+    crate::ingest::announcement::Announcement::parse(bytes).is_ok()
 }

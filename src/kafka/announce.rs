@@ -1,13 +1,15 @@
-//! Announces an upload as the ingress service does.
+//! Announces a payload as the ingress service does.
 
 use chrono::Utc;
+use rdkafka::message::{Header, OwnedHeaders};
 use uuid::Uuid;
 
-use super::KafkaOptions;
+use super::config::KafkaConfig;
 use super::message::SERVICE;
 use super::producer::Producer;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::ids::OrgId;
+use crate::base::json;
 
 pub struct Announcer {
     producer: Producer,
@@ -15,14 +17,14 @@ pub struct Announcer {
 }
 
 impl Announcer {
-    pub fn new(kafka: &KafkaOptions) -> Result<Self> {
+    pub fn new(kafka: &KafkaConfig) -> Result<Self> {
         Ok(Self {
-            producer: Producer::new(kafka.producer()?)?,
+            producer: Producer::new(kafka)?,
             topic: kafka.topic.clone(),
         })
     }
 
-    /// Returns the new request's id.
+    /// Sends the announcement, and returns the new request's id.
     pub async fn announce(&self, org: &OrgId, url: &str) -> Result<String> {
         let request_id = Uuid::new_v4().simple().to_string();
         let message = serde_json::json!({
@@ -35,10 +37,13 @@ impl Announcer {
             "b64_identity": "",
             "timestamp": Utc::now(),
         });
+        let headers = OwnedHeaders::new().insert(Header {
+            key: "service",
+            value: Some(SERVICE),
+        });
         self.producer
-            .send(&self.topic, Some(SERVICE), &message)
-            .await
-            .map_err(Error::unavailable)?;
+            .send(&self.topic, Some(headers), &json::to_bytes(&message))
+            .await?;
         Ok(request_id)
     }
 }

@@ -3,60 +3,70 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use rdkafka::ClientContext;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::{ClientConfig, ClientContext};
+use rdkafka::metadata::Metadata;
 
-use super::kafka::misconfigured;
-use crate::base::error::{Error, Result};
+use super::config::{KafkaConfig, misconfigured};
+use crate::base::error::{Code, Error, Result};
 use crate::base::text::printable;
 use crate::base::threads::locked;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// A request only times out; the reason comes through this callback.
+/// Keeps the client's last complaint. A request only times out; the reason comes through this callback.
 #[derive(Default)]
-struct Complaints(Mutex<Option<String>>);
+struct Complaints(Mutex<Option<Error>>);
 
 impl ClientContext for Complaints {
     fn error(&self, error: KafkaError, reason: &str) {
-        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
-            *locked(&self.0) = Some(printable(reason));
-        }
+        let code = match error.rdkafka_error_code() {
+            Some(RDKafkaErrorCode::AllBrokersDown) => return,
+            Some(RDKafkaErrorCode::SSL) => Code::CertificateNotTrusted,
+            Some(RDKafkaErrorCode::Authentication) => Code::SaslRefused,
+            Some(RDKafkaErrorCode::BrokerTransportFailure | RDKafkaErrorCode::Resolve) => {
+                Code::BrokerUnreachable
+            }
+            _ => Code::ServiceFailed,
+        };
+        *locked(&self.0) = Some(Error::new(code, printable(reason)).caused_by(error));
     }
 }
 
 impl ConsumerContext for Complaints {}
 
-/// Blocks. It joins no group and creates no topic.
-pub fn check_kafka(mut config: ClientConfig, topics: &[String]) -> Result<String> {
+/// Blocks until the brokers have answered. It joins no group and creates no topic.
+pub fn check_brokers(kafka: &KafkaConfig, topics: &[String]) -> Result<()> {
+    let mut config = kafka.consumer()?;
     config.remove("group.id");
-    let client: BaseConsumer<Complaints> = config
+    let client = config
         .create_with_context(Complaints::default())
         .map_err(misconfigured)?;
-    let deadline = Instant::now() + PATIENCE;
-    let metadata = loop {
-        let cause = match client.fetch_metadata(None, Duration::from_secs(4)) {
-            Ok(metadata) => break metadata,
-            Err(cause) => cause.to_string(),
-        };
-        while Instant::now() < deadline && client.poll(Duration::from_millis(10)).is_some() {}
-        let complaint = locked(&client.context().0).take();
-        if complaint.is_some() || Instant::now() >= deadline {
-            return Err(Error::unavailable(complaint.unwrap_or(cause)));
-        }
-    };
-    let exists = |name: &&String| metadata.topics().iter().any(|topic| topic.name() == *name);
-    let missing: Vec<&str> = topics
-        .iter()
-        .filter(|name| !exists(name))
-        .map(String::as_str)
-        .collect();
+    let metadata = fetch_metadata(&client)?;
+    let mut missing = topics.to_vec();
+    missing.retain(|name| metadata.topics().iter().all(|topic| topic.name() != name));
     if !missing.is_empty() {
-        return Err(Error::misconfigured(format!(
-            "no such topic, or none that we may see: {}",
-            missing.join(", ")
-        )));
+        let message = format!("no such topic, or none that we may see: {}", missing.join(", "));
+        return Err(Error::new(Code::NoSuchTopic, message));
     }
-    Ok(format!("the brokers have {}", topics.join(", ")))
+    Ok(())
+}
+
+fn fetch_metadata(client: &BaseConsumer<Complaints>) -> Result<Metadata> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let cause = match client.fetch_metadata(None, Duration::from_secs(4)) {
+            Ok(metadata) => return Ok(metadata),
+            Err(cause) => cause,
+        };
+        // Polling is what runs the callback.
+        while Instant::now() < deadline && client.poll(Duration::from_millis(10)).is_some() {}
+        if let Some(complaint) = locked(&client.context().0).take() {
+            return Err(complaint);
+        }
+        if Instant::now() >= deadline {
+            return Err(Error::new(Code::BrokerUnreachable, cause.to_string()).caused_by(cause));
+        }
+    }
 }

@@ -115,7 +115,8 @@ mod tests {
     fn a_later_success_does_not_commit_past_an_unfinished_message() {
         let mut offsets = Offsets::new();
         offsets.pass(0, 1);
-        let (second, third) = (hold(&mut offsets, 0, 2), hold(&mut offsets, 0, 3));
+        let second = hold(&mut offsets, 0, 2);
+        let third = hold(&mut offsets, 0, 3);
         offsets.pass(0, 4);
         offsets.pass(1, 7);
         offsets.finish(third);

@@ -1,17 +1,20 @@
-//! Sends JSON messages and waits until the broker has them.
+//! Sends messages and waits until the broker has them.
 
 use std::sync::Mutex;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use rdkafka::ClientConfig;
-use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::message::OwnedHeaders;
 use rdkafka::producer::{FutureProducer, FutureRecord, Producer as _};
-use serde::Serialize;
 
-use super::kafka::misconfigured;
-use crate::base::error::Result;
-use crate::base::json;
+use super::config::{KafkaConfig, misconfigured};
+use crate::base::error::{Error, Result};
 use crate::base::threads::locked;
+use crate::sinks::events::Publisher;
+
+/// How long a message may wait for room in the client's queue.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Producer {
     config: ClientConfig,
@@ -19,37 +22,29 @@ pub struct Producer {
 }
 
 impl Producer {
-    pub fn new(config: ClientConfig) -> Result<Self> {
+    pub fn new(kafka: &KafkaConfig) -> Result<Self> {
+        let config = kafka.producer();
+        let client = config.create().map_err(misconfigured)?;
         Ok(Self {
-            client: Mutex::new(config.create().map_err(misconfigured)?),
             config,
+            client: Mutex::new(client),
         })
     }
 
-    pub async fn send(
-        &self,
-        topic: &str,
-        service: Option<&str>,
-        value: &impl Serialize,
-    ) -> Result<(), String> {
-        let bytes = json::to_bytes(value);
-        let client = self.working_client();
-        let headers = service.map(|service| {
-            OwnedHeaders::new().insert(Header {
-                key: "service",
-                value: Some(service),
-            })
-        });
+    pub async fn send(&self, topic: &str, headers: Option<OwnedHeaders>, message: &[u8]) -> Result<()> {
         let record = FutureRecord::<(), _> {
             headers,
-            ..FutureRecord::to(topic).payload(&bytes)
+            ..FutureRecord::to(topic).payload(message)
         };
-        let sent = client.send(record, Duration::from_secs(30)).await;
-        sent.map(drop)
-            .map_err(|(cause, _)| format!("cannot send to {topic}: {cause}"))
+        match self.working_client().send(record, QUEUE_TIMEOUT).await {
+            Ok(_) => Ok(()),
+            Err((cause, _)) => {
+                Err(Error::unavailable(format!("cannot send to {topic}: {cause}")).caused_by(cause))
+            }
+        }
     }
 
-    /// An idempotent producer gives up for good after some broker failures.
+    /// The client, made anew if it has given up, as an idempotent producer does after some broker failures.
     fn working_client(&self) -> FutureProducer {
         let mut client = locked(&self.client);
         if client.client().fatal_error().is_some()
@@ -58,5 +53,12 @@ impl Producer {
             *client = new;
         }
         client.clone()
+    }
+}
+
+#[async_trait]
+impl Publisher for Producer {
+    async fn publish(&self, topic: &str, message: &[u8]) -> Result<()> {
+        self.send(topic, None, message).await
     }
 }

@@ -1,17 +1,29 @@
-//! What one tarball held, and what all the tarballs of a manifest add up to.
+//! What one payload held, and what all the payloads of a manifest add up to.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
+use super::keys::Piece;
 use crate::base::calendar::Day;
 use crate::base::ids::Digest;
+use crate::base::json;
 use crate::tables::reports::ReportType;
 use crate::usage::payload::{Manifest, Member, Tally, Unpacked};
 
-/// Written after the pieces that it describes, so that a tarball counts whole or not at all.
+pub const CONFLICT: &str = "it arrived with different contents under one manifest, and only one counts";
+
+/// One report type's day: the unit that is published.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot {
+    pub day: Day,
+    pub report: ReportType,
+}
+
+/// What one payload held. It is written after its pieces, so that a payload counts whole or not at all.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Receipt {
     pub manifest: Manifest,
@@ -30,6 +42,11 @@ pub struct FileReceipt {
 }
 
 impl Receipt {
+    /// The digest of its stored form, which names it.
+    pub fn digest(&self) -> Digest {
+        Digest::of(json::to_bytes(self))
+    }
+
     pub fn of(unpacked: &Unpacked) -> Self {
         Self {
             manifest: unpacked.manifest.clone(),
@@ -54,7 +71,16 @@ impl FileReceipt {
         }
     }
 
-    /// Two files of a manifest may have the same content, and both count.
+    pub fn piece(&self, manifest: Uuid, slot: Slot) -> Piece {
+        Piece {
+            day: slot.day,
+            report: slot.report,
+            manifest,
+            file: self.id(),
+        }
+    }
+
+    /// Names the file by its name too: two files of a manifest may have the same content, and both count.
     pub fn id(&self) -> Digest {
         Digest::of(format!("{}/{}", self.name, self.content))
     }
@@ -95,8 +121,12 @@ impl ManifestState {
         let mut contents: BTreeMap<&str, BTreeMap<_, &FileReceipt>> = BTreeMap::new();
         let mut listed = BTreeSet::new();
         for receipt in receipts {
-            let (manifest, first) = (&receipt.manifest, &receipts[0].manifest);
-            (state.date, state.end) = (state.date, state.end).max((Some(manifest.date), manifest.end));
+            let manifest = &receipt.manifest;
+            let first = &receipts[0].manifest;
+            if (Some(manifest.date), manifest.end) > (state.date, state.end) {
+                state.date = Some(manifest.date);
+                state.end = manifest.end;
+            }
             if (manifest.date, manifest.end, &manifest.files) != (first.date, first.end, &first.files) {
                 state.conflicts.insert(Manifest::NAME.to_owned());
             }
@@ -132,6 +162,13 @@ impl ManifestState {
         self.counted.iter().chain(&self.outvoted)
     }
 
+    /// The last day with rows, else the day on which it was packaged.
+    pub fn last_day(&self) -> Option<Day> {
+        let packaged = self.date.map(|date| Day::from(date.date_naive()));
+        slots_of(self.files()).last().map(|slot| slot.day).or(packaged)
+    }
+
+    /// Whether this content is the one that counts under its name.
     pub fn counts(&self, file: &FileReceipt) -> bool {
         self.counted
             .iter()
@@ -140,9 +177,23 @@ impl ManifestState {
 }
 
 /// Each day and report type that some files have rows in.
-pub fn slots_of<'a>(files: impl IntoIterator<Item = &'a FileReceipt>) -> BTreeSet<(Day, ReportType)> {
-    files
-        .into_iter()
-        .flat_map(|file| file.days.keys().filter_map(|&day| Some((day, file.report?))))
+pub fn slots_of<'a>(files: impl IntoIterator<Item = &'a FileReceipt>) -> BTreeSet<Slot> {
+    let mut slots = BTreeSet::new();
+    for file in files {
+        if let Some(report) = file.report {
+            slots.extend(file.days.keys().map(|&day| Slot { day, report }));
+        }
+    }
+    slots
+}
+
+/// The slots of all six reports on these days.
+pub fn every_report_of(days: impl IntoIterator<Item = Day>) -> BTreeSet<Slot> {
+    days.into_iter()
+        .flat_map(|day| ReportType::ALL.map(|report| Slot { day, report }))
         .collect()
+}
+
+pub fn days_of(slots: &BTreeSet<Slot>) -> BTreeSet<Day> {
+    slots.iter().map(|slot| slot.day).collect()
 }

@@ -27,7 +27,7 @@ impl Scratch {
         remove_abandoned(root)?;
         loop {
             let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(root)?;
-            let locked = File::open(folder.path()).and_then(|owner| owner.lock().map(|()| owner));
+            let locked = open_and_lock(folder.path());
             // Until it was locked, another process could take it for abandoned.
             if folder.path().exists() {
                 return Ok(Self {
@@ -39,7 +39,7 @@ impl Scratch {
         }
     }
 
-    /// Shared with other processes, and outlives this one.
+    /// The folder that holds every process's own, and outlives this one.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -52,6 +52,12 @@ impl Scratch {
     pub fn workspace(&self) -> Result<TempDir> {
         tempfile::tempdir_in(self.path()).map_err(Error::scratch)
     }
+}
+
+fn open_and_lock(folder: &Path) -> io::Result<File> {
+    let owner = File::open(folder)?;
+    owner.lock()?;
+    Ok(owner)
 }
 
 fn remove_abandoned(root: &Path) -> io::Result<()> {

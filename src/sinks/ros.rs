@@ -16,7 +16,6 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::Source;
 use crate::base::json;
 use crate::base::threads::blocking;
-use crate::ingest::registry::Entry;
 use crate::lake::store::{Body, S3, Store};
 use crate::lake::{Lake, Note, Queue};
 use crate::usage::payload::Unpacked;
@@ -29,6 +28,15 @@ pub const LONGEST_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 pub struct Uploader {
     pub account: Option<String>,
     pub b64_identity: String,
+}
+
+/// What the source registry knows of a cluster, if there is one.
+#[derive(Default)]
+pub struct Tenant {
+    pub schema: Option<String>,
+    pub source_id: Option<String>,
+    pub account: Option<String>,
+    pub cluster_alias: Option<String>,
 }
 
 /// The value of a message on the ROS topic.
@@ -62,68 +70,64 @@ pub struct Shipment {
 }
 
 impl Shipment {
-    /// `None` if this tarball holds no such file.
+    /// The payload's files for resource optimisation, or `None` if it holds none.
     pub fn of(
         unpacked: &Unpacked,
         source: &Source,
-        entry: Option<&Entry>,
-        (request_id, uploader): (&str, &Uploader),
+        tenant: Tenant,
+        request_id: &str,
+        uploader: &Uploader,
         today: Day,
     ) -> Option<Self> {
-        let (
-            manifest,
-            &Source {
-                ref org_id,
-                source_uuid,
-            },
-        ) = (&unpacked.manifest, source);
-        let schema = entry
-            .and_then(|entry| entry.schema.clone())
-            .unwrap_or_else(|| format!("org{org_id}"));
-        let present = manifest.resource_optimization_files.iter().filter_map(|name| {
+        let manifest = &unpacked.manifest;
+        let Source { org_id, source_uuid } = source;
+        let schema = tenant.schema.unwrap_or_else(|| format!("org{org_id}"));
+        let mut object_keys = Vec::new();
+        let mut files = Vec::new();
+        for name in &manifest.resource_optimization_files {
             let mut members = unpacked.unlisted.iter().chain(&unpacked.reports);
-            let member = members.find(|member| member.name == *name && member.report.is_none())?;
-            Some((
-                format!("{schema}/source={source_uuid}/date={today}/{name}"),
-                member.kept.clone()?,
-            ))
-        });
-        let (object_keys, files): (Vec<_>, Vec<_>) = present.unzip();
-        let account = uploader.account.clone().or_else(|| entry?.account.clone());
-        let cluster = manifest.cluster_id.to_string();
-        let metadata = Metadata {
-            account: account.unwrap_or_else(|| "no_account".to_owned()),
-            org_id: org_id.to_string(),
-            source_id: entry
-                .and_then(|entry| entry.source_id.clone())
-                .unwrap_or(source_uuid.to_string()),
-            provider_uuid: source_uuid.to_string(),
-            operator_version: manifest.operator_version(),
-            cluster_alias: entry
-                .and_then(|entry| entry.alias.clone())
-                .unwrap_or(cluster.clone()),
-            cluster_uuid: cluster,
-        };
-        let (request_id, b64_identity) = (request_id.to_owned(), uploader.b64_identity.clone());
+            let member = members.find(|member| member.name == *name && member.report.is_none());
+            if let Some(file) = member.and_then(|member| member.kept.clone()) {
+                object_keys.push(format!("{schema}/source={source_uuid}/date={today}/{name}"));
+                files.push(file);
+            }
+        }
+        if files.is_empty() {
+            return None;
+        }
+        let account = uploader.account.clone().or(tenant.account);
         let event = RosEvent {
-            request_id,
-            b64_identity,
-            metadata,
+            request_id: request_id.to_owned(),
+            b64_identity: uploader.b64_identity.clone(),
+            metadata: Metadata {
+                account: account.unwrap_or_else(|| "no_account".to_owned()),
+                org_id: org_id.to_string(),
+                source_id: tenant.source_id.unwrap_or_else(|| source_uuid.to_string()),
+                provider_uuid: source_uuid.to_string(),
+                cluster_uuid: manifest.cluster_id.to_string(),
+                operator_version: manifest.operator_version(),
+                cluster_alias: tenant
+                    .cluster_alias
+                    .unwrap_or_else(|| manifest.cluster_id.to_string()),
+            },
             files: Vec::new(),
             object_keys,
         };
-        (!files.is_empty()).then_some(Self { event, files })
+        Some(Self { event, files })
     }
 
+    /// Puts the shipment in the lake's outbox.
     pub async fn post(self, lake: &Lake) -> Result<()> {
-        let workspace = lake.scratch().workspace()?;
-        let path = workspace.path().join("shipment");
-        let packed = blocking(move || self.pack(&path).map(|()| path).map_err(Error::scratch)).await?;
-        lake.post(Queue::Ros, Body::File(packed)).await
+        let workspace = lake.reader.scratch().workspace()?;
+        let packed = workspace.path().join("shipment");
+        let output = packed.clone();
+        blocking(move || self.pack(&output).map_err(Error::scratch)).await?;
+        lake.outbox.post(Queue::Ros, Body::File(packed)).await
     }
 
     fn pack(&self, to: &Path) -> io::Result<()> {
-        let (mut tar, event) = (tar::Builder::new(File::create(to)?), json::to_bytes(&self.event));
+        let mut tar = tar::Builder::new(File::create(to)?);
+        let event = json::to_bytes(&self.event);
         let mut header = tar::Header::new_gnu();
         header.set_size(event.len() as u64);
         header.set_mode(0o600);
@@ -134,15 +138,19 @@ impl Shipment {
         tar.finish()
     }
 
+    /// Leaves the files beside `packed`.
     fn unpack(packed: &Path) -> io::Result<Self> {
-        let (mut tar, mut event, mut files) =
-            (tar::Archive::new(File::open(packed)?), Vec::new(), Vec::new());
+        let mut tar = tar::Archive::new(File::open(packed)?);
+        let mut event = Vec::new();
+        let mut files = Vec::new();
         for (index, entry) in tar.entries()?.enumerate() {
+            let mut entry = entry?;
             if index == 0 {
-                entry?.read_to_end(&mut event)?;
+                entry.read_to_end(&mut event)?;
             } else {
-                files.push(packed.with_extension(index.to_string()));
-                io::copy(&mut entry?, &mut File::create(&files[index - 1])?)?;
+                let path = packed.with_extension(index.to_string());
+                io::copy(&mut entry, &mut File::create(&path)?)?;
+                files.push(path);
             }
         }
         // The parser's own message could quote the identity.
@@ -162,16 +170,16 @@ pub struct RosBucket {
 impl RosBucket {
     /// Uploads a note's files and returns their event, or `None` if another process has done so.
     pub async fn ship(&self, lake: &Lake, note: &Note) -> Result<Option<RosEvent>> {
-        let workspace = lake.scratch().workspace()?;
-        let (path, key) = (workspace.path().join("shipment"), note.key.clone());
-        if !lake.fetch_note(note, &path).await? {
+        let workspace = lake.reader.scratch().workspace()?;
+        let path = workspace.path().join("shipment");
+        if !lake.outbox.fetch(note, &path).await? {
             return Ok(None);
         }
-        let failed = move |cause: io::Error| match cause.raw_os_error() {
-            Some(_) => Error::scratch(cause),
-            None => Error::damaged(&key, cause),
+        let Shipment { mut event, files } = match blocking(move || Ok(Shipment::unpack(&path))).await? {
+            Ok(shipment) => shipment,
+            Err(cause) if cause.raw_os_error().is_some() => return Err(Error::scratch(cause)),
+            Err(cause) => return Err(Error::damaged(&note.key, cause)),
         };
-        let Shipment { mut event, files } = blocking(move || Shipment::unpack(&path).map_err(failed)).await?;
         for (key, file) in event.object_keys.iter().zip(files) {
             self.store.put(key, Body::File(file)).await?;
             event

@@ -6,8 +6,8 @@ use tokio::sync::Mutex;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
-use super::Entry;
-use crate::base::error::{Error, Result};
+use super::entry::RegistryEntry;
+use crate::base::error::{Code, Error, Result};
 use crate::base::ids::{ClusterId, OrgId, check_file_name};
 use crate::base::text::quoted;
 use crate::sinks::postgres::Database;
@@ -39,7 +39,7 @@ impl KokuDatabase {
         }
     }
 
-    pub async fn look_up(&self, org: &OrgId, cluster: &ClusterId) -> Result<Option<Entry>> {
+    pub async fn look_up(&self, org: &OrgId, cluster: &ClusterId) -> Result<Option<RegistryEntry>> {
         let row = self.query(&org.to_string(), &cluster.to_string()).await?;
         let unusable =
             |cause| Error::misconfigured(format!("cluster {cluster} in {}: {cause}", self.database));
@@ -47,12 +47,11 @@ impl KokuDatabase {
     }
 
     pub async fn check(&self) -> Result<String> {
-        self.query("", "")
-            .await
-            .map(|_| format!("Koku's sources can be read from {}", self.database))
+        self.query("", "").await?;
+        Ok(format!("Koku's sources can be read from {}", self.database))
     }
 
-    /// The connection is kept only after a success, so a broken one is never used twice.
+    /// Runs the look-up. The connection is kept only after a success, so a broken one is never used twice.
     async fn query(&self, org: &str, cluster: &str) -> Result<Option<Row>> {
         let mut idle = self.idle.lock().await;
         let mut client = match idle.take().filter(|client| !client.is_closed()) {
@@ -64,29 +63,33 @@ impl KokuDatabase {
             let rows = transaction
                 .query_typed(LOOK_UP, &[(&org, Type::TEXT), (&cluster, Type::TEXT)])
                 .await?;
-            transaction.commit().await.map(|()| rows.into_iter().next())
+            transaction.commit().await?;
+            Ok(rows.into_iter().next())
         };
         let row = tokio::time::timeout(QUERY_TIMEOUT, asking)
             .await
-            .map_err(|_| Error::unavailable(format!("{} did not answer in time", self.database)))?
+            .map_err(|_| {
+                Error::new(
+                    Code::Unreachable,
+                    format!("{} did not answer in time", self.database),
+                )
+            })?
             .map_err(|cause| self.database.failed("read Koku's sources from", &cause))?;
         *idle = Some(client);
         Ok(row)
     }
 }
 
-fn entry(row: &Row) -> Result<Entry, String> {
+fn entry(row: &Row) -> Result<RegistryEntry, String> {
     let text = |column: usize| {
         row.get::<_, Option<String>>(column)
             .filter(|text| !text.is_empty())
     };
     let uuid = text(0).unwrap_or_default();
-    text(2)
-        .as_deref()
-        .map(check_file_name)
-        .transpose()
-        .map_err(|cause| format!("the schema {cause}"))?;
-    Ok(Entry {
+    if let Some(schema) = text(2) {
+        check_file_name(&schema).map_err(|cause| format!("the schema {cause}"))?;
+    }
+    Ok(RegistryEntry {
         source_uuid: uuid
             .parse()
             .map_err(|_| format!("{} is not a UUID", quoted(&uuid)))?,

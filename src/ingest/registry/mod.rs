@@ -3,27 +3,16 @@
 //! A cluster id is only what a payload claims, so it is always looked up together with the organisation
 //! that the ingress service authenticated.
 
+mod entry;
 mod file;
 mod koku;
 
-use uuid::Uuid;
-
+pub use self::entry::RegistryEntry;
 pub use self::file::SourcesFile;
 pub use self::koku::KokuDatabase;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::ids::{ClusterId, OrgId};
-
-/// What a registry knows of one cluster.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
-    pub source_uuid: Uuid,
-    pub alias: Option<String>,
-    /// Koku's name for the tenant. This and the rest are for resource optimisation alone.
-    pub schema: Option<String>,
-    pub source_id: Option<String>,
-    pub account: Option<String>,
-}
 
 pub enum Registry {
     AcceptsAll,
@@ -32,21 +21,18 @@ pub enum Registry {
 }
 
 impl Registry {
-    /// `None` if all clusters are accepted, and an error for a cluster that is not.
-    pub async fn look_up(&self, org: &OrgId, cluster: &ClusterId) -> Result<Option<Entry>> {
+    /// The cluster's entry: `None` if all clusters are accepted, and an error for a cluster that is not.
+    pub async fn look_up(&self, org: &OrgId, cluster: &ClusterId) -> Result<Option<RegistryEntry>> {
         let entry = match self {
             Self::AcceptsAll => return Ok(None),
             Self::File(file) => file.look_up(org, cluster).await,
             Self::Koku(database) => database.look_up(org, cluster).await?,
         };
-        let unknown = || {
-            let advice = "register it, then run `ocp-usage retry`";
-            Error::new(
-                crate::base::error::Code::ClusterNotRegistered,
-                format!("organisation {org} has no source for cluster {cluster}; {advice}"),
-            )
-        };
-        entry.map(Some).ok_or_else(unknown)
+        if entry.is_none() {
+            let message = format!("organisation {org} has no source for cluster {cluster}");
+            return Err(Error::new(Code::ClusterNotRegistered, message).about(cluster.to_string()));
+        }
+        Ok(entry)
     }
 
     /// Says what the registry holds.

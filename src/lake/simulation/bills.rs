@@ -10,11 +10,11 @@ use fastrand::Rng;
 use super::store::{Fate, Sabotage, Server, lake_of};
 use crate::base::error::{Error, Result};
 use crate::base::threads::locked;
-use crate::bills::files;
-use crate::bills::files::Export;
-use crate::lake::pending::WRITER_IS_GONE;
+use crate::bills::{self, BillFile};
+use crate::lake::Lake;
+use crate::lake::operations::{self, Delivery};
 use crate::lake::scratch::Scratch;
-use crate::lake::{Delivery, Lake};
+use crate::lake::state::markers::WRITER_IS_GONE;
 use crate::usage::payload::{Archive, Input, Limits, Progress, UnpackOptions, unpack};
 
 #[derive(Debug, Clone, Copy)]
@@ -25,11 +25,9 @@ enum Job {
 }
 
 async fn carry_out(lake: Lake, job: Job) -> Result<()> {
-    let (org, input, output) = (
-        Default::default(),
-        lake.scratch().workspace()?,
-        lake.scratch().workspace()?,
-    );
+    let org = "1".parse().unwrap();
+    let input = lake.reader.scratch().workspace()?;
+    let output = lake.reader.scratch().workspace()?;
     let write = |name: &str, content: String| std::fs::write(input.path().join(name), content).unwrap();
     match job {
         Job::Deliver(cluster) => {
@@ -45,12 +43,13 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
                 )
             };
             write("pods.csv", format!("{header}{}{}", row(1), row(2)));
-            let (uuid, id) = (uuid::Uuid::from_u128(cluster.into()), format!("c{cluster}"));
+            let uuid = uuid::Uuid::from_u128(cluster.into());
+            let id = format!("c{cluster}");
             let manifest = serde_json::json!({"uuid": uuid, "cluster_id": id, "date": "2026-06-03T00:00:00Z", "files": ["pods.csv"]});
             write("manifest.json", manifest.to_string());
             let options = UnpackOptions {
                 limits: Limits::DEFAULT,
-                rule: lake.rule(),
+                rule: lake.reader.format.rule(),
                 archive: Archive::None,
             };
             let unpacked = unpack(
@@ -59,14 +58,17 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
                 &options,
                 &Progress::default(),
             )?;
-            let source = lake.source_for(&org, &id.parse().unwrap(), None, true).await?;
-            lake.deliver(&Delivery {
-                source: &source,
-                unpacked: &unpacked,
-                request_id: None,
-            })
-            .await
-            .map(drop)
+            let source = operations::register_source(&lake, &org, &id.parse().unwrap(), None).await?;
+            operations::deliver(
+                &lake,
+                &Delivery {
+                    source: &source,
+                    unpacked: &unpacked,
+                    request_id: None,
+                    deferred: None,
+                },
+            )
+            .await?;
         }
         Job::Import(cost) => {
             let mut csv = "SubscriptionId,Currency,Date,ResourceId,Cost,Tags\n".to_owned();
@@ -79,14 +81,15 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
                 csv.extend(rest.map(|rest| format!("s,USD,2026-06-0{day},{rest}\n")));
             }
             write("bill.csv", csv);
-            let export = Export {
+            let file = BillFile {
                 name: "bill".to_owned(),
                 path: input.path().join("bill.csv"),
             };
-            let bills = files::read(&[export], output.path(), files::MEMORY_BYTES)?.1;
-            lake.import_bills(&org, bills, false).await.map(drop)
+            let (_, bills) = bills::read_files(&[file], output.path(), bills::MEMORY_BYTES)?;
+            operations::import_bills(&lake, &org, bills).await?;
         }
     }
+    Ok(())
 }
 
 struct Site {
@@ -97,21 +100,18 @@ struct Site {
 
 impl Site {
     async fn new() -> Self {
-        let (folder, server) = (
-            tempfile::tempdir().unwrap(),
-            Server {
-                is_direct: true,
-                ..Server::default()
-            },
-        );
+        let folder = tempfile::tempdir().unwrap();
+        let server = Server {
+            is_direct: true,
+            ..Server::default()
+        };
         let scratch = Arc::new(Scratch::create(folder.path()).unwrap());
         let site = Self {
             server: Arc::new(Mutex::new(server)),
             scratch,
             _folder: folder,
         };
-        site.lake(usize::MAX, Sabotage::None)
-            .open_or_create(None)
+        operations::open_or_create(&site.lake(usize::MAX, Sabotage::None), None)
             .await
             .unwrap();
         site
@@ -123,7 +123,9 @@ impl Site {
 
     fn tables(&self) -> BTreeMap<String, Bytes> {
         let mut objects = locked(&self.server).objects.clone();
-        objects.retain(|key, _| key.contains("_daily_summary/") || key.contains(crate::bills::TABLE));
+        objects.retain(|key, _| {
+            key.contains("_daily_summary/") || key.contains(crate::tables::bill_lines::NAME)
+        });
         objects
     }
 }
@@ -138,10 +140,13 @@ async fn one_by_one(jobs: [Job; 3]) -> BTreeMap<String, Bytes> {
 
 /// A writer that fails is started again only if its receipt or its bill was not stored.
 async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
-    let (site, mut random) = (Site::new().await, Rng::with_seed(seed));
+    let site = Site::new().await;
+    let mut random = Rng::with_seed(seed);
     locked(&site.server).is_direct = false;
     let mut queue = vec![Job::Deliver(1), Job::Deliver(2), Job::Import(10), Job::Import(20)];
-    let (mut running, mut started, mut faults) = (BTreeMap::new(), 0, random.u8(..4));
+    let mut running = BTreeMap::new();
+    let mut started = 0;
+    let mut faults = random.u8(..4);
     loop {
         if !queue.is_empty() && (running.is_empty() || random.u8(..40) == 0) {
             let job = queue.swap_remove(random.usize(..queue.len()));
@@ -209,11 +214,16 @@ async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
                 }
             }
         }
-        drop(reply.map(|reply| reply.send(answer)));
+        if let Some(reply) = reply {
+            // A writer that was stopped no longer listens.
+            let _ = reply.send(answer);
+        }
     }
     locked(&site.server).is_direct = true;
     locked(&site.server).now += WRITER_IS_GONE;
-    site.lake(usize::MAX, Sabotage::None).recheck_all().await.unwrap();
+    operations::recheck_all(&site.lake(usize::MAX, Sabotage::None))
+        .await
+        .unwrap();
     site.tables()
 }
 

@@ -29,7 +29,8 @@ async fn simulate(seed: u64, sabotage: Sabotage) -> Result<Vec<String>, String> 
     let mut world = World::new(&history, sabotage).await;
     let mut queue = history.jobs.clone();
     let mut running = Vec::new();
-    let (writers, mut faults) = (random.usize(2..=4), random.u32(0..8));
+    let writers = random.usize(2..=4);
+    let mut faults = random.u32(0..8);
     while !queue.is_empty() || !running.is_empty() {
         if running.len() < writers && !queue.is_empty() {
             running.push(world.start(queue.swap_remove(random.usize(..queue.len()))));
@@ -83,7 +84,8 @@ async fn simulate(seed: u64, sabotage: Sabotage) -> Result<Vec<String>, String> 
 
 #[tokio::test(start_paused = true)]
 async fn the_tables_equal_the_model_whatever_fails() {
-    let (mut forgets, mut prunes) = (0, 0);
+    let mut forgets = 0;
+    let mut prunes = 0;
     for seed in seeds() {
         let trace = simulate(seed, Sabotage::None)
             .await

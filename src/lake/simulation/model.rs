@@ -131,9 +131,11 @@ impl History {
             Job::SetPrices,
             Job::Sweep,
         ];
-        history
-            .jobs
-            .extend(chores.into_iter().filter(|_| random.u8(..4) == 0));
+        for chore in chores {
+            if random.u8(..4) == 0 {
+                history.jobs.push(chore);
+            }
+        }
         history
     }
 

@@ -19,9 +19,9 @@ async fn stale_write(sabotage: Sabotage, fate: Fate) -> Result<(), String> {
     // A sweep while the older writer may live must leave its marker.
     let sweeper = world.start(Job::Sweep);
     world.run(sweeper, |_| false).await;
-    stale
-        .iter()
-        .try_for_each(|request| world.resolve(request, fate))?;
+    for request in &stale {
+        world.resolve(request, fate)?;
+    }
     world.drain().await?;
     world.check(&history).await
 }

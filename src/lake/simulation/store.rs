@@ -14,10 +14,14 @@ use crate::base::calendar::Day;
 use crate::base::error::{Error, Result};
 use crate::base::ids::Source;
 use crate::base::threads::locked;
-use crate::costing::summary::table;
+use crate::lake::clock::Clock;
+use crate::lake::keys;
+use crate::lake::objects::Objects;
+use crate::lake::reader::LakeReader;
 use crate::lake::scratch::Scratch;
 use crate::lake::store::{Body, Store};
-use crate::lake::{Clock, Lake, Registered, SummarySink, keys};
+use crate::lake::writer::{Lake, SummarySink, WriteOptions};
+use crate::tables::summary;
 
 /// The database's copy of a summary has the summary's key under this prefix.
 const DATABASE: &str = "database/";
@@ -84,13 +88,21 @@ pub struct Server {
 impl Server {
     pub fn apply(&mut self, Request { key, action, .. }: &Request) -> Found {
         match action {
-            Action::Put(bytes) => drop(self.objects.insert(key.clone(), bytes.clone())),
-            Action::Create(bytes) => drop(self.objects.entry(key.clone()).or_insert(bytes.clone())),
-            Action::Delete => drop(self.objects.remove(key)),
-            Action::Publish => match self.objects.get(&key[DATABASE.len()..]).cloned() {
-                Some(summary) => drop(self.objects.insert(key.clone(), summary)),
-                None => drop(self.objects.remove(key)),
-            },
+            Action::Put(bytes) => {
+                self.objects.insert(key.clone(), bytes.clone());
+            }
+            Action::Create(bytes) => {
+                self.objects.entry(key.clone()).or_insert(bytes.clone());
+            }
+            Action::Delete => {
+                self.objects.remove(key);
+            }
+            Action::Publish => {
+                match self.objects.get(&key[DATABASE.len()..]).cloned() {
+                    Some(summary) => self.objects.insert(key.clone(), summary),
+                    None => self.objects.remove(key),
+                };
+            }
             Action::Get | Action::List => {}
         }
         let matches = |other: &str| {
@@ -110,7 +122,7 @@ impl Server {
     }
 
     pub fn check_database(&self) -> Result<(), String> {
-        let mut summaries = self.objects.keys().filter(|key| key.contains(table::NAME));
+        let mut summaries = self.objects.keys().filter(|key| key.contains(summary::NAME));
         let differs = |key: &&String| {
             let key = key.trim_start_matches(DATABASE);
             self.objects.get(key) != self.objects.get(&format!("{DATABASE}{key}"))
@@ -138,9 +150,15 @@ pub fn lake_of(
     scratch: &Arc<Scratch>,
 ) -> Lake {
     let connection = Arc::new(Connection::new(writer, server.clone(), sabotage));
-    let mut lake = Lake::new(connection.clone(), scratch.clone(), connection.clone());
-    lake.mirror = Some(connection);
-    lake
+    let objects = Objects::new(connection.clone(), scratch.clone(), connection.clone());
+    Lake::new(
+        objects,
+        WriteOptions {
+            summarizes: true,
+            sink: Some(connection),
+            followers: Vec::new(),
+        },
+    )
 }
 
 impl Connection {
@@ -165,9 +183,9 @@ impl Connection {
             return Ok(Found::new());
         }
         let is_blind = self.sabotage == Sabotage::NoSecondLook && self.has_switched.load(Relaxed);
-        if let Some(seen) = locked(&self.seen)
-            .get(key)
-            .filter(|_| is_blind && request.action == Action::List)
+        if is_blind
+            && request.action == Action::List
+            && let Some(seen) = locked(&self.seen).get(key)
         {
             return Ok(seen.clone());
         }
@@ -198,9 +216,9 @@ impl Clock for Connection {
 
 #[async_trait]
 impl SummarySink for Connection {
-    async fn update(&self, _: &Lake, registered: &Registered, days: &[Day]) -> Result<()> {
+    async fn update(&self, _: &LakeReader, source: &Source, days: &[Day]) -> Result<()> {
         for &day in days {
-            let summary = keys::table_object(&registered.source, table::NAME, day);
+            let summary = keys::summary_object(source, day);
             self.send(&format!("{DATABASE}{summary}"), Action::Publish)
                 .await?;
         }
@@ -211,12 +229,12 @@ impl SummarySink for Connection {
         let copies = self
             .list(&format!(
                 "{DATABASE}{}",
-                keys::table_of_source(source, table::NAME)
+                keys::table_of_source(source, summary::NAME)
             ))
             .await?;
         Ok(copies
             .iter()
-            .filter_map(|key| keys::day_of_table_object(source, table::NAME, &key[DATABASE.len()..]))
+            .filter_map(|key| keys::day_of_table_object(source, summary::NAME, &key[DATABASE.len()..]))
             .collect())
     }
 }
@@ -228,11 +246,13 @@ impl Store for Connection {
             Body::Bytes(bytes) => bytes,
             Body::File(path) => std::fs::read(path).unwrap().into(),
         };
-        self.send(key, Action::Put(bytes)).await.map(drop)
+        self.send(key, Action::Put(bytes)).await?;
+        Ok(())
     }
 
     async fn create(&self, key: &str, bytes: Bytes) -> Result<()> {
-        self.send(key, Action::Create(bytes)).await.map(drop)
+        self.send(key, Action::Create(bytes)).await?;
+        Ok(())
     }
 
     async fn switch(&self, key: &str, file: Option<&Path>) -> Result<()> {
@@ -243,7 +263,8 @@ impl Store for Connection {
     }
 
     async fn delete(&self, key: &str) -> Result<()> {
-        self.send(key, Action::Delete).await.map(drop)
+        self.send(key, Action::Delete).await?;
+        Ok(())
     }
 
     async fn get(&self, key: &str) -> Result<Option<Bytes>> {

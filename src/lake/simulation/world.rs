@@ -16,9 +16,10 @@ use super::model::{DAYS, History, Job, Row, Tarball, manifest_uuid};
 use super::store::{Action, Fate, Request, Sabotage, Server, lake_of};
 use crate::base::error::{Error, Result};
 use crate::base::threads::locked;
-use crate::lake::pending::WRITER_IS_GONE;
+use crate::lake::operations::{self, Delivery, Retraction};
 use crate::lake::scratch::Scratch;
-use crate::lake::{Change, DatedModel, Delivery, Lake, Registered, Selection, keys};
+use crate::lake::state::markers::WRITER_IS_GONE;
+use crate::lake::{DatedModel, Lake, Orgs, Registered, Scope, SettingsChange, keys, read};
 use crate::tables::reports::EffectiveUsage;
 use crate::usage::payload::{Archive, Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
 
@@ -49,10 +50,9 @@ impl World {
             ..Server::default()
         }));
         let lake = lake_of(usize::MAX, &server, Sabotage::None, &scratch);
-        lake.open_or_create(None).await.unwrap();
+        operations::open_or_create(&lake, None).await.unwrap();
         let cluster_id = "simulated".parse().unwrap();
-        let source = lake
-            .source_for(&Default::default(), &cluster_id, None, true)
+        let source = operations::register_source(&lake, &"1".parse().unwrap(), &cluster_id, None)
             .await
             .unwrap();
         locked(&server).is_direct = false;
@@ -81,7 +81,8 @@ impl World {
     /// Starts a process of its own for the job.
     pub fn start(&mut self, job: Job) -> usize {
         let lake = lake_of(self.writers.len(), &self.server, self.sabotage, &self.scratch);
-        let (registered, payloads) = (self.registered.clone(), self.payloads.clone());
+        let registered = self.registered.clone();
+        let payloads = self.payloads.clone();
         let task = tokio::spawn(async move {
             match job {
                 Job::Deliver(index) => {
@@ -89,21 +90,20 @@ impl World {
                         source: &registered.source,
                         unpacked: &payloads[index],
                         request_id: None,
+                        deferred: None,
                     };
-                    lake.deliver(&delivery).await.map(drop)
+                    operations::deliver(&lake, &delivery).await?;
                 }
-                Job::Forget(manifest) => lake
-                    .forget(&registered, Some(manifest_uuid(manifest)), false)
-                    .await
-                    .map(drop),
-                Job::PruneMay => lake
-                    .prune(None, "2026-06".parse().unwrap(), false)
-                    .await
-                    .map(drop),
-                Job::SwitchToMax => lake
-                    .rebuild(&Selection::default(), Some(EffectiveUsage::Max))
-                    .await
-                    .map(drop),
+                Job::Forget(manifest) => {
+                    operations::forget(&lake, &registered, Retraction::Manifest(manifest_uuid(manifest)))
+                        .await?;
+                }
+                Job::PruneMay => {
+                    operations::prune(&lake, &Orgs::All, "2026-06".parse().unwrap()).await?;
+                }
+                Job::SwitchToMax => {
+                    operations::change_rule(&lake, EffectiveUsage::Max).await?;
+                }
                 Job::SetPrices => {
                     let model = crate::costing::pricing::parse(
                         br#"{"supplementary": {"cpu_core_usage_per_hour": 3600}}"#,
@@ -115,12 +115,16 @@ impl World {
                         set_at: Default::default(),
                         model,
                     };
-                    lake.change_settings(&registered.source.org_id, Change::CostModel(dated))
-                        .await
-                        .map(drop)
+                    operations::change_settings(
+                        &lake,
+                        &registered.source.org_id,
+                        SettingsChange::CostModel(dated),
+                    )
+                    .await?;
                 }
-                Job::Sweep => lake.recheck_all().await,
+                Job::Sweep => operations::recheck_all(&lake).await?,
             }
+            Ok(())
         });
         self.writers.push(Writer {
             job,
@@ -177,7 +181,10 @@ impl World {
         if fate == Fate::WriterStops {
             writer.task.abort();
         }
-        drop(reply.map(|reply| reply.send(answer)));
+        if let Some(reply) = reply {
+            // A writer that was stopped no longer listens.
+            let _ = reply.send(answer);
+        }
         match &request.action {
             Action::Put(bytes) if request.key.contains("_line_items/") => {
                 check_as_a_reader(&request.key, bytes)
@@ -235,7 +242,9 @@ impl World {
         }
         locked(&self.server).is_direct = true;
         self.pass(WRITER_IS_GONE);
-        self.lake().recheck_all().await.map_err(|error| error.to_string())
+        operations::recheck_all(&self.lake())
+            .await
+            .map_err(|error| error.to_string())
     }
 
     fn lake(&self) -> Lake {
@@ -302,12 +311,12 @@ impl World {
 
     /// By day: the project's usage and effective usage in core-seconds, and its cost.
     fn check_summaries(&self, history: &History, expected: &[Row]) -> Result<(), String> {
-        let (mut wanted, mut actual) = (
-            BTreeMap::<usize, [u64; 3]>::new(),
-            BTreeMap::<usize, [u64; 3]>::new(),
-        );
+        let mut wanted = BTreeMap::<usize, [u64; 3]>::new();
+        let mut actual = wanted.clone();
         let add = |sums: &mut [u64; 3], terms: [u64; 3]| {
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term)
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                *sum += term;
+            }
         };
         for row in expected {
             let cost = if history.jobs.contains(&Job::SetPrices) {
@@ -321,7 +330,7 @@ impl World {
             );
         }
         for (day, row) in self
-            .table(crate::costing::summary::table::NAME)
+            .table(crate::tables::summary::NAME)
             .iter()
             .filter(|(_, row)| row["namespace"] == Field::Str("ns".to_owned()))
         {
@@ -345,7 +354,7 @@ impl World {
     }
 
     async fn check_state(&self, history: &History, published: u64) -> Result<(), String> {
-        let status = self.lake().status(&Selection::default()).await.unwrap();
+        let status = read::status(&self.lake(), &Scope::WHOLE_LAKE).await.unwrap();
         let rows = status.sources[0].rows;
         let accounted = rows.published + rows.superseded + rows.rejected + rows.forgotten + rows.expired;
         if (rows.read, accounted, rows.published) != (history.rows_received(), rows.read, published) {
@@ -376,7 +385,8 @@ impl World {
 }
 
 fn unpack_tarball(tarball: &Tarball, scratch: &Scratch) -> Unpacked {
-    let (input, output) = (scratch.workspace().unwrap(), scratch.workspace().unwrap().keep());
+    let input = scratch.workspace().unwrap();
+    let output = scratch.workspace().unwrap().keep();
     let manifest = serde_json::json!({
         "uuid": manifest_uuid(tarball.manifest),
         "cluster_id": "simulated",
@@ -384,10 +394,9 @@ fn unpack_tarball(tarball: &Tarball, scratch: &Scratch) -> Unpacked {
         "files": tarball.listed,
     });
     std::fs::write(input.path().join("manifest.json"), manifest.to_string()).unwrap();
-    tarball
-        .files
-        .iter()
-        .for_each(|file| std::fs::write(input.path().join(&file.name), file.csv()).unwrap());
+    for file in &tarball.files {
+        std::fs::write(input.path().join(&file.name), file.csv()).unwrap();
+    }
     let options = UnpackOptions {
         limits: Limits::DEFAULT,
         rule: EffectiveUsage::Min,
@@ -417,7 +426,8 @@ fn number(row: &BTreeMap<String, Field>, column: &str) -> u64 {
 
 /// Holds for every object that is ever visible, stale ones included.
 fn check_as_a_reader(key: &str, bytes: &Bytes) -> Result<(), String> {
-    let (mut seen, mut suppliers) = (BTreeSet::new(), BTreeMap::new());
+    let mut seen = BTreeSet::new();
+    let mut suppliers = BTreeMap::new();
     for row in rows_of(bytes) {
         let usage = number(&row, "pod_usage_cpu_core_seconds");
         if !seen.insert(usage)

@@ -4,15 +4,15 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use uuid::Uuid;
 
-use super::{Body, STATE, Store};
+use super::contract::{Body, STATE, Store};
 use crate::base::error::{Error, Result};
-use crate::base::threads::blocking;
+use crate::base::threads::{blocking, locked};
 use crate::lake::scratch::Scratch;
 
 pub fn staging(root: &Path) -> PathBuf {
@@ -36,23 +36,30 @@ impl Folder {
         }))
     }
 
+    /// Does `work` on the key's path, off the async threads.
     async fn on<T: Send + 'static>(
         &self,
         verb: &'static str,
         key: &str,
         work: impl FnOnce(&Disk, &Path) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (disk, path) = (self.0.clone(), self.0.root.join(key));
-        let failed = move |path: &Path, cause| {
-            Error::unavailable(format!("cannot {verb} {}: {cause}", path.display()))
-        };
-        blocking(move || work(&disk, &path).map_err(|cause| failed(&path, cause))).await
+        let disk = self.0.clone();
+        let path = disk.root.join(key);
+        blocking(move || {
+            work(&disk, &path).map_err(|cause| {
+                Error::unavailable(format!("cannot {verb} {}: {cause}", path.display())).caused_by(cause)
+            })
+        })
+        .await
     }
 }
 
+/// Moves or links a staged file to its target.
+type Placement = fn(&Path, &Path) -> io::Result<()>;
+
 impl Disk {
     fn staged_path(&self) -> io::Result<PathBuf> {
-        let mut slot = self.staging.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = locked(&self.staging);
         let scratch = match &mut *slot {
             Some(scratch) => scratch,
             none => none.insert(Scratch::create(&staging(&self.root)).map_err(io::Error::other)?),
@@ -60,27 +67,38 @@ impl Disk {
         Ok(scratch.path().join(Uuid::new_v4().to_string()))
     }
 
-    fn write(&self, target: &Path, body: &Body, place: fn(&Path, &Path) -> io::Result<()>) -> io::Result<()> {
+    fn write(&self, target: &Path, body: &Body, place: Placement) -> io::Result<()> {
         let staged = self.staged_path()?;
-        let written = stage(&staged, body).and_then(|()| {
-            let folder = target.parent().unwrap_or(&self.root);
-            // Another process may remove the folder, while it is empty, between these steps.
-            let mut attempts = (0..8).map(|_| create_folder(folder).and_then(|()| place(&staged, target)));
-            let placed = attempts.find(|result| !result.as_ref().is_err_and(is_absent));
-            placed.unwrap_or_else(|| Err(ErrorKind::NotFound.into()))?;
-            sync_if_present(folder)
-        });
-        drop(fs::remove_file(staged));
+        let written = stage(&staged, body).and_then(|()| self.place_durably(&staged, target, place));
+        // It has gone already if it was renamed.
+        let _ = fs::remove_file(staged);
         written
     }
 
+    fn place_durably(&self, staged: &Path, target: &Path, place: Placement) -> io::Result<()> {
+        const ATTEMPTS: usize = 8;
+        let folder = target.parent().unwrap_or(&self.root);
+        for _ in 0..ATTEMPTS {
+            // Another process may remove the folder, while it is empty, between these two steps.
+            let placed = create_folder(folder).and_then(|()| place(staged, target));
+            if if_present(placed)?.is_some() {
+                return sync_if_present(folder);
+            }
+        }
+        Err(ErrorKind::NotFound.into())
+    }
+
+    /// Removes the file, and the folders that this leaves empty.
     fn remove(&self, path: &Path) -> io::Result<()> {
         if if_present(fs::remove_file(path))?.is_none() {
             return Ok(());
         }
-        let mut folders = path.ancestors().skip(1);
-        let remaining = folders.find(|&folder| folder == self.root || fs::remove_dir(folder).is_err());
-        sync_if_present(remaining.unwrap_or(&self.root))
+        for folder in path.ancestors().skip(1) {
+            if folder == self.root || fs::remove_dir(folder).is_err() {
+                return sync_if_present(folder);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -93,11 +111,18 @@ fn stage(path: &Path, body: &Body) -> io::Result<()> {
 }
 
 fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
-    fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
+    if fs::hard_link(from, to).is_err() {
+        fs::copy(from, to)?;
+    }
+    Ok(())
 }
 
+/// Creates the folder and its parents, each durably.
 fn create_folder(folder: &Path) -> io::Result<()> {
-    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    let Some(parent) = folder.parent() else {
         return Ok(());
     };
     create_folder(parent)?;
@@ -108,17 +133,19 @@ fn create_folder(folder: &Path) -> io::Result<()> {
 }
 
 fn sync_if_present(folder: &Path) -> io::Result<()> {
-    if_present(File::open(folder))?.map_or(Ok(()), |folder| folder.sync_all())
+    match if_present(File::open(folder))? {
+        Some(folder) => folder.sync_all(),
+        None => Ok(()),
+    }
 }
 
-fn is_absent(cause: &io::Error) -> bool {
-    cause.kind() == ErrorKind::NotFound
-}
-
+/// Turns "not found" into `None`.
 fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    result
-        .map(Some)
-        .or_else(|cause| if is_absent(&cause) { Ok(None) } else { Err(cause) })
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(cause),
+    }
 }
 
 fn walk(folder: &Path, prefix: &str, keys: &mut Vec<String>) -> io::Result<()> {

@@ -16,8 +16,9 @@ use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
 use tokio::sync::Semaphore;
 
-use super::{Body, S3Options, Store};
-use crate::base::error::{Error, Result};
+use super::contract::{Body, Store};
+use super::s3_access::S3Access;
+use crate::base::error::{Code, Error, Result};
 use crate::base::text::with_causes;
 
 /// Some servers want all parts but the last equal.
@@ -34,8 +35,8 @@ pub struct S3 {
 }
 
 impl S3 {
-    pub fn connect(bucket: &str, prefix: &str, options: &S3Options) -> Result<Self> {
-        let builder = options.builder(bucket)?.with_disable_bulk_delete(true);
+    pub fn connect(bucket: &str, prefix: &str, access: &S3Access) -> Result<Self> {
+        let builder = access.builder(bucket)?.with_disable_bulk_delete(true);
         let wrong = |cause: &dyn std::error::Error| {
             Error::misconfigured(format!("cannot use s3://{bucket}: {cause}"))
         };
@@ -76,27 +77,33 @@ impl S3 {
         ObjectPath::parse(format!("{}/{key}", self.prefix)).map_err(|cause| Error::damaged(key, cause))
     }
 
-    /// A server's error document can quote the access key, so only its code is shown.
     fn failed(&self, verb: &str, path: &ObjectPath, cause: &object_store::Error) -> Error {
-        let cause = with_causes(cause);
-        let summary = cause
-            .split("<?xml")
-            .next()
-            .and_then(|text| text.split("<Error").next())
-            .unwrap_or_default();
-        let code = cause
-            .split_once("<Code>")
-            .and_then(|(_, rest)| rest.split('<').next())
-            .unwrap_or_default();
-        Error::unavailable(format!("cannot {verb} {}/{path}: {summary}{code}", self.name))
+        let answer = ServerAnswer::of(cause);
+        let code = match answer.code.as_str() {
+            "InvalidAccessKeyId" | "SignatureDoesNotMatch" => Code::KeysRefused,
+            "NoSuchBucket" => Code::NoSuchBucket,
+            "AccessDenied" => Code::AccessDenied,
+            _ => Code::of_connection(cause),
+        };
+        Error::new(
+            code,
+            format!(
+                "cannot {verb} {}/{path}: {}{}",
+                self.name, answer.summary, answer.code
+            ),
+        )
     }
 
-    async fn read(&self, key: &str, range: Option<GetRange>) -> Result<Option<(ObjectPath, GetResult)>> {
-        let path = self.path(key)?;
+    /// `None` if there is no such object.
+    async fn read(
+        &self,
+        path: &ObjectPath,
+        range: Option<GetRange>,
+    ) -> object_store::Result<Option<GetResult>> {
         match self
             .retrying
             .get_opts(
-                &path,
+                path,
                 GetOptions {
                     range,
                     ..GetOptions::default()
@@ -104,25 +111,25 @@ impl S3 {
             )
             .await
         {
-            Ok(result) => Ok(Some((path, result))),
+            Ok(result) => Ok(Some(result)),
             Err(cause @ object_store::Error::NotFound { .. })
-                if !cause.to_string().contains("NoSuchBucket") =>
+                if ServerAnswer::of(&cause).code != "NoSuchBucket" =>
             {
                 Ok(None)
             }
-            Err(cause) => Err(self.failed("read", &path, &cause)),
+            Err(cause) => Err(cause),
         }
     }
 
-    async fn read_bytes(&self, key: &str, range: Option<GetRange>) -> Result<Option<Bytes>> {
-        let Some((path, result)) = self.read(key, range).await? else {
-            return Ok(None);
-        };
-        result
-            .bytes()
-            .await
-            .map(Some)
-            .map_err(|cause| self.failed("read", &path, &cause))
+    async fn read_bytes(
+        &self,
+        path: &ObjectPath,
+        range: Option<GetRange>,
+    ) -> object_store::Result<Option<Bytes>> {
+        match self.read(path, range).await? {
+            Some(result) => Ok(Some(result.bytes().await?)),
+            None => Ok(None),
+        }
     }
 
     async fn upload(&self, client: &AmazonS3, key: &str, file: &Path) -> Result<()> {
@@ -130,30 +137,36 @@ impl S3 {
         let failed = |cause| self.failed("write", &path, &cause);
         let mut file = File::open(file).await.map_err(Error::scratch)?;
         let size = file.metadata().await.map_err(Error::scratch)?.len();
-        let _memory = self
-            .upload_budget
-            .acquire_many((size.min(PART_BYTES) >> 10) as u32)
-            .await;
+        let kibibytes_held = size.min(PART_BYTES) >> 10;
+        let _memory = self.upload_budget.acquire_many(kibibytes_held as u32).await;
         if size <= PART_BYTES {
-            return client
-                .put(&path, read_part(&mut file, size).await?.into())
-                .await
-                .map(drop)
-                .map_err(failed);
+            let whole = read_part(&mut file, size).await?;
+            client.put(&path, whole.into()).await.map_err(failed)?;
+            return Ok(());
         }
         let mut upload = client.put_multipart(&path).await.map_err(failed)?;
-        let send = async |upload: &mut Box<dyn MultipartUpload>| {
-            for start in (0..size).step_by(PART_BYTES as usize) {
-                let part = read_part(&mut file, PART_BYTES.min(size - start)).await?;
-                upload.put_part(part.into()).await.map_err(failed)?;
-            }
-            upload.complete().await.map(drop).map_err(failed)
-        };
-        let sent = { send }(&mut upload).await;
+        let sent = self.send_parts(&path, &mut *upload, &mut file, size).await;
         if sent.is_err() {
-            drop(upload.abort().await);
+            // The first error is the one to report, and a lifecycle rule removes parts that stay.
+            let _ = upload.abort().await;
         }
         sent
+    }
+
+    async fn send_parts(
+        &self,
+        path: &ObjectPath,
+        upload: &mut dyn MultipartUpload,
+        file: &mut File,
+        size: u64,
+    ) -> Result<()> {
+        let failed = |cause| self.failed("write", path, &cause);
+        for start in (0..size).step_by(PART_BYTES as usize) {
+            let part = read_part(file, PART_BYTES.min(size - start)).await?;
+            upload.put_part(part.into()).await.map_err(failed)?;
+        }
+        upload.complete().await.map_err(failed)?;
+        Ok(())
     }
 
     async fn remove(&self, client: &AmazonS3, key: &str) -> Result<()> {
@@ -161,6 +174,31 @@ impl S3 {
         match client.delete(&path).await {
             Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
             Err(cause) => Err(self.failed("delete", &path, &cause)),
+        }
+    }
+}
+
+/// The server's XML error document, which `object_store` passes on only inside its own message.
+struct ServerAnswer {
+    /// All that comes before the document, which can quote the access key.
+    summary: String,
+    /// S3's name for the error, or empty.
+    code: String,
+}
+
+impl ServerAnswer {
+    fn of(cause: &object_store::Error) -> Self {
+        let text = with_causes(cause);
+        let document = text
+            .find("<?xml")
+            .or_else(|| text.find("<Error"))
+            .unwrap_or(text.len());
+        let code = text
+            .split_once("<Code>")
+            .and_then(|(_, rest)| rest.split('<').next());
+        Self {
+            summary: text[..document].to_owned(),
+            code: code.unwrap_or_default().to_owned(),
         }
     }
 }
@@ -179,8 +217,8 @@ impl Store for S3 {
             Body::File(file) => self.upload(&self.retrying, key, &file).await,
             Body::Bytes(bytes) => {
                 let sent = self.retrying.put(&path, bytes.into()).await;
-                sent.map(drop)
-                    .map_err(|cause| self.failed("write", &path, &cause))
+                sent.map_err(|cause| self.failed("write", &path, &cause))?;
+                Ok(())
             }
         }
     }
@@ -193,7 +231,7 @@ impl Store for S3 {
             .await
         {
             Ok(_) | Err(object_store::Error::AlreadyExists { .. }) => Ok(()),
-            Err(cause) if with_causes(&cause).contains("NotImplemented") => {
+            Err(cause) if ServerAnswer::of(&cause).code == "NotImplemented" => {
                 self.put(key, Body::Bytes(bytes)).await
             }
             Err(cause) => Err(self.failed("write", &path, &cause)),
@@ -212,19 +250,28 @@ impl Store for S3 {
     }
 
     async fn get(&self, key: &str) -> Result<Option<Bytes>> {
-        self.read_bytes(key, None).await
+        let path = self.path(key)?;
+        self.read_bytes(&path, None)
+            .await
+            .map_err(|cause| self.failed("read", &path, &cause))
     }
 
     async fn tail(&self, key: &str, length: u64) -> Result<Option<Bytes>> {
-        match self.read_bytes(key, Some(GetRange::Suffix(length))).await {
-            // An empty object has no range to serve.
-            Err(cause) if cause.to_string().to_lowercase().contains("range") => self.get(key).await,
-            other => other,
+        let path = self.path(key)?;
+        match self.read_bytes(&path, Some(GetRange::Suffix(length))).await {
+            Ok(tail) => Ok(tail),
+            // An empty object has no range to serve, and servers differ in how they say so.
+            Err(cause) => match self.once.head(&path).await {
+                Ok(object) if object.size == 0 => Ok(Some(Bytes::new())),
+                _ => Err(self.failed("read", &path, &cause)),
+            },
         }
     }
 
     async fn fetch(&self, key: &str, to: &Path) -> Result<bool> {
-        let Some((path, result)) = self.read(key, None).await? else {
+        let path = self.path(key)?;
+        let read = self.read(&path, None).await;
+        let Some(result) = read.map_err(|cause| self.failed("read", &path, &cause))? else {
             return Ok(false);
         };
         let mut file = BufWriter::with_capacity(256 * 1024, File::create(to).await.map_err(Error::scratch)?);
@@ -236,7 +283,8 @@ impl Store for S3 {
         {
             file.write_all(&chunk).await.map_err(Error::scratch)?;
         }
-        file.flush().await.map(|()| true).map_err(Error::scratch)
+        file.flush().await.map_err(Error::scratch)?;
+        Ok(true)
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<String>> {

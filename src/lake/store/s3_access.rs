@@ -6,21 +6,19 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::{Certificate, ClientConfigKey, ClientOptions};
 use reqwest::Url;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::secret;
 use crate::base::tls::CaBundle;
 
-#[derive(Clone, Default, clap::Args)]
-pub struct S3Options {
-    /// Without AWS keys or a role in the environment, ask the machine's metadata service for credentials
-    #[arg(long, global = true)]
-    s3_instance_credentials: bool,
-    #[arg(skip)]
-    pub trust: CaBundle,
-    #[arg(skip)]
+#[derive(Clone)]
+pub struct S3Access {
+    /// Without keys or a role in the environment, the machine's metadata service may be asked.
+    pub uses_instance_credentials: bool,
+    pub ca_bundle: CaBundle,
     pub fallback: S3Fallback,
 }
 
+/// What stands in for the `AWS_*` variables that are not set.
 #[derive(Clone, Default)]
 pub struct S3Fallback {
     pub endpoint: Option<String>,
@@ -42,8 +40,8 @@ impl From<(String, String)> for S3Keys {
     }
 }
 
-impl S3Options {
-    /// `None` for Amazon's own.
+impl S3Access {
+    /// The server's address, or `None` for Amazon's own.
     pub fn endpoint(&self) -> Result<Option<Url>> {
         let builder = AmazonS3Builder::from_env();
         let given = [Setting::S3Endpoint, Setting::Endpoint]
@@ -93,7 +91,8 @@ impl S3Options {
             Setting::ContainerCredentialsRelativeUri,
             Setting::ContainerCredentialsFullUri,
         ];
-        if self.s3_instance_credentials || sources.iter().any(|key| builder.get_config_value(key).is_some()) {
+        if self.uses_instance_credentials || sources.iter().any(|key| builder.get_config_value(key).is_some())
+        {
             return Ok(builder);
         }
         let keys = self
@@ -101,9 +100,8 @@ impl S3Options {
             .keys_by_bucket
             .get(bucket)
             .or(self.fallback.keys.as_ref());
-        let advice = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass --s3-instance-credentials";
         let keys =
-            keys.ok_or_else(|| Error::misconfigured(format!("no credentials for s3://{bucket}: {advice}")))?;
+            keys.ok_or_else(|| Error::new(Code::NoCredentials, format!("no credentials for s3://{bucket}")))?;
         Ok(builder
             .with_access_key_id(&keys.id)
             .with_secret_access_key(&keys.secret))
@@ -111,9 +109,9 @@ impl S3Options {
 
     /// Certificates can only be given with a whole new set of options, so the variables are read again.
     fn client_options(&self) -> Result<ClientOptions> {
-        let certificates = self.trust.certificates(Certificate::from_pem);
+        let certificates = self.ca_bundle.certificates(Certificate::from_pem);
         let certificates =
-            certificates.map_err(|cause| Error::misconfigured(format!("--ca-file: {cause}")))?;
+            certificates.map_err(|cause| Error::misconfigured(cause.to_string()).about("ca_file"))?;
         let options = ClientOptions::new().with_config(ClientConfigKey::Timeout, "120s");
         let mut options = certificates
             .into_iter()

@@ -1,0 +1,104 @@
+//! `bill link` and `bill markup`.
+
+use std::collections::BTreeSet;
+
+use super::list::describe_link;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{ClusterId, OrgId};
+use crate::base::money::Money;
+use crate::base::text::printable;
+use crate::bills::Account;
+use crate::cli::context::Context;
+use crate::cli::options::FirstMonth;
+use crate::cli::output::say;
+use crate::costing::matching::Link;
+use crate::lake::LakeReader;
+use crate::lake::operations::{MarkupMonths, set_link, set_markup};
+
+#[derive(clap::Args)]
+pub struct SetLink {
+    #[arg(value_name = "CLUSTER")]
+    cluster_id: ClusterId,
+    /// Accounts as `bill list` names them; or `none` for a cluster on premises; or `auto` to find them again
+    #[arg(value_name = "ACCOUNT", required = true)]
+    accounts: Vec<String>,
+}
+
+impl SetLink {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let link = match &self.accounts[..] {
+            [word] if word == "auto" => Link::Found,
+            [word] if word == "none" => Link::Stated(BTreeSet::new()),
+            names => {
+                let accounts: Result<_, String> = names.iter().map(|name| name.parse()).collect();
+                Link::Stated(accounts.map_err(Error::misconfigured)?)
+            }
+        };
+        let lake = context.new_or_existing_lake().await?;
+        let org = context.org();
+        if let Link::Stated(accounts) = &link {
+            warn_of_unknown(&lake.reader, &org, accounts).await?;
+        }
+        set_link(&lake, &org, &self.cluster_id, &link).await?;
+        say(describe_link(&self.cluster_id, &link));
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SetMarkup {
+    #[arg(value_name = "ACCOUNT")]
+    account: Account,
+    /// Negative for a discount
+    #[arg(value_name = "PERCENT", allow_negative_numbers = true, value_parser = parse_percentage)]
+    percentage: Money,
+    /// The first billing month, or `all`; needed to replace a markup
+    #[arg(long, value_name = "MONTH")]
+    from: Option<FirstMonth>,
+}
+
+fn parse_percentage(text: &str) -> Result<Money, String> {
+    let percentage: Money = text.trim_end_matches('%').parse()?;
+    if !(-100.0..=1000.0).contains(&percentage.approximate()) {
+        return Err("a markup lies between -100 and 1000 percent".to_owned());
+    }
+    Ok(percentage)
+}
+
+impl SetMarkup {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let months = match self.from {
+            Some(FirstMonth::Month(month)) => MarkupMonths::From(month),
+            Some(FirstMonth::All) => MarkupMonths::All,
+            None => MarkupMonths::NotStated,
+        };
+        let lake = context.new_or_existing_lake().await?;
+        let org = context.org();
+        warn_of_unknown(&lake.reader, &org, [&self.account]).await?;
+        set_markup(&lake, &org, &self.account, self.percentage, months).await?;
+        let when = match months {
+            MarkupMonths::From(month) => format!("from {month}"),
+            MarkupMonths::All | MarkupMonths::NotStated => "in all months".to_owned(),
+        };
+        say(printable(&format!(
+            "{} has a markup of {}% {when}",
+            self.account, self.percentage
+        )));
+        Ok(())
+    }
+}
+
+/// Warns of accounts without a bill. It is no error, since an account's first bill may still be to come.
+async fn warn_of_unknown(
+    lake: &LakeReader,
+    org: &OrgId,
+    accounts: impl IntoIterator<Item = &Account>,
+) -> Result<()> {
+    let bills = lake.bills.all(org).await?.bills;
+    for account in accounts {
+        if !bills.iter().any(|bill| bill.summary.account == *account) {
+            tracing::warn!("{account} has no bill yet; `ocp-usage bill list` shows the accounts that have");
+        }
+    }
+    Ok(())
+}

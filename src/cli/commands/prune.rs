@@ -1,0 +1,82 @@
+//! `prune`: deletes old months for good.
+
+use chrono::Utc;
+
+use super::removal::Removal;
+use crate::base::calendar::{Day, Month};
+use crate::base::error::{Error, Result};
+use crate::cli::context::{Access, Context};
+use crate::cli::output::{Exit, Output, say};
+use crate::lake::Orgs;
+use crate::lake::operations::{preview_prune, prune, recheck_all};
+
+#[derive(clap::Args)]
+pub struct PruneCommand {
+    /// Keep the current month and the N before it
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1200))]
+    months: Option<u16>,
+    /// Keep this month and later ones; it overrides --months
+    #[arg(long, value_name = "YYYY-MM")]
+    before: Option<Month>,
+    /// Every organisation, present and future, instead of --org-id
+    #[arg(long)]
+    all_orgs: bool,
+    /// Show what would go, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl PruneCommand {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let floor = self.first_month_kept()?;
+        if self.all_orgs && context.options.org_id.is_some() {
+            return Err(Error::misconfigured(
+                "--all-orgs and --org-id contradict each other",
+            ));
+        }
+        let orgs = if self.all_orgs {
+            Orgs::All
+        } else {
+            Orgs::One(context.org())
+        };
+        let lake = context
+            .existing_lake(Access::unless_dry_run(self.dry_run))
+            .await?;
+        let pruned = if self.dry_run {
+            preview_prune(&lake, &orgs, floor).await?
+        } else {
+            let pruned = prune(&lake, &orgs, floor).await?;
+            recheck_all(&lake).await?;
+            pruned
+        };
+        let removal = Removal {
+            dry_run: self.dry_run,
+            retained_from: Some(floor),
+            retracted: pruned.retracted,
+            discarded_payloads: pruned.discarded_payloads,
+        };
+        self.output.show(&removal, |removal| {
+            removal.describe();
+            let keeps = if self.dry_run { "would keep" } else { "keeps" };
+            match orgs {
+                Orgs::All => say(format!("Every organisation {keeps} {floor} and later months")),
+                Orgs::One(org) => say(format!("Organisation {org} {keeps} {floor} and later months")),
+            }
+        });
+        Ok(0)
+    }
+
+    fn first_month_kept(&self) -> Result<Month> {
+        let current = Day::from(Utc::now().date_naive()).month();
+        match (self.before, self.months) {
+            (Some(month), _) if month > current => Err(Error::misconfigured(format!(
+                "--before {month} would discard the current month's uploads for good"
+            ))),
+            (Some(month), _) => Ok(month),
+            (None, Some(months)) => Ok(current.plus(-i32::from(months))),
+            (None, None) => Err(Error::misconfigured("say what to keep: --months or --before")),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Stores, replaces and removes an organisation's bills.
+
+use serde::Serialize;
+
+use crate::base::calendar::Month;
+use crate::base::error::Result;
+use crate::base::ids::OrgId;
+use crate::base::threads::blocking;
+use crate::bills::{self, Account, Bill, BillSummary};
+use crate::lake::clock::parse_seconds;
+use crate::lake::keys::bills as keys;
+use crate::lake::objects::concurrently;
+use crate::lake::reader::LakeReader;
+use crate::lake::settle::{Rewrite, perform, record_and_settle};
+use crate::lake::state::bills::StoredBill;
+use crate::lake::state::markers::{WRITER_IS_GONE, Work};
+use crate::lake::store::Body;
+use crate::lake::writer::Lake;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BillChange {
+    New,
+    Replaced,
+    Unchanged,
+    /// Its month has been pruned, so it was not stored.
+    Expired,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Imported {
+    pub change: BillChange,
+    #[serde(flatten)]
+    pub summary: BillSummary,
+    /// The bill that was stored before.
+    pub before: Option<BillSummary>,
+}
+
+/// A bill that was read, beside the one that is stored.
+struct Compared {
+    change: BillChange,
+    bill: Bill,
+    stored: Option<StoredBill>,
+}
+
+impl From<Compared> for Imported {
+    fn from(compared: Compared) -> Self {
+        Self {
+            change: compared.change,
+            summary: compared.bill.summary,
+            before: compared.stored.map(|stored| stored.summary),
+        }
+    }
+}
+
+/// What [`import_bills`] would change.
+pub async fn preview_import(lake: &LakeReader, org: &OrgId, bills: Vec<Bill>) -> Result<Vec<Imported>> {
+    let compared = compare(lake, org, bills).await?;
+    Ok(compared.into_iter().map(Imported::from).collect())
+}
+
+/// Replaces each bill's account and month. The lines of all are stored before the first is switched.
+pub async fn import_bills(lake: &Lake, org: &OrgId, bills: Vec<Bill>) -> Result<Vec<Imported>> {
+    let objects = &lake.reader.objects;
+    let now = objects.clock.now();
+    let import = format!("{}.{}", now.timestamp(), objects.clock.unique_name());
+    objects
+        .store
+        .create(&format!("{}{org}", keys::billed_orgs()), "".into())
+        .await?;
+    let compared = compare(&lake.reader, org, bills).await?;
+
+    for Compared { change, bill, .. } in &compared {
+        if matches!(change, BillChange::New | BillChange::Replaced) {
+            let BillSummary { account, month, .. } = &bill.summary;
+            let mut by_key = Vec::new();
+            for (&day, file) in &bill.files {
+                by_key.push((keys::lines(org, account, *month, &import, day), file.path.clone()));
+            }
+            concurrently(
+                by_key
+                    .iter()
+                    .map(|(key, path)| objects.store.put(key, Body::File(path.clone()))),
+            )
+            .await?;
+        }
+    }
+    for Compared { change, bill, stored } in &compared {
+        let BillSummary { account, month, .. } = &bill.summary;
+        match change {
+            BillChange::Expired => {}
+            // An earlier import of the same files may have stopped half-way.
+            BillChange::Unchanged => {
+                perform(lake, Work::of_bill(org, account, *month)).await?;
+            }
+            BillChange::New | BillChange::Replaced => {
+                let new = StoredBill {
+                    summary: bill.summary.clone(),
+                    imported: now,
+                    import: import.clone(),
+                    files: Some(bill.files.iter().map(|(&day, file)| (day, file.digest)).collect()),
+                };
+                let key = keys::bill(org, account, *month);
+                let work = Work::of_bill(org, account, *month);
+                record_and_settle(lake, work, objects.switch_json(&key, &new), Rewrite::Stale).await?;
+                let switched: Vec<&StoredBill> = stored.iter().chain([&new]).collect();
+                remove_unused_lines(&lake.reader, org, account, *month, &switched).await?;
+            }
+        }
+    }
+    Ok(compared.into_iter().map(Imported::from).collect())
+}
+
+/// Removes an account's billing month.
+pub async fn forget_bill(lake: &Lake, org: &OrgId, bill: &StoredBill) -> Result<()> {
+    let BillSummary { account, month, .. } = &bill.summary;
+    let key = keys::bill(org, account, *month);
+    let removal = lake.reader.objects.store.switch(&key, None);
+    record_and_settle(lake, Work::of_bill(org, account, *month), removal, Rewrite::Stale).await?;
+    remove_unused_lines(&lake.reader, org, account, *month, &[bill]).await
+}
+
+async fn compare(lake: &LakeReader, org: &OrgId, bills: Vec<Bill>) -> Result<Vec<Compared>> {
+    let floor = lake.retractions.floor(org).await?;
+    let mut compared = Vec::new();
+    for bill in bills {
+        let BillSummary { account, month, .. } = &bill.summary;
+        let stored = match lake.bills.get(org, account, *month).await {
+            // Importing it again is how a damaged bill is mended.
+            Err(error) if error.is_damage() => None,
+            stored => stored?,
+        };
+        let change = match &stored {
+            _ if floor.is_some_and(|floor| *month < floor) => BillChange::Expired,
+            Some(stored) if holds_the_same(lake, org, stored, &bill.summary).await? => BillChange::Unchanged,
+            Some(_) => BillChange::Replaced,
+            None => BillChange::New,
+        };
+        compared.push(Compared { change, bill, stored });
+    }
+    Ok(compared)
+}
+
+/// Whether the stored bill is whole, and has exactly the rows of the one that was read.
+async fn holds_the_same(
+    lake: &LakeReader,
+    org: &OrgId,
+    stored: &StoredBill,
+    read: &BillSummary,
+) -> Result<bool> {
+    let apart_from_digests = BillSummary {
+        days: read.days.clone(),
+        ..stored.summary.clone()
+    };
+    if apart_from_digests != *read || !stored.summary.days.keys().eq(read.days.keys()) {
+        return Ok(false);
+    }
+    let workspace = lake.scratch().workspace()?;
+    for (&day, &rows_read) in &read.days {
+        let path = workspace.path().join("lines");
+        match lake.bills.fetch_lines(org, stored, day, &path).await {
+            Ok(_) => {}
+            Err(error) if error.is_damage() => return Ok(false),
+            Err(other) => return Err(other),
+        }
+        let rows_stored = match stored.files {
+            Some(_) => stored.summary.days[&day],
+            None => blocking(move || bills::digest_of_lines(&path)).await?,
+        };
+        if rows_stored != rows_read {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Deletes the lines of imports that never count again: those `switched` that are not current, and those
+/// that were abandoned. Any other import may be under way.
+async fn remove_unused_lines(
+    lake: &LakeReader,
+    org: &OrgId,
+    account: &Account,
+    month: Month,
+    switched: &[&StoredBill],
+) -> Result<()> {
+    let mut stored = lake
+        .objects
+        .store
+        .list(&keys::imports(org, account, month))
+        .await?;
+    let current = lake.bills.get(org, account, month).await?.map(|bill| bill.import);
+    let now = lake.objects.clock.now();
+    stored.retain(|key| {
+        let import = keys::import_of_lines(key);
+        let started = import.split('.').next().and_then(parse_seconds);
+        let is_abandoned = started.is_some_and(|started| now - started >= WRITER_IS_GONE);
+        let was_switched = switched.iter().any(|bill| bill.import == import);
+        current.as_deref() != Some(import) && (was_switched || is_abandoned)
+    });
+    lake.objects.delete_all(stored).await
+}

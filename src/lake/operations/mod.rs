@@ -1,0 +1,24 @@
+//! What can be done to a lake. Each operation is safe to repeat, and to run beside any other writer.
+
+mod configure;
+mod deliver;
+mod findings;
+mod import;
+mod open;
+mod recheck;
+mod retract;
+mod verify;
+mod verify_bills;
+mod verify_usage;
+
+pub use configure::{
+    MarkupMonths, change_rule, change_settings, rebuild, refresh, register_source, set_alias, set_link,
+    set_markup,
+};
+pub use deliver::{DeferredManifests, Delivered, Delivery, deliver, finish_request, preview_delivery};
+pub use findings::{Verification, VerifyMode};
+pub use import::{BillChange, Imported, forget_bill, import_bills, preview_import};
+pub use open::open_or_create;
+pub use recheck::{recheck, recheck_all};
+pub use retract::{Pruned, Retracted, Retraction, forget, preview_forget, preview_prune, prune};
+pub use verify::verify;

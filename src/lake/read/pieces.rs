@@ -1,0 +1,90 @@
+//! Brings the chosen pieces to the scratch disk, and merges them into a day's files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::base::calendar::Hours;
+use crate::base::error::{Code, Error, Result};
+use crate::base::ids::Source;
+use crate::base::threads::blocking;
+use crate::lake::choice::{Choice, ChosenPiece};
+use crate::lake::keys::{self, Piece};
+use crate::lake::objects::concurrently;
+use crate::lake::reader::LakeReader;
+use crate::tables::hourly::{self, DayFiles, RowCounts};
+use crate::tables::reports::{EffectiveUsage, Grain, ReportType};
+
+/// Pieces that were delivered just now and are still on the scratch disk, with their daily files.
+#[derive(Default)]
+pub struct FreshPieces {
+    pub rule: EffectiveUsage,
+    pub files: BTreeMap<Piece, DayFiles>,
+}
+
+impl FreshPieces {
+    /// The files that already are the day, if one whole fresh piece is all that was chosen.
+    pub fn as_whole_day(&self, choice: &Choice) -> Option<&DayFiles> {
+        match &choice.pieces[..] {
+            [only] if only.is_whole_piece && self.rule == choice.rule => self.files.get(&only.piece),
+            _ => None,
+        }
+    }
+}
+
+/// Where one source's pieces come from.
+#[derive(Clone, Copy)]
+pub struct PieceSupply<'a> {
+    pub lake: &'a LakeReader,
+    pub source: &'a Source,
+    pub fresh: &'a FreshPieces,
+}
+
+impl PieceSupply<'_> {
+    /// Builds the files of a choice in `folder`.
+    pub async fn merge(self, report: ReportType, choice: &Choice, folder: &Path) -> Result<DayFiles> {
+        let inputs = self.fetch(choice, folder).await?;
+        let are_whole = choice.pieces.iter().all(|chosen| chosen.is_whole_piece);
+        let rule = choice.rule;
+        let files = DayFiles::new(folder.join("merged"));
+        let output = files.clone();
+        let counts = blocking(move || hourly::merge(&inputs, are_whole, report, rule, &output)).await?;
+        check_rows(self.source, choice, counts)?;
+        Ok(files)
+    }
+
+    /// Each chosen piece's file on the scratch disk, with the hours to take from it.
+    pub async fn fetch(self, choice: &Choice, folder: &Path) -> Result<Vec<(PathBuf, Hours)>> {
+        concurrently(choice.pieces.iter().map(|chosen| self.fetch_one(chosen, folder))).await
+    }
+
+    async fn fetch_one(self, chosen: &ChosenPiece, folder: &Path) -> Result<(PathBuf, Hours)> {
+        if let Some(files) = self.fresh.files.get(&chosen.piece) {
+            return Ok((files.path(Grain::Hourly), chosen.hours));
+        }
+        let key = chosen.piece.key(self.source);
+        let path = folder.join(keys::name(&key));
+        if !self.lake.objects.store.fetch(&key, &path).await? {
+            return Err(damaged_piece(&key, "it is missing"));
+        }
+        Ok((path, chosen.hours))
+    }
+}
+
+/// Fails unless each piece gave as many rows as its receipt has.
+pub fn check_rows(source: &Source, choice: &Choice, counts: RowCounts) -> Result<()> {
+    for (chosen, rows) in choice.pieces.iter().zip(counts) {
+        let cause = match rows {
+            Ok(rows) if rows == chosen.rows => continue,
+            Ok(rows) => format!("it has {rows} rows where its receipt has {}", chosen.rows),
+            Err(error) if error.is_damage() => error.to_string(),
+            Err(other) => return Err(other),
+        };
+        return Err(damaged_piece(&chosen.piece.key(source), &cause));
+    }
+    Ok(())
+}
+
+fn damaged_piece(key: &str, cause: &str) -> Error {
+    Error::damaged(key, format!("{cause}; replay its payload or forget its manifest"))
+        .with_code(Code::DamagedPiece)
+}

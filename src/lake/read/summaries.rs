@@ -1,0 +1,202 @@
+//! Works out a day's summary, as a file on the scratch disk.
+//!
+//! It is built from the chosen pieces and not from the hourly tables. Pieces never change, so the
+//! fingerprint covers exactly what was read.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::pieces::{FreshPieces, PieceSupply, check_rows};
+use super::summary_inputs::{BilledDay, SummaryInputs, inputs_of_day};
+use crate::base::calendar::Day;
+use crate::base::error::{Error, Result};
+use crate::base::ids::Source;
+use crate::base::json;
+use crate::base::threads::{blocking, locked};
+use crate::bills::BillLine;
+use crate::costing::matching::NodeCount;
+use crate::costing::pricing::{self, Model, Pricing};
+use crate::costing::sharing::{BilledCluster, share_bills};
+use crate::costing::summary::{DaySummary, Owner, SummaryBuilder, record_batches};
+use crate::lake::objects::concurrently;
+use crate::lake::reader::LakeReader;
+use crate::lake::state::bills::StoredBill;
+use crate::tables::summary::{DISTRIBUTION_KEY, HOURS_KEY, NO_MODEL, PRICED, PRICING_KEY};
+use crate::tables::{self, FINGERPRINT_KEY, RULE_KEY, TableWriter, hourly};
+
+pub struct SummaryFile {
+    pub path: PathBuf,
+    pub pricing: Pricing,
+}
+
+/// The day's summary as `model` would price it, as a file in `folder`. `None` if the day has no rows.
+pub async fn preview_summary(
+    lake: &LakeReader,
+    source: &Source,
+    day: Day,
+    model: &Model,
+    folder: &Path,
+) -> Result<Option<PathBuf>> {
+    let inputs = inputs_of_day(lake, source, day, Some(model)).await?;
+    if inputs.fingerprint().is_none() {
+        return Ok(None);
+    }
+    let file = build_summary(lake, &inputs, &FreshPieces::default(), folder).await?;
+    Ok(Some(file.path))
+}
+
+/// Summarises, shares and prices the day, and writes its file in `folder`.
+pub async fn build_summary(
+    lake: &LakeReader,
+    inputs: &SummaryInputs,
+    fresh: &FreshPieces,
+    folder: &Path,
+) -> Result<SummaryFile> {
+    let (mut summary, nodes) = match &inputs.billed_day {
+        Some(billed_day) => summarize_with_bills(lake, inputs.source(), billed_day).await?,
+        None => (
+            summarize_usage(lake, inputs, fresh, folder).await?,
+            NodeCount::default(),
+        ),
+    };
+    let inputs = inputs.clone();
+    let path = folder.join("summary");
+    blocking(move || {
+        let pricing = Pricing {
+            nodes,
+            ..pricing::price(&mut summary, inputs.settings.model.as_ref())
+        };
+        write_summary(&path, &inputs, &summary, &pricing)?;
+        Ok(SummaryFile { path, pricing })
+    })
+    .await
+}
+
+/// The day's usage, before any cost.
+async fn summarize_usage(
+    lake: &LakeReader,
+    inputs: &SummaryInputs,
+    fresh: &FreshPieces,
+    folder: &Path,
+) -> Result<DaySummary> {
+    let supply = PieceSupply {
+        lake,
+        source: inputs.source(),
+        fresh,
+    };
+    let files = concurrently(inputs.choices.iter().map(|choice| supply.fetch(choice, folder))).await?;
+    let inputs = inputs.clone();
+    blocking(move || {
+        let mut builder = SummaryBuilder::new(inputs.rule, &inputs.settings.labels);
+        for (index, report) in SummaryBuilder::ORDER.into_iter().enumerate() {
+            let counts = hourly::read_ahead(&files[index], report, |batch| {
+                builder.add(report, &batch);
+                Ok(())
+            })?;
+            check_rows(inputs.source(), &inputs.choices[index], counts)?;
+        }
+        Ok(builder.finish(inputs.day, &inputs.settings.categories))
+    })
+    .await
+}
+
+/// The cluster's usage with its shares of the bills.
+async fn summarize_with_bills(
+    lake: &LakeReader,
+    source: &Source,
+    day: &Arc<BilledDay>,
+) -> Result<(DaySummary, NodeCount)> {
+    if let Some(own) = locked(&day.unclaimed).remove(source) {
+        return Ok(own);
+    }
+    let contents = DayContents::read(lake, day).await?;
+    let shared_day = day.clone();
+    let mut parts = blocking(move || Ok(contents.share_out(&shared_day))).await?;
+    let own = parts.remove(source);
+    *locked(&day.unclaimed) = parts;
+    own.ok_or_else(|| {
+        Error::crashed(format!(
+            "source {} was left out of its own matching",
+            source.source_uuid
+        ))
+    })
+}
+
+/// The lines and the usage of a [`BilledDay`], in memory.
+pub struct DayContents {
+    pub lines: Vec<BillLine>,
+    /// In the order of the day's clusters.
+    pub summaries: Vec<DaySummary>,
+}
+
+impl DayContents {
+    pub async fn read(lake: &LakeReader, day: &BilledDay) -> Result<Self> {
+        let mut summaries = Vec::new();
+        for inputs in &day.clusters {
+            let workspace = lake.scratch().workspace()?;
+            summaries.push(summarize_usage(lake, inputs, &FreshPieces::default(), workspace.path()).await?);
+        }
+        let bills: Vec<StoredBill> = day.bills.on(day.day).cloned().collect();
+        let lines = lake.bills.read_lines(&day.org, &bills, day.day).await?;
+        Ok(Self { lines, summaries })
+    }
+
+    fn share_out(self, day: &BilledDay) -> BTreeMap<Source, (DaySummary, NodeCount)> {
+        let clusters = billed_clusters(day, self.summaries);
+        let parts = share_bills(&day.org, &self.lines, &day.bills.markups, clusters);
+        day.clusters
+            .iter()
+            .map(|inputs| inputs.source().clone())
+            .zip(parts)
+            .collect()
+    }
+}
+
+pub fn billed_clusters(day: &BilledDay, summaries: Vec<DaySummary>) -> Vec<BilledCluster<'_>> {
+    let mut clusters = Vec::new();
+    for (inputs, summary) in day.clusters.iter().zip(summaries) {
+        let id = &inputs.registered.cluster_id;
+        clusters.push(BilledCluster {
+            id: id.to_string(),
+            alias: inputs.registered.alias_or_id(),
+            link: day.bills.links.get(id).cloned().unwrap_or_default(),
+            label_rules: &inputs.settings.labels,
+            model: inputs.settings.model.as_ref(),
+            summary,
+        });
+    }
+    clusters
+}
+
+fn write_summary(path: &Path, inputs: &SummaryInputs, summary: &DaySummary, pricing: &Pricing) -> Result<()> {
+    let model = inputs.settings.model.as_ref();
+    let distribution = model
+        .map(|model| model.distribution.distribution_type)
+        .unwrap_or_default();
+    let outcome = match &pricing.error {
+        Some(error) => error.as_str(),
+        None if pricing.has_model => PRICED,
+        None => NO_MODEL,
+    };
+    let footer = vec![
+        (RULE_KEY, inputs.rule.to_string()),
+        (
+            FINGERPRINT_KEY,
+            inputs.fingerprint().unwrap_or_default().to_string(),
+        ),
+        (DISTRIBUTION_KEY, json::name_of(&distribution)),
+        (HOURS_KEY, summary.hours.count().to_string()),
+        (PRICING_KEY, outcome.to_owned()),
+    ];
+    let owner = Owner {
+        source_uuid: inputs.source().source_uuid.to_string(),
+        cluster_id: inputs.registered.cluster_id.to_string(),
+        cluster_alias: inputs.registered.alias_or_id(),
+    };
+    let mut writer = TableWriter::create(path, tables::summary::schema(), footer)?;
+    for batch in record_batches(&owner, summary) {
+        writer.write(&batch)?;
+    }
+    writer.close()
+}

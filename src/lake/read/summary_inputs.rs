@@ -1,0 +1,218 @@
+//! All that a day's summary depends on, and the fingerprint of that.
+//!
+//! A tagged bill line can be shared by several clusters, so on a day with a bill each cluster's summary
+//! depends on the usage of all. Their fingerprints say so, and whoever changes one of them settles them all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use serde::{Serialize, Serializer};
+
+use super::snapshot::snapshot;
+use crate::base::calendar::{Day, Month};
+use crate::base::error::Result;
+use crate::base::ids::{Digest, OrgId, Source};
+use crate::base::json;
+use crate::bills::billing_months_of;
+use crate::costing::matching::NodeCount;
+use crate::costing::pricing::Model;
+use crate::costing::summary::{DaySummary, SummaryBuilder};
+use crate::lake::choice::{Choice, View};
+use crate::lake::keys;
+use crate::lake::org_settings::{MonthSettings, OrgSettings};
+use crate::lake::reader::LakeReader;
+use crate::lake::receipt::{Slot, every_report_of};
+use crate::lake::scope::Scope;
+use crate::lake::state::bills::OrgBills;
+use crate::lake::state::sources::Registered;
+use crate::tables::reports::EffectiveUsage;
+
+/// Raise this when the same rows and settings should give another summary.
+const CALCULATION_VERSION: u32 = 1;
+
+/// Its JSON is what the fingerprint hashes, so its field names and their order are the stored format.
+#[derive(Clone, Serialize)]
+pub struct SummaryInputs {
+    version: u32,
+    pub registered: Registered,
+    pub day: Day,
+    pub rule: EffectiveUsage,
+    pub settings: MonthSettings,
+    fingerprints: [Option<Digest>; 6],
+    #[serde(
+        rename = "cloud",
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "as_fingerprint"
+    )]
+    pub billed_day: Option<Arc<BilledDay>>,
+    /// In the order of [`SummaryBuilder::ORDER`].
+    #[serde(skip)]
+    pub choices: [Choice; 6],
+}
+
+fn as_fingerprint<S: Serializer>(day: &Option<Arc<BilledDay>>, serializer: S) -> Result<S::Ok, S::Error> {
+    day.as_ref().map(|day| day.fingerprint).serialize(serializer)
+}
+
+impl SummaryInputs {
+    fn new(
+        registered: &Registered,
+        day: Day,
+        view: &View,
+        settings: &OrgSettings,
+        preview: Option<&Model>,
+    ) -> Self {
+        let choices = SummaryBuilder::ORDER.map(|report| view.choose(Slot { day, report }));
+        Self {
+            version: CALCULATION_VERSION,
+            registered: registered.clone(),
+            day,
+            rule: view.rule,
+            settings: settings.for_month(&registered.cluster_id, day.month(), preview),
+            fingerprints: choices.each_ref().map(Choice::fingerprint),
+            billed_day: None,
+            choices,
+        }
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.registered.source
+    }
+
+    fn has_rows(&self) -> bool {
+        self.fingerprints.iter().any(Option::is_some)
+    }
+
+    /// What the summary is stamped with. `None` when the day has no rows, and so no summary.
+    pub fn fingerprint(&self) -> Option<Digest> {
+        self.has_rows().then(|| Digest::of(json::to_bytes(self)))
+    }
+
+    pub fn key(&self) -> String {
+        keys::summary_object(self.source(), self.day)
+    }
+
+    pub fn may_be_charged_by(&self, bills: &OrgBills) -> bool {
+        bills.may_charge(&self.registered.cluster_id, self.day)
+    }
+}
+
+/// All that the sharing of one organisation's bills on one day depends on.
+pub struct BilledDay {
+    pub org: OrgId,
+    pub day: Day,
+    pub bills: Arc<OrgBills>,
+    /// Those that have usage and may run on one of the day's accounts.
+    pub clusters: Vec<SummaryInputs>,
+    fingerprint: Digest,
+    /// One matching serves all of the clusters, and each takes its part from here.
+    pub unclaimed: Mutex<BTreeMap<Source, (DaySummary, NodeCount)>>,
+}
+
+impl BilledDay {
+    pub fn new(org: &OrgId, day: Day, bills: &Arc<OrgBills>, all_usage: &[SummaryInputs]) -> Self {
+        let takes_part = |inputs: &&SummaryInputs| {
+            inputs.day == day && inputs.may_be_charged_by(bills) && inputs.has_rows()
+        };
+        let mut clusters: Vec<SummaryInputs> = all_usage.iter().filter(takes_part).cloned().collect();
+        clusters.sort_by_key(|inputs| (inputs.registered.cluster_id.clone(), inputs.source().clone()));
+
+        let mut lines = Vec::new();
+        for bill in bills.on(day) {
+            let markups = bills.markups.get(&bill.summary.account);
+            let markup = markups
+                .map(|markups| markups.of(bill.summary.month))
+                .unwrap_or_default();
+            lines.push((bill.identity_of(day), markup));
+        }
+        let mut usage = Vec::new();
+        for inputs in &clusters {
+            usage.push((
+                inputs.fingerprint(),
+                bills.links.get(&inputs.registered.cluster_id),
+            ));
+        }
+        Self {
+            org: org.clone(),
+            day,
+            bills: bills.clone(),
+            fingerprint: Digest::of(json::to_bytes(&(lines, usage))),
+            clusters,
+            unclaimed: Mutex::default(),
+        }
+    }
+}
+
+/// Gives each of `inputs` that a bill may charge its day's [`BilledDay`].
+pub fn attach_bills(
+    org: &OrgId,
+    bills: &Arc<OrgBills>,
+    all_usage: &[SummaryInputs],
+    inputs: &mut [SummaryInputs],
+) {
+    let mut days: BTreeMap<Day, Arc<BilledDay>> = BTreeMap::new();
+    for inputs in inputs.iter_mut().filter(|inputs| inputs.may_be_charged_by(bills)) {
+        let new = || Arc::new(BilledDay::new(org, inputs.day, bills, all_usage));
+        inputs.billed_day = Some(days.entry(inputs.day).or_insert_with(new).clone());
+    }
+}
+
+/// The bills that can have lines on these days.
+pub async fn bills_of_days(lake: &LakeReader, org: &OrgId, days: &BTreeSet<Day>) -> Result<Arc<OrgBills>> {
+    let months: BTreeSet<Month> = days.iter().copied().flat_map(billing_months_of).collect();
+    let bills = lake.bills.of_months(org, |month| months.contains(&month)).await?;
+    Ok(Arc::new(bills))
+}
+
+/// The inputs of one source's days, as they would be without any bill.
+pub async fn usage_of_source(
+    lake: &LakeReader,
+    source: &Source,
+    days: &BTreeSet<Day>,
+    preview: Option<&Model>,
+) -> Result<Vec<SummaryInputs>> {
+    let slots = every_report_of(days.iter().copied());
+    let (registered, snapshot, settings) = futures::try_join!(
+        lake.sources.get(source),
+        snapshot(lake, source, &slots, None),
+        lake.settings.current(&source.org_id)
+    )?;
+    let inputs_of = |&day| SummaryInputs::new(&registered, day, &snapshot.view, &settings, preview);
+    Ok(days.iter().map(inputs_of).collect())
+}
+
+/// The inputs of all of an organisation's clusters, day by day, as they would be without any bill.
+pub async fn usage_of_org(
+    lake: &LakeReader,
+    org: &OrgId,
+    days: &BTreeSet<Day>,
+) -> Result<Vec<SummaryInputs>> {
+    let mut all = Vec::new();
+    for registered in lake.sources.list(&Scope::of_org(org)).await? {
+        all.extend(usage_of_source(lake, &registered.source, days, None).await?);
+    }
+    all.sort_by_key(|inputs| inputs.day);
+    Ok(all)
+}
+
+/// The whole inputs of one summary, with its bills and the clusters that share them.
+pub async fn inputs_of_day(
+    lake: &LakeReader,
+    source: &Source,
+    day: Day,
+    preview: Option<&Model>,
+) -> Result<SummaryInputs> {
+    let org = &source.org_id;
+    let days = BTreeSet::from([day]);
+    let (mut own, bills) = futures::try_join!(
+        usage_of_source(lake, source, &days, preview),
+        bills_of_days(lake, org, &days)
+    )?;
+    if own[0].may_be_charged_by(&bills) {
+        let mut all_usage = usage_of_org(lake, org, &days).await?;
+        all_usage.retain(|inputs| inputs.source() != source);
+        all_usage.extend_from_slice(&own);
+        attach_bills(org, &bills, &all_usage, &mut own);
+    }
+    Ok(own.remove(0))
+}

@@ -1,0 +1,43 @@
+//! The reading half of the lake.
+
+use super::objects::Objects;
+use super::scratch::Scratch;
+use super::state::bills::BillStore;
+use super::state::format::FormatRecord;
+use super::state::receipts::Receipts;
+use super::state::retractions::Retractions;
+use super::state::settings::SettingsLog;
+use super::state::sources::Sources;
+use super::state::tables::TableFiles;
+
+/// Whoever holds only this can change nothing: the parts' writing methods are private to `lake`.
+pub struct LakeReader {
+    pub(super) objects: Objects,
+    pub format: FormatRecord,
+    pub sources: Sources,
+    pub receipts: Receipts,
+    pub retractions: Retractions,
+    pub settings: SettingsLog,
+    pub bills: BillStore,
+    pub tables: TableFiles,
+}
+
+impl LakeReader {
+    /// Reads nothing yet: `format.open` comes next.
+    pub fn new(objects: Objects) -> Self {
+        Self {
+            format: FormatRecord::new(objects.clone()),
+            sources: Sources::new(objects.clone()),
+            receipts: Receipts::new(objects.clone()),
+            retractions: Retractions::new(objects.clone()),
+            settings: SettingsLog::new(objects.clone()),
+            bills: BillStore::new(objects.clone()),
+            tables: TableFiles::new(objects.clone()),
+            objects,
+        }
+    }
+
+    pub fn scratch(&self) -> &Scratch {
+        &self.objects.scratch
+    }
+}

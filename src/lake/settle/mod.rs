@@ -1,0 +1,16 @@
+//! Writes the tables until they match the stored state.
+//!
+//! `converge` is the one loop, and `usage_tables`, `summaries` and `bill_tables` are its uses. A `Task`
+//! keeps a marker in the lake meanwhile, and `work` carries out what a marker names.
+
+mod bill_tables;
+mod cleanup;
+mod converge;
+mod summaries;
+mod task;
+mod usage_tables;
+mod work;
+
+pub use task::{Rewrite, Task};
+pub use usage_tables::SourceWork;
+pub use work::{carry_out, perform, record_and_settle, settle_slots};

@@ -1,0 +1,210 @@
+//! Cloud bills, and what an organisation states about them.
+//!
+//! An import stores its days under a name of its own, and then replaces one small document that points at
+//! them. Until then nobody reads them, so a month changes in one step or not at all.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::base::calendar::{Day, Month};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{ClusterId, Digest, OrgId};
+use crate::base::threads::blocking;
+use crate::bills::{self, Account, BillLine, BillSummary};
+use crate::costing::matching::{Link, Markups};
+use crate::lake::keys::{self, bills as bill_keys};
+use crate::lake::objects::Objects;
+use crate::lake::scope::Orgs;
+
+/// The document of one account's billing month. This is the stored format.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StoredBill {
+    #[serde(flatten)]
+    pub summary: BillSummary,
+    pub imported: DateTime<Utc>,
+    /// The folder of its lines: when the import began, and a unique name.
+    pub(in crate::lake) import: String,
+    /// A digest of each day's bytes. Without it, the summary's digests are of bytes and not of rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(in crate::lake) files: Option<BTreeMap<Day, Digest>>,
+}
+
+impl StoredBill {
+    /// What tells the day's lines from any others, if the bill has that day.
+    pub fn identity_of(&self, day: Day) -> Option<Digest> {
+        self.summary.days.get(&day).copied()
+    }
+
+    fn digest_of_file(&self, day: Day) -> Option<Digest> {
+        self.files
+            .as_ref()
+            .unwrap_or(&self.summary.days)
+            .get(&day)
+            .copied()
+    }
+
+    pub(in crate::lake) fn key_of_lines(&self, org: &OrgId, day: Day) -> String {
+        bill_keys::lines(org, &self.summary.account, self.summary.month, &self.import, day)
+    }
+}
+
+/// What an organisation has imported and stated.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct OrgBills {
+    /// By account and month.
+    pub bills: Vec<StoredBill>,
+    pub links: BTreeMap<ClusterId, Link>,
+    pub markups: BTreeMap<Account, Markups>,
+}
+
+impl OrgBills {
+    /// The bills that have lines on the day.
+    pub fn on(&self, day: Day) -> impl Iterator<Item = &StoredBill> {
+        self.bills
+            .iter()
+            .filter(move |bill| bill.summary.days.contains_key(&day))
+    }
+
+    pub fn of_account_on(&self, account: &Account, day: Day) -> Vec<StoredBill> {
+        self.on(day)
+            .filter(|bill| bill.summary.account == *account)
+            .cloned()
+            .collect()
+    }
+
+    /// Whether the cluster may run on an account that has lines on the day.
+    pub fn may_charge(&self, cluster: &ClusterId, day: Day) -> bool {
+        let mut accounts = self.on(day).map(|bill| &bill.summary.account);
+        match self.links.get(cluster) {
+            Some(Link::Stated(stated)) => accounts.any(|account| stated.contains(account)),
+            Some(Link::Found) | None => accounts.next().is_some(),
+        }
+    }
+}
+
+pub struct BillStore {
+    objects: Objects,
+}
+
+impl BillStore {
+    pub(in crate::lake) fn new(objects: Objects) -> Self {
+        Self { objects }
+    }
+
+    pub async fn all(&self, org: &OrgId) -> Result<OrgBills> {
+        self.of_months(org, |_| true).await
+    }
+
+    /// The bills of the wanted billing months. It takes one request for an organisation without bills.
+    pub async fn of_months(&self, org: &OrgId, is_wanted: impl Fn(Month) -> bool) -> Result<OrgBills> {
+        let mut of_bills = Vec::new();
+        let mut of_links = Vec::new();
+        let mut of_markups = Vec::new();
+        for key in self.objects.store.list(&bill_keys::index(org)).await? {
+            let name = keys::name(&key);
+            if name.starts_with("link.") {
+                of_links.push(key);
+            } else if name.starts_with("markups.") {
+                of_markups.push(key);
+            } else if bill_keys::month_of_bill(&key).is_some_and(&is_wanted) {
+                of_bills.push(key);
+            }
+        }
+        let (mut bills, links, markups) = futures::try_join!(
+            self.objects.get_all_json::<StoredBill>(&of_bills),
+            self.objects.get_all_json::<(ClusterId, Link)>(&of_links),
+            self.objects.get_all_json::<(Account, Markups)>(&of_markups),
+        )?;
+        bills.sort_by_key(|bill| (bill.summary.account.clone(), bill.summary.month));
+        Ok(OrgBills {
+            bills,
+            links: links.into_iter().collect(),
+            markups: markups.into_iter().collect(),
+        })
+    }
+
+    /// The bills that can share a day with those of `month`.
+    pub(in crate::lake) async fn around(&self, org: &OrgId, month: Month) -> Result<OrgBills> {
+        let months = month.plus(-2)..=month.plus(2);
+        self.of_months(org, |other| months.contains(&other)).await
+    }
+
+    pub(in crate::lake) async fn get(
+        &self,
+        org: &OrgId,
+        account: &Account,
+        month: Month,
+    ) -> Result<Option<StoredBill>> {
+        self.objects.get_json(&bill_keys::bill(org, account, month)).await
+    }
+
+    /// The one organisation, or all that have imported a bill.
+    pub(in crate::lake) async fn billed_orgs(&self, orgs: &Orgs) -> Result<Vec<OrgId>> {
+        if let Orgs::One(org) = orgs {
+            return Ok(vec![org.clone()]);
+        }
+        let listing = self.objects.store.list(&bill_keys::billed_orgs()).await?;
+        Ok(listing
+            .iter()
+            .filter_map(|key| keys::name(key).parse().ok())
+            .collect())
+    }
+
+    /// The day's lines in some bills. They count as damaged also if an import has changed them just now.
+    pub(in crate::lake) async fn read_lines(
+        &self,
+        org: &OrgId,
+        bills: &[StoredBill],
+        day: Day,
+    ) -> Result<Vec<BillLine>> {
+        let workspace = self.objects.scratch.workspace()?;
+        let mut lines = Vec::new();
+        for bill in bills {
+            let path = workspace.path().join("lines");
+            let key = self.fetch_lines(org, bill, day, &path).await?;
+            let of_bill =
+                blocking(move || bills::read_lines(&path).map_err(|cause| Error::damaged(&key, cause)));
+            lines.extend(of_bill.await?);
+        }
+        Ok(lines)
+    }
+
+    /// Makes the bill's lines of a day readable at `to`, and returns their key.
+    pub(in crate::lake) async fn fetch_lines(
+        &self,
+        org: &OrgId,
+        bill: &StoredBill,
+        day: Day,
+        to: &Path,
+    ) -> Result<String> {
+        let BillSummary { account, month, .. } = &bill.summary;
+        let mut bill = bill.clone();
+        loop {
+            let key = bill.key_of_lines(org, day);
+            if self.objects.store.fetch(&key, to).await? {
+                let path = to.to_owned();
+                let digest = blocking(move || Digest::of_file(&path).map_err(Error::scratch)).await?;
+                if Some(digest) == bill.digest_of_file(day) {
+                    return Ok(key);
+                }
+            }
+            // A reissue moves also the days that it does not change, and no fingerprint shows that.
+            match self.get(org, account, *month).await? {
+                Some(reissue)
+                    if reissue.import != bill.import && reissue.identity_of(day) == bill.identity_of(day) =>
+                {
+                    bill = reissue;
+                }
+                _ => {
+                    let cause = format!(
+                        "it is missing or has changed; import the bill of {account} for {month} again"
+                    );
+                    return Err(Error::damaged(&key, cause));
+                }
+            }
+        }
+    }
+}

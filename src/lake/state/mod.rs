@@ -1,0 +1,13 @@
+//! One part for each kind of object that the lake stores. Each owns its keys and its cache.
+
+pub mod bills;
+pub mod format;
+pub mod markers;
+pub mod outbox;
+pub mod parked;
+pub mod receipts;
+pub mod requests;
+pub mod retractions;
+pub mod settings;
+pub mod sources;
+pub mod tables;

@@ -1,0 +1,44 @@
+//! What the lake needs of a store.
+
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use crate::base::error::Result;
+
+/// Everything of ours that is not a table or an archived report lives under this prefix.
+pub const STATE: &str = "_ocp-usage";
+
+pub enum Body {
+    Bytes(Bytes),
+    /// A scratch file that is never written again.
+    File(PathBuf),
+}
+
+/// A write is durable when it returns, and visible whole or not at all. Reads and listings see every
+/// write that has returned.
+#[async_trait]
+pub trait Store: Send + Sync {
+    async fn put(&self, key: &str, body: Body) -> Result<()>;
+
+    /// Writes the object unless it exists. Some servers overwrite it all the same.
+    async fn create(&self, key: &str, bytes: Bytes) -> Result<()>;
+
+    /// Replaces or removes a table's object with a request that is sent only once. After a silent retry
+    /// the first attempt could still land, later than the caller's check that its write is current.
+    async fn switch(&self, key: &str, file: Option<&Path>) -> Result<()>;
+
+    async fn delete(&self, key: &str) -> Result<()>;
+
+    async fn get(&self, key: &str) -> Result<Option<Bytes>>;
+
+    /// At most `length` bytes from the object's end.
+    async fn tail(&self, key: &str, length: u64) -> Result<Option<Bytes>>;
+
+    /// Makes the object readable at `to`, if it exists.
+    async fn fetch(&self, key: &str, to: &Path) -> Result<bool>;
+
+    /// The keys under a prefix that ends in `/`, sorted.
+    async fn list(&self, prefix: &str) -> Result<Vec<String>>;
+}

@@ -1,0 +1,61 @@
+//! The whole lake, for those who write to it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::objects::Objects;
+use super::reader::LakeReader;
+use super::state::markers::Markers;
+use super::state::outbox::{Outbox, Queue};
+use super::state::parked::ParkedPayloads;
+use crate::base::calendar::Day;
+use crate::base::error::Result;
+use crate::base::ids::Source;
+
+/// A copy of the summaries somewhere else, brought up to date after them.
+#[async_trait]
+pub trait SummarySink: Send + Sync {
+    async fn update(&self, lake: &LakeReader, source: &Source, days: &[Day]) -> Result<()>;
+
+    /// The days that it holds, which the lake may no longer have.
+    async fn days(&self, source: &Source) -> Result<Vec<Day>>;
+}
+
+/// What follows a change of the usage tables.
+pub struct WriteOptions {
+    pub summarizes: bool,
+    pub sink: Option<Arc<dyn SummarySink>>,
+    /// The queues of the outbox that get a note of each changed day.
+    pub followers: Vec<Queue>,
+}
+
+pub struct Lake {
+    pub reader: LakeReader,
+    pub markers: Markers,
+    pub outbox: Outbox,
+    pub parked: ParkedPayloads,
+    pub(super) summarizes: bool,
+    pub(super) sink: Option<Arc<dyn SummarySink>>,
+}
+
+impl Lake {
+    pub fn new(objects: Objects, options: WriteOptions) -> Self {
+        Self {
+            markers: Markers::new(objects.clone()),
+            outbox: Outbox::new(objects.clone(), options.followers),
+            parked: ParkedPayloads::new(objects.clone()),
+            reader: LakeReader::new(objects),
+            summarizes: options.summarizes,
+            sink: options.sink,
+        }
+    }
+
+    /// The same lake, writing summaries whatever its options said.
+    pub fn with_summaries(self) -> Self {
+        Self {
+            summarizes: true,
+            ..self
+        }
+    }
+}
