@@ -16,7 +16,8 @@ fn good() -> Upload {
 fn assert_refused(payload: &[u8], options: &[&str], cause: &str) {
     let lake = Lake::new();
     lake.accept(&Upload::new(1).hours(0..6).bytes());
-    let (before, name) = (lake.objects().0, lake.file(payload));
+    let before = lake.objects().0;
+    let name = lake.file(payload);
     let ran = Ran::of(&mut lake.command_after("ulimit -d 262144", &[&["replay", &name], options].concat()));
     let ran = ran.exits(1).complains(&name).complains(cause);
     assert_eq!(ran.stderr.lines().count(), 1, "{}", ran.stderr);
@@ -244,7 +245,8 @@ fn a_rejected_payload_does_not_stop_the_next() {
 
 #[test]
 fn downloads_obey_their_rules_and_keep_the_signature_secret() {
-    let (lake, server) = (Lake::new(), Downloads::start());
+    let lake = Lake::new();
+    let server = Downloads::start();
     let target = server.serve(good().bytes(), &[Answer::Whole]);
     for (answer, options, code, cause) in [
         (

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::lake::Lake;
 use crate::support::tables::PODS;
@@ -15,12 +15,72 @@ fn testdata(name: &str) -> String {
         .to_string()
 }
 
+fn lake_of_format_1() -> Lake {
+    let lake = Lake::new();
+    let file = std::fs::File::open(testdata("lake-format-1.tar.gz")).unwrap();
+    tar::Archive::new(flate2::read::GzDecoder::new(file))
+        .unpack(lake.root())
+        .unwrap();
+    lake
+}
+
+fn recorded_answer(name: &str) -> String {
+    std::fs::read_to_string(testdata(&format!("lake-format-1-answers/{name}"))).unwrap()
+}
+
+/// Asserts that the two are equal, except that objects in `actual` may have more fields.
+fn assert_keeps(recorded: &Value, actual: &Value, place: &str) {
+    match (recorded, actual) {
+        (Value::Object(recorded), Value::Object(actual)) => {
+            for (key, value) in recorded {
+                let place = format!("{place}.{key}");
+                let found = actual.get(key).unwrap_or_else(|| panic!("{place} is gone"));
+                assert_keeps(value, found, &place);
+            }
+        }
+        (Value::Array(recorded), Value::Array(actual)) => {
+            assert_eq!(actual.len(), recorded.len(), "the length of {place}");
+            for (index, value) in recorded.iter().enumerate() {
+                assert_keeps(value, &actual[index], &format!("{place}[{index}]"));
+            }
+        }
+        _ => assert_eq!(actual, recorded, "{place}"),
+    }
+}
+
+#[test]
+fn a_lake_of_format_1_gives_its_recorded_json_answers() {
+    let lake = lake_of_format_1();
+    for (name, arguments) in [
+        ("report.json", &["report", "--format", "json"][..]),
+        ("status.json", &["status", "--json"]),
+        ("bill-list.json", &["bill", "list", "--json"]),
+    ] {
+        let recorded = recorded_answer(name).parse().unwrap();
+        assert_keeps(&recorded, &lake.run(arguments).exits(0).json(), name);
+    }
+}
+
+#[test]
+fn a_lake_of_format_1_gives_its_recorded_csv_reports() {
+    let lake = lake_of_format_1();
+    for (name, grouping) in [
+        ("report-by-project.csv", "project"),
+        ("report-by-node.csv", "node"),
+        ("report-by-cluster.csv", "cluster"),
+        ("report-by-day.csv", "day"),
+        ("report-by-label.csv", "label:app"),
+    ] {
+        let report = lake
+            .run(&["report", "--format", "csv", "--group-by", grouping])
+            .exits(0);
+        assert_eq!(report.stdout, recorded_answer(name), "{name}");
+    }
+}
+
 #[test]
 fn a_lake_of_format_1_opens_takes_more_and_verifies() {
-    let lake = Lake::new();
-    let archive =
-        flate2::read::GzDecoder::new(std::fs::File::open(testdata("lake-format-1.tar.gz")).unwrap());
-    tar::Archive::new(archive).unpack(lake.root()).unwrap();
+    let lake = lake_of_format_1();
     let stored = lake.objects().tables();
     lake.run(&["verify"]).exits(0);
     let status = lake.status();

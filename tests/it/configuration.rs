@@ -6,10 +6,8 @@ use crate::support::payloads::Upload;
 #[test]
 fn the_command_line_beats_the_environment_and_that_the_file() {
     let lake = Lake::new();
-    let (config, payload) = (
-        lake.file("org-id = 7\nno_csv_archive = true\nmax-days = 1\nworkers = 2\n"),
-        lake.file(Upload::new(1).hours(0..1).bytes()),
-    );
+    let config = lake.file("org-id = 7\nno_csv_archive = true\nmax-days = 1\nworkers = 2\n");
+    let payload = lake.file(Upload::new(1).hours(0..1).bytes());
     lake.run(&["--config", &config, "replay", &payload]).exits(0);
     Ran::of(
         lake.command(&["replay", &payload])

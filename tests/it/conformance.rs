@@ -1,12 +1,12 @@
-//! Public sample payloads against Koku's own output for them. `OCP_USAGE_CONFORMANCE_DIR` names a folder
-//! with `payloads/NAME.tar.gz` and `expected/NAME/TABLE.parquet`.
+//! Our results against Koku's own, for the same payloads. docs/development.md lists the files that the folder
+//! of `OCP_USAGE_CONFORMANCE_DIR` holds.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::days::SUMMARY;
+use crate::support::days::{COST, SUMMARY};
 use crate::support::lake::{Lake, Ran};
 use crate::support::required_variable;
 use crate::support::tables::{PODS, Row, rows_of};
@@ -25,7 +25,8 @@ fn replay(lake: &Lake, name: &str, options: &[&str]) -> Ran {
 fn same(column: &str, expected: &Value, actual: &Value) -> bool {
     match (expected, actual) {
         (Value::Number(left), Value::Number(right)) if right.is_f64() => {
-            let (left, right) = (left.as_f64().unwrap(), right.as_f64().unwrap());
+            let left = left.as_f64().unwrap();
+            let right = right.as_f64().unwrap();
             (left - right).abs() <= 1e-9 * left.abs().max(right.abs())
         }
         (Value::String(left), Value::String(right)) if column.ends_with("_labels") => {
@@ -94,18 +95,17 @@ fn the_default_rule_is_min() {
     replay(&lake, "operator-2021", &[]).exits(0);
     let rows = lake.objects().rows(PODS);
     assert!(!rows.is_empty());
-    for (row, unit) in rows
-        .iter()
-        .flat_map(|row| [(row, "cpu_core_seconds"), (row, "memory_byte_seconds")])
-    {
-        let number = |kind| row[&format!("pod_{kind}_{unit}")].as_f64().unwrap();
-        assert_eq!(number("effective_usage"), number("usage").min(number("request")));
+    for row in &rows {
+        for unit in ["cpu_core_seconds", "memory_byte_seconds"] {
+            let number = |kind| row[&format!("pod_{kind}_{unit}")].as_f64().unwrap();
+            assert_eq!(number("effective_usage"), number("usage").min(number("request")));
+        }
     }
 }
 
 #[test]
 #[ignore = "needs OCP_USAGE_CONFORMANCE_DIR"]
-fn the_other_samples_end_as_they_should() {
+fn samples_without_usage_or_a_manifest_or_a_file_are_told_apart() {
     let lake = Lake::new();
     replay(&lake, "koku-manifest-only", &[]).exits(0);
     replay(&lake, "koku-ros-only", &[]).exits(0);
@@ -120,4 +120,132 @@ fn the_other_samples_end_as_they_should() {
     assert_eq!(result["missing_files"].as_array().unwrap().len(), 1);
     assert!(result["rows"]["read"].as_u64() > Some(0));
     assert_eq!(result["rows"]["read"], lake.objects().rows(PODS).len());
+}
+
+/// A cluster's project in one month.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Group {
+    cluster: String,
+    month: String,
+    project: String,
+}
+
+#[derive(Debug, Default)]
+struct Cost {
+    before_distribution: f64,
+    after_distribution: f64,
+}
+
+/// Replays the recorded payloads, and gives the lake the settings that Koku had.
+fn lake_set_up_as(recording: &Path, setup: &Value) -> Lake {
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let list = |key: &str| setup[key].as_array().unwrap();
+    let lake = Lake::new();
+    let run = |arguments: &[&str], more: Vec<String>| {
+        let mut command = lake.command(arguments);
+        command.args(more).env("OCP_USAGE_ORG_ID", text(&setup["org_id"]));
+        Ran::of(&mut command).exits(0)
+    };
+
+    let mut payloads = Vec::new();
+    for entry in std::fs::read_dir(recording.join("payloads")).unwrap() {
+        payloads.push(entry.unwrap().path().display().to_string());
+    }
+    run(&["replay", "--effective-usage", "max"], payloads);
+    run(
+        &["labels", "set"],
+        list("enabled_label_keys").iter().map(text).collect(),
+    );
+    run(
+        &["category", "set", "Platform"],
+        list("platform_projects").iter().map(text).collect(),
+    );
+    for model in list("cost_models") {
+        let file = lake.file(model["response"].to_string());
+        run(
+            &["cost-model", "set", &file, "--cluster"],
+            vec![text(&model["cluster_id"])],
+        );
+    }
+    lake
+}
+
+fn kokus_costs(summary: &Path) -> BTreeMap<Group, Cost> {
+    let file = flate2::read::GzDecoder::new(std::fs::File::open(summary).unwrap());
+    let mut costs: BTreeMap<Group, Cost> = BTreeMap::new();
+    for row in csv::Reader::from_reader(file).deserialize() {
+        let row: BTreeMap<String, String> = row.unwrap();
+        let amount = |column: &str| match row[column].as_str() {
+            "" => 0.0,
+            text => text.parse::<f64>().unwrap(),
+        };
+        let group = Group {
+            cluster: row["cluster_id"].clone(),
+            month: row["usage_start"][..7].to_owned(),
+            project: row["namespace"].clone(),
+        };
+        let charged: f64 = COST.split('+').map(amount).sum();
+        let cost = costs.entry(group).or_default();
+        cost.before_distribution += charged;
+        cost.after_distribution += charged + amount("distributed_cost");
+    }
+    costs
+}
+
+/// What `report` says of each cluster and month that the lake has.
+fn reported_costs(lake: &Lake) -> BTreeMap<Group, Cost> {
+    let mut costs = BTreeMap::new();
+    for source in lake.status()["sources"].as_array().unwrap() {
+        let org = source["org_id"].as_str().unwrap();
+        let cluster = source["cluster_id"].as_str().unwrap();
+        let mut months: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for day in source["days"].as_array().unwrap() {
+            let day = day["day"].as_str().unwrap();
+            months.entry(&day[..7]).or_default().insert(day);
+        }
+        for (month, days) in months {
+            let mut command = lake.command(&["report", "--format", "json"]);
+            command.args(["--org-id", org, "--cluster", cluster]);
+            command.args(["--from", days.first().unwrap(), "--to", days.last().unwrap()]);
+            for row in Ran::of(&mut command).exits(0).json()["rows"].as_array().unwrap() {
+                let amount = |key: &str| row["costs"]["USD"][key].as_str().unwrap().parse().unwrap();
+                let group = Group {
+                    cluster: cluster.to_owned(),
+                    month: month.to_owned(),
+                    project: row["group"].as_str().unwrap().to_owned(),
+                };
+                let cost = Cost {
+                    before_distribution: amount("before_distribution"),
+                    after_distribution: amount("after_distribution"),
+                };
+                costs.insert(group, cost);
+            }
+        }
+    }
+    costs
+}
+
+#[test]
+#[ignore = "needs OCP_USAGE_CONFORMANCE_DIR"]
+fn each_projects_monthly_cost_is_kokus_before_and_after_distribution() {
+    let recording = folder().join("koku-api");
+    let setup = serde_json::from_slice(&std::fs::read(recording.join("setup.json")).unwrap()).unwrap();
+    let ours = reported_costs(&lake_set_up_as(&recording, &setup));
+    let kokus = kokus_costs(&recording.join("daily_summary.csv.gz"));
+
+    assert_eq!(Vec::from_iter(ours.keys()), Vec::from_iter(kokus.keys()));
+    assert!(
+        kokus
+            .values()
+            .any(|cost| cost.after_distribution > cost.before_distribution + 1.0)
+    );
+    for (group, expected) in &kokus {
+        let actual = &ours[group];
+        let before = (actual.before_distribution - expected.before_distribution).abs();
+        let after = (actual.after_distribution - expected.after_distribution).abs();
+        assert!(
+            before < 1e-6 && after < 1e-6,
+            "{group:?}: ours is {actual:?}, and Koku's {expected:?}"
+        );
+    }
 }

@@ -8,7 +8,8 @@ use crate::support::{assert_contains, eventually};
 
 #[test]
 fn every_kind_of_message_gets_its_reply_and_is_committed() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     let url = kafka
         .downloads
         .serve(Upload::new(2).hours(6..9).bytes(), &[Answer::Whole]);
@@ -43,9 +44,9 @@ fn every_kind_of_message_gets_its_reply_and_is_committed() {
 
     let mut consumer = kafka.consume(&lake, &["--log-level", "debug"]);
     kafka.await_lag(0);
-    ["no-header", "good", "bad-row", "empty"]
-        .iter()
-        .for_each(|request| kafka.expect_success(request));
+    for request in ["no-header", "good", "bad-row", "empty"] {
+        kafka.expect_success(request);
+    }
     let failures = [
         ("unsafe-org", "organisation id"),
         ("no-org", "organisation id"),
@@ -53,9 +54,9 @@ fn every_kind_of_message_gets_its_reply_and_is_committed() {
         ("corrupt", "not gzip"),
         ("gone", "404"),
     ];
-    failures
-        .iter()
-        .for_each(|(request, reason)| kafka.expect_failure(request, reason));
+    for (request, reason) in failures {
+        kafka.expect_failure(request, reason);
+    }
     assert_eq!(kafka.reply_counts().into_values().collect::<Vec<_>>(), [1; 9]);
     assert_eq!(lake.marks(), marks([(0..6, 1), (6..9, 2)]));
     assert_eq!(kafka.downloads.requests(&url), 1);
@@ -110,7 +111,8 @@ fn every_kind_of_message_gets_its_reply_and_is_committed() {
 
 #[test]
 fn a_held_message_blocks_the_commit_but_not_later_messages() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.announce("first", Upload::new(1).hours(0..1).bytes());
     let url = kafka.announce_as(
         "held",
@@ -137,7 +139,8 @@ fn a_held_message_blocks_the_commit_but_not_later_messages() {
 
 #[test]
 fn reading_pauses_while_too_many_messages_are_held() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     let upload = |number: u32| Upload::new(number).hours([number.into()]).bytes();
     let urls: Vec<String> = (0..6)
         .map(|number| kafka.announce_as(&number.to_string(), "1", upload(number), &[Answer::Status(429)]))
@@ -148,8 +151,9 @@ fn reading_pauses_while_too_many_messages_are_held() {
     });
     assert!(urls[2..].iter().all(|url| kafka.downloads.requests(url) == 0));
     assert_eq!(consumer.metric("held_messages"), 2.0);
-    urls.iter()
-        .for_each(|url| kafka.downloads.change(url, Answer::Whole));
+    for url in &urls {
+        kafka.downloads.change(url, Answer::Whole);
+    }
     kafka.await_lag(0);
     assert_eq!(kafka.reply_counts().into_values().collect::<Vec<_>>(), [1; 6]);
     assert_eq!(lake.marks().len(), 6);
@@ -157,7 +161,8 @@ fn reading_pauses_while_too_many_messages_are_held() {
 
 #[test]
 fn one_organisations_stalled_downloads_do_not_hold_up_another() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     for number in 0..20 {
         kafka.announce_as(
             &format!("stalled-{number}"),
@@ -181,7 +186,8 @@ fn one_organisations_stalled_downloads_do_not_hold_up_another() {
 
 #[test]
 fn a_redelivery_whose_url_has_gone_finishes_from_what_was_stored() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.announce("twice", Upload::new(1).hours(0..6).bytes());
     let _consumer = kafka.consume(&lake, &[]);
     kafka.await_lag(0);
@@ -200,7 +206,8 @@ fn a_redelivery_whose_url_has_gone_finishes_from_what_was_stored() {
 
 #[test]
 fn retry_downloads_a_payload_that_the_consumer_never_got() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.announce("elsewhere", Upload::new(1).hours(0..6).bytes());
     let _consumer = kafka.consume(&lake, &["--download-host", "uploads.invalid"]);
     kafka.expect_failure("elsewhere", "--download-host");
@@ -210,7 +217,8 @@ fn retry_downloads_a_payload_that_the_consumer_never_got() {
 
 #[test]
 fn announce_reaches_the_consumer() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     let url = kafka
         .downloads
         .serve(Upload::new(1).hours(0..1).bytes(), &[Answer::Whole]);

@@ -11,7 +11,7 @@ use crate::support::kafka::Kafka;
 use crate::support::lake::Lake;
 use crate::support::payloads::{Upload, marks};
 
-/// Its CSV is larger than `FILE_LIMIT`, and its tarball and the consumer's log are not.
+/// Its CSV is larger than `FILE_LIMIT`, and its archive and the consumer's log are not.
 fn large_upload() -> Vec<u8> {
     Upload::new(1).hours((0..24).cycle().take(4800)).bytes()
 }
@@ -20,22 +20,19 @@ const FILE_LIMIT: &str = "ulimit -c 0; ulimit -S -f 512";
 
 #[test]
 fn downloads_that_fail_for_now_are_tried_again() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     let scripts = [
         vec![Stall, Whole],
         vec![Cut, Cut, Whole],
         vec![Status(403), Status(403), Whole],
         vec![Status(500), Status(429), Whole],
     ];
-    let announce = |(number, script): (u32, &Vec<_>)| {
-        kafka.announce_as(
-            &number.to_string(),
-            "1",
-            Upload::new(number).hours([number.into()]).bytes(),
-            script,
-        )
-    };
-    let urls: Vec<String> = (0..).zip(&scripts).map(announce).collect();
+    let mut urls = Vec::new();
+    for (number, script) in (0u32..).zip(&scripts) {
+        let payload = Upload::new(number).hours([number.into()]).bytes();
+        urls.push(kafka.announce_as(&number.to_string(), "1", payload, script));
+    }
     let _consumer = kafka.consume(&lake, &["--download-stall", "1s"]);
     for (number, (url, script)) in urls.iter().zip(&scripts).enumerate() {
         kafka.expect_success(&number.to_string());
@@ -46,7 +43,8 @@ fn downloads_that_fail_for_now_are_tried_again() {
 
 #[test]
 fn a_download_is_given_up_when_its_url_has_expired_or_stays_forbidden() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     let mut old = Kafka::message("old", "1", &kafka.downloads.serve(Vec::new(), &[Status(503)]));
     old["timestamp"] = (chrono::Utc::now() - chrono::TimeDelta::hours(25))
         .to_rfc3339()
@@ -62,7 +60,8 @@ fn a_download_is_given_up_when_its_url_has_expired_or_stays_forbidden() {
 
 #[test]
 fn a_store_outage_holds_the_offset_and_keeps_the_download() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     lake.accept(&Upload::new(1).bytes());
     std::fs::write(lake.root().join("org1"), "in the way").unwrap();
     kafka.announce_as(
@@ -87,7 +86,8 @@ fn a_store_outage_holds_the_offset_and_keeps_the_download() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_full_scratch_disk_holds_the_offset_until_there_is_room() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.announce("large", large_upload());
     let consumer = kafka.consume_with(
         &lake,
@@ -112,7 +112,8 @@ fn a_full_scratch_disk_holds_the_offset_until_there_is_room() {
 /// Here the limit's signal kills the process, as running out of memory would.
 #[test]
 fn a_payload_that_keeps_killing_the_process_is_parked_and_scratch_is_cleaned() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.announce("killer", large_upload());
     let start = |kafka: &Kafka| kafka.consume_with(&lake, lake.command_after(FILE_LIMIT, &["consume"]));
     for _ in 0..4 {
@@ -132,7 +133,8 @@ fn a_payload_that_keeps_killing_the_process_is_parked_and_scratch_is_cleaned() {
 
 #[test]
 fn an_offset_waits_for_its_reply_and_a_failed_commit_is_repeated() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.announce("one", Upload::new(1).hours(0..6).bytes());
     let mock = kafka.mock.as_ref().unwrap();
     mock.request_errors(
@@ -155,7 +157,8 @@ fn an_offset_waits_for_its_reply_and_a_failed_commit_is_repeated() {
 
 #[test]
 fn the_consumer_finishes_the_work_of_a_replay_that_failed() {
-    let (kafka, lake) = (Kafka::mock(), Lake::new());
+    let kafka = Kafka::mock();
+    let lake = Lake::new();
     std::fs::create_dir(lake.root()).unwrap();
     std::fs::write(lake.root().join("org1"), "in the way").unwrap();
     lake.replay(&Upload::new(1).hours(0..6).bytes(), &["--no-csv-archive"])
@@ -168,7 +171,8 @@ fn the_consumer_finishes_the_work_of_a_replay_that_failed() {
 
 #[test]
 fn pending_work_that_keeps_killing_the_process_is_put_off_but_not_dropped() {
-    let (kafka, lake) = (Kafka::mock(), Lake::new());
+    let kafka = Kafka::mock();
+    let lake = Lake::new();
     let payload = &lake.generate(&["--reports", "pod_usage", "--pods", "2000"])[0];
     std::fs::create_dir(lake.root()).unwrap();
     std::fs::write(lake.root().join("org1"), "in the way").unwrap();
@@ -186,7 +190,8 @@ fn pending_work_that_keeps_killing_the_process_is_put_off_but_not_dropped() {
 
 #[test]
 fn sigterm_ends_a_consumer_whose_broker_is_gone() {
-    let (kafka, lake) = (Kafka::mock(), Lake::new());
+    let kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.announce_as("stalled", "1", large_upload(), &[Stall]);
     let mut consumer = kafka.consume(&lake, &[]);
     eventually("it holds the message", || consumer.metric("held_messages") == 1.0);

@@ -1,4 +1,4 @@
-//! Cost models. Numbered tests are the defects of Koku that docs/costs.md lists.
+//! Cost models. The tests include the cases that docs/koku-differences.md lists.
 
 use serde_json::{Value, json};
 
@@ -65,7 +65,8 @@ fn monthly_rates_and_their_distribution_are_those_of_the_example() {
     let priced = |by| {
         Day::example().priced(json!({"infrastructure": {"node_cost_per_month": 360, "cluster_cost_per_month": 1440}, "distribution": by}))
     };
-    let (by_cpu, by_memory) = (priced("cpu"), priced("memory"));
+    let by_cpu = priced("cpu");
+    let by_memory = priced("memory");
     let monthly = |summary: &Summary, column| {
         ["Node", "Cluster"].map(|kind| {
             summary
@@ -133,7 +134,7 @@ fn a_month_of_days_sums_exactly_to_the_monthly_rate() {
 }
 
 #[test]
-fn c1_each_claim_pays_once() {
+fn each_claim_pays_once() {
     let day = Day::default()
         .steady("a/shop/p", "", ALL_DAY, 1.0)
         .steady("b/shop/q", "", ALL_DAY, 1.0);
@@ -162,7 +163,7 @@ fn c1_each_claim_pays_once() {
 }
 
 #[test]
-fn c2_both_cost_types_of_a_monthly_rate_are_charged() {
+fn both_cost_types_of_a_monthly_rate_are_charged() {
     let summary = Day::example().priced(
         json!({"infrastructure": {"node_cost_per_month": 360}, "supplementary": {"node_cost_per_month": 30}}),
     );
@@ -173,14 +174,15 @@ fn c2_both_cost_types_of_a_monthly_rate_are_charged() {
 }
 
 #[test]
-fn c3_a_bad_model_is_refused_with_its_path_and_the_stored_one_stays() {
+fn a_bad_model_is_refused_with_its_path_and_the_stored_one_stays() {
     let lake = Day::example().lake();
     lake.set_model(&kokus_model(), &[]).exits(0);
-    let (before, edited) = (lake.everything(), |pointer: &str, value: Value| {
+    let before = lake.everything();
+    let edited = |pointer: &str, value: Value| {
         let mut model = kokus_model();
         *model.pointer_mut(pointer).unwrap() = value;
         model
-    });
+    };
     for (model, cause) in [
         (
             edited("/rates/0/tiered_rates", json!([{"value": 1}, {"value": 2}])),
@@ -222,7 +224,7 @@ fn c3_a_bad_model_is_refused_with_its_path_and_the_stored_one_stays() {
 }
 
 #[test]
-fn c4_c5_a_node_is_paid_for_once() {
+fn a_node_is_paid_for_once() {
     let rates = json!({"env": {"prod": {"rate": 720}, "dev": {"rate": 360}}});
     // The idle half of the node goes at the mean rate of what runs on it.
     assert_eq!(
@@ -248,7 +250,7 @@ fn c4_c5_a_node_is_paid_for_once() {
 }
 
 #[test]
-fn c6_a_core_rate_by_tag_prices_cores_also_when_shared_by_memory() {
+fn a_core_rate_by_tag_prices_cores_also_when_shared_by_memory() {
     let model = json!({"tag_rates": {"env": {"metric": "node_core_cost_per_hour", "default_value": 1}}, "distribution": "memory"});
     assert_eq!(
         Day::example()
@@ -260,7 +262,7 @@ fn c6_a_core_rate_by_tag_prices_cores_also_when_shared_by_memory() {
 }
 
 #[test]
-fn c7_a_pool_without_recipients_stays() {
+fn a_pool_without_recipients_stays() {
     let summary = Day::default()
         .steady("w/openshift-dns/p", "", ALL_DAY, 1.0)
         .priced(infrastructure("node_cost_per_month", 360.0));
@@ -274,7 +276,7 @@ fn c7_a_pool_without_recipients_stays() {
 }
 
 #[test]
-fn c8_c9_a_vm_pays_once_however_many_rows_and_disks_it_has() {
+fn a_vm_pays_once_however_many_rows_and_disks_it_has() {
     let label = "vm_kubevirt_io_name=db os=rhel";
     let day = Day::default()
         .steady("a/one/p", label, 0..7, 1.0)
@@ -304,7 +306,7 @@ fn c8_c9_a_vm_pays_once_however_many_rows_and_disks_it_has() {
 }
 
 #[test]
-fn c10_the_cluster_pays_for_every_hour_that_it_reported() {
+fn the_cluster_pays_for_every_hour_that_it_reported() {
     let day = Day::default()
         .steady("a/shop/p", "", 0..12, 1.0)
         .steady("b/shop/q", "", 6..20, 1.0);
@@ -314,12 +316,12 @@ fn c10_the_cluster_pays_for_every_hour_that_it_reported() {
     );
 }
 
-fn gpu_model(distributes: bool) -> Value {
-    json!({"tag_rates": {"nvidia": {"metric": "gpu_cost_per_month", "NVIDIA-A100": {"rate": 5040}, "default_value": 720}}, "distribution_info": {"gpu_unallocated": distributes}})
+fn gpu_model(distribution_info: Value) -> Value {
+    json!({"tag_rates": {"nvidia": {"metric": "gpu_cost_per_month", "NVIDIA-A100": {"rate": 5040}, "default_value": 720}}, "distribution_info": distribution_info})
 }
 
 #[test]
-fn c11_idle_gpus_cost_in_full() {
+fn idle_gpus_cost_in_full() {
     let labels = |more| {
         format!("nvidia_com_gpu_present=true nvidia_com_gpu_product=NVIDIA-A100 nvidia_com_gpu_count={more}")
     };
@@ -335,7 +337,7 @@ fn c11_idle_gpus_cost_in_full() {
         .gpu("none,ai,g0,NVIDIA A100,", 0..6)
         .gpu("mixed,ai,g1,NVIDIA A100,3g.20gb", ALL_DAY)
         .gpu("single,ai,g2,NVIDIA A100,1g.5gb", ALL_DAY)
-        .priced(gpu_model(false));
+        .priced(gpu_model(json!({"gpu_unallocated": false})));
     let by_node = |namespace| {
         summary.only("namespace", namespace).by(
             "node",
@@ -350,13 +352,13 @@ fn c11_idle_gpus_cost_in_full() {
 }
 
 #[test]
-fn c12_a_namespace_receives_the_idle_cost_of_each_model_that_it_used() {
+fn a_namespace_receives_the_idle_cost_of_each_model_that_it_used() {
     let day = Day::default().node("n", "nvidia_com_gpu_present=True nvidia_com_gpu_count=2", ALL_DAY);
     let summary = day
         .gpu("n,ai,g0,NVIDIA A100,", 0..6)
         .gpu("n,ai,g1,Tesla T4,", 0..6)
         .gpu("n,lab,g1,Tesla T4,", 6..18)
-        .priced(gpu_model(true));
+        .priced(gpu_model(json!({"gpu_unallocated": true})));
     assert_eq!(
         summary.by_project(["ai", "lab", "GPU unallocated"], MOVED),
         [126.0 + 2.0, 4.0, -132.0]
@@ -364,7 +366,7 @@ fn c12_a_namespace_receives_the_idle_cost_of_each_model_that_it_used() {
 }
 
 #[test]
-fn c13_a_project_pays_its_rate_once() {
+fn a_project_pays_its_rate_once() {
     let day = ["shop", "empty", "kube-x"]
         .iter()
         .fold(Day::default(), |day, name| {
@@ -385,7 +387,8 @@ fn c13_a_project_pays_its_rate_once() {
 
 #[test]
 fn replacing_a_model_needs_a_month_and_leaves_earlier_ones_alone() {
-    let (lake, per_hour) = (Lake::new(), |rate| infrastructure("cluster_cost_per_hour", rate));
+    let lake = Lake::new();
+    let per_hour = |rate| infrastructure("cluster_cost_per_hour", rate);
     lake.accept(&Upload::new(1).hours(47..49).bytes());
     lake.accept(&Upload::new(2).with("cluster_id", "b").hours(47..49).bytes());
     let costs = || {

@@ -8,23 +8,24 @@ use serde_json::{Value, json};
 use crate::support::kafka::Kafka;
 use crate::support::lake::{Lake, Ran};
 use crate::support::payloads::Upload;
-use crate::support::{assert_contains, eventually, required_variable, unique};
+use crate::support::{assert_contains, eventually, services, unique};
 
 const DEPLOY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy");
 
 fn kubectl(arguments: &[&str]) -> Ran {
-    let mut command = Command::new(required_variable("OCP_USAGE_TEST_KUBECTL"));
+    let mut command = Command::new(services::kubectl_program());
     Ran::of(
         command
-            .env("KUBECONFIG", required_variable("OCP_USAGE_TEST_KUBECONFIG"))
+            .env("KUBECONFIG", services::kubeconfig_file())
             .args(arguments),
     )
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn the_built_in_kinds_and_their_pod_pass_a_dry_run_under_the_restricted_policy() {
-    let (lake, namespace) = (Lake::new(), unique("deploy"));
+    let lake = Lake::new();
+    let namespace = unique("deploy");
     kubectl(&["create", "namespace", &namespace]).exits(0);
     kubectl(&[
         "label",
@@ -82,7 +83,8 @@ fn the_built_in_kinds_and_their_pod_pass_a_dry_run_under_the_restricted_policy()
 
 #[test]
 fn every_metric_and_label_that_an_alert_or_panel_names_is_served() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.mock.as_ref().unwrap().create_topic("days", 1, 1).unwrap();
     let consumer = kafka.consume(&lake, &["--events-topic", "days"]);
     kafka.announce("request", Upload::new(1).hours(0..1).bytes());
@@ -117,11 +119,10 @@ fn every_metric_and_label_that_an_alert_or_panel_names_is_served() {
 }
 
 #[test]
-#[ignore = "needs Prometheus: run scripts/test"]
+#[ignore = "needs prometheus"]
 fn prometheus_accepts_every_alert_and_every_panels_query() {
-    let (lake, read) = (Lake::new(), |file| {
-        std::fs::read_to_string(format!("{DEPLOY}/monitoring/{file}")).unwrap()
-    });
+    let lake = Lake::new();
+    let read = |file| std::fs::read_to_string(format!("{DEPLOY}/monitoring/{file}")).unwrap();
     let dashboard: Value =
         serde_json::from_str(&read("dashboard.json").replace("$__rate_interval", "5m")).unwrap();
     let targets = dashboard["panels"]
@@ -135,11 +136,9 @@ fn prometheus_accepts_every_alert_and_every_panels_query() {
     let panels = json!({"groups": [{"name": "panels", "rules": rules}]}).to_string();
     let alerts = read("alerts.yaml").split_once("spec:\n").unwrap().1.to_owned();
     let accepts = |rules: &str| {
-        let (config, log) = (
-            json!({"rule_files": [lake.file(rules)]}),
-            lake.path(&unique("log")),
-        );
-        let mut command = lake.command_of(&required_variable("OCP_USAGE_TEST_PROMETHEUS"));
+        let config = json!({"rule_files": [lake.file(rules)]});
+        let log = lake.path(&unique("log"));
+        let mut command = lake.command_of(&services::prometheus_program());
         command.args([
             "--web.listen-address=127.0.0.1:0",
             "--config.file",
@@ -153,7 +152,8 @@ fn prometheus_accepts_every_alert_and_every_panels_query() {
         eventually("Prometheus starts or gives up", || {
             is_ready() || prometheus.try_wait().unwrap().is_some()
         });
-        drop((prometheus.kill(), prometheus.wait()));
+        prometheus.kill().unwrap();
+        prometheus.wait().unwrap();
         is_ready()
     };
     assert!(accepts(&alerts) && accepts(&panels));

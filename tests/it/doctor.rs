@@ -5,7 +5,8 @@ use crate::support::lake::{Lake, Ran};
 
 #[test]
 fn doctor_passes_a_sound_setup_and_creates_no_lake() {
-    let (kafka, lake) = (Kafka::mock(), Lake::new());
+    let kafka = Kafka::mock();
+    let lake = Lake::new();
     lake.run(&["doctor", "--brokers", &kafka.brokers])
         .exits(0)
         .says("ok      kafka")
@@ -15,7 +16,8 @@ fn doctor_passes_a_sound_setup_and_creates_no_lake() {
 
 #[test]
 fn doctor_reports_every_failure_with_its_fix() {
-    let (kafka, lake) = (Kafka::mock(), Lake::new());
+    let kafka = Kafka::mock();
+    let lake = Lake::new();
     let options = [
         "--trino",
         "http://127.0.0.1:1",

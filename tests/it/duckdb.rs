@@ -9,7 +9,7 @@ use crate::support::engines::{
     Rows, assert_engine_reads, import_bill, new_upload, old_upload, set_cost_model,
 };
 use crate::support::lake::{Lake, Ran};
-use crate::support::required_variable;
+use crate::support::services;
 
 /// The values of a JSON object in their written order.
 struct Cells(Vec<Value>);
@@ -46,7 +46,7 @@ fn check(lake: &Lake) {
         let script = lake.file(format!(
             "SET autoinstall_known_extensions = false;\n{definitions}{sql};"
         ));
-        let mut duckdb = lake.command_of(&required_variable("OCP_USAGE_TEST_DUCKDB"));
+        let mut duckdb = lake.command_of(&services::duckdb_program());
         duckdb.env("HOME", lake.folder.path()).current_dir("/");
         let output = Ran::of(duckdb.args(["-bail", "-jsonlines", "-f"]).arg(lake.path(&script)))
             .exits(0)
@@ -61,7 +61,7 @@ fn check(lake: &Lake) {
 }
 
 #[test]
-#[ignore = "needs DuckDB: run scripts/test"]
+#[ignore = "needs duckdb"]
 fn views_of_a_folder_show_every_row_whatever_its_name() {
     let mut lake = Lake::new();
     lake.folder = tempfile::Builder::new()
@@ -73,11 +73,11 @@ fn views_of_a_folder_show_every_row_whatever_its_name() {
 
 /// Only the text: DuckDB loads no `httpfs` but the signed one from its own site.
 #[test]
-#[ignore = "needs MinIO: run scripts/test"]
+#[ignore = "needs minio"]
 fn views_of_a_bucket_name_its_server_and_no_key() {
     let lake = Lake::on_minio();
     lake.accept(&new_upload().bytes());
-    let address = required_variable("OCP_USAGE_TEST_S3").replace("http://", "");
+    let address = services::minio_url().replace("http://", "");
     let ran = lake.run(&["ddl", "--engine", "duckdb"]).exits(0);
     let ran = ran
         .says(&format!("SET s3_endpoint = '{address}'"))

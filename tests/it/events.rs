@@ -33,14 +33,17 @@ fn days_since(kafka: &Kafka, lake: &Lake, from: &mut usize) -> Vec<String> {
 
 #[test]
 fn a_day_gets_an_event_when_it_changes_and_only_then() {
-    let (mut kafka, lake, mut seen) = (broker(), Lake::new(), 0);
+    let mut kafka = broker();
+    let lake = Lake::new();
+    let mut seen = 0;
     lake.replay(
         &Upload::new(1).hours(0..1).bytes(),
         &["--source-uuid", &source_uuid(1)],
     )
     .exits(0);
     let _consumer = kafka.consume(&lake, &EVENTS);
-    let (latest, superseded) = (Upload::new(3).hours(20..30), Upload::new(2).hours(22..26));
+    let latest = Upload::new(3).hours(20..30);
+    let superseded = Upload::new(2).hours(22..26);
     for (request, upload, days) in [
         ("new", &latest, &["2026-05-30", "2026-05-31"][..]),
         ("repeated", &latest, &[]),
@@ -61,14 +64,16 @@ fn a_day_gets_an_event_when_it_changes_and_only_then() {
 
 #[test]
 fn a_writer_that_stops_half_way_still_causes_an_event() {
-    let (kafka, lake) = (broker(), Lake::new());
+    let kafka = broker();
+    let lake = Lake::new();
     // A file in place of the second table's folder stops the writer after its note.
     let obstacle = lake.root().join(
         "org1/openshift/parquet/openshift_pod_usage_line_items_daily/source=".to_owned() + &source_uuid(1),
     );
     std::fs::create_dir_all(obstacle.parent().unwrap()).unwrap();
     std::os::unix::fs::symlink("absent", &obstacle).unwrap();
-    let (payload, source) = (Upload::new(1).hours(0..1).bytes(), source_uuid(1));
+    let payload = Upload::new(1).hours(0..1).bytes();
+    let source = source_uuid(1);
     lake.replay(&payload, &["--source-uuid", &source, EVENTS[0], EVENTS[1]])
         .exits(3);
     std::fs::remove_file(obstacle).unwrap();
@@ -87,7 +92,8 @@ fn a_writer_that_stops_half_way_still_causes_an_event() {
 
 #[test]
 fn a_bill_causes_events_for_its_clusters_and_none_for_its_account() {
-    let (kafka, lake) = (broker(), Lake::new());
+    let kafka = broker();
+    let lake = Lake::new();
     lake.accept(&Upload::new(1).hours(48..72).bytes());
     import_bill(&lake, &EVENTS);
     let _consumer = kafka.consume(&lake, &EVENTS);

@@ -8,9 +8,10 @@ use crate::support::lake::{Lake, Ran};
 use crate::support::payloads::Upload;
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn another_organisations_claim_changes_nothing() {
-    let (lake, koku) = (Lake::new(), Koku::new());
+    let lake = Lake::new();
+    let koku = Koku::new();
     koku.register(1, "1", "cluster-a", "First");
     let register = || koku.register(2, "2", "cluster-a", "Second");
     assert_organisations_stay_apart(&lake, &["--sources-database", &koku.url()], Some(&register));
@@ -21,9 +22,11 @@ fn another_organisations_claim_changes_nothing() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn a_database_that_refuses_holds_the_payload_rather_than_parking_it() {
-    let (mut kafka, lake, koku) = (Kafka::mock(), Lake::new(), Koku::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
+    let koku = Koku::new();
     koku.register(1, "1", "cluster-a", "First");
     koku.execute(&format!("REVOKE SELECT ON api_sources FROM {}", koku.user));
     let consumer = kafka.consume(&lake, &["--sources-database", &koku.url()]);
@@ -38,7 +41,7 @@ fn a_database_that_refuses_holds_the_payload_rather_than_parking_it() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn kokus_variables_are_used_only_when_asked_for() {
     let koku = Koku::new();
     koku.register(1, "1", "cluster-a", "First");
@@ -63,9 +66,10 @@ fn kokus_variables_are_used_only_when_asked_for() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn doctor_tells_a_database_to_read_from_one_to_publish_to() {
-    let (lake, koku) = (Lake::new(), Koku::new());
+    let lake = Lake::new();
+    let koku = Koku::new();
     let doctor = || {
         lake.run(&[
             "doctor",

@@ -1,6 +1,7 @@
 //! Tests through the real binary. Those that need a server or outside data are ignored by plain
-//! `cargo test`; `scripts/test` starts the servers and runs them.
+//! `cargo test`; `scripts/test` starts the servers that their reasons name, and runs them.
 
+mod architecture;
 mod bad_input;
 mod cloud;
 mod compatibility;

@@ -63,7 +63,8 @@ fn commands_do_not_invent_a_lake_or_open_a_later_format() {
 fn verify_finds_and_repairs_what_was_done_to_the_tables() {
     let lake = Lake::new();
     lake.accept(&Upload::new(1).hours(0..100).bytes());
-    let (files, stale) = (lake.keys_with(&format!("/{PODS}/")), lake.objects().0);
+    let files = lake.keys_with(&format!("/{PODS}/"));
+    let stale = lake.objects().0;
     lake.accept(&Upload::new(2).hours(0..2).bytes());
     let sound = lake.objects().tables();
     lake.run(&["verify"]).exits(0).says("100 hourly rows");
@@ -109,7 +110,8 @@ fn verify_finds_and_repairs_what_was_done_to_the_tables() {
 
 #[test]
 fn a_lost_piece_is_reported_and_a_replay_restores_it() {
-    let (lake, payload) = (Lake::new(), Upload::new(1).hours(0..6).bytes());
+    let lake = Lake::new();
+    let payload = Upload::new(1).hours(0..6).bytes();
     lake.accept(&payload);
     std::fs::remove_file(lake.root().join(&lake.keys_with("/pieces/")[0])).unwrap();
     lake.run(&["verify", "--repair"])
@@ -144,10 +146,8 @@ fn retry_publishes_a_payload_once_its_limit_is_raised() {
 
 #[test]
 fn forgetting_a_manifest_brings_back_what_it_superseded_for_good() {
-    let (lake, mistake) = (
-        Lake::new(),
-        Upload::new(2).hours(3..30).file("not a report").bytes(),
-    );
+    let lake = Lake::new();
+    let mistake = Upload::new(2).hours(3..30).file("not a report").bytes();
     lake.accept(&Upload::new(1).hours(0..6).bytes());
     let before = lake.objects().tables();
     lake.accept(&mistake);
@@ -206,7 +206,8 @@ fn forgetting_a_source_frees_its_cluster() {
 
 #[test]
 fn prune_removes_whole_months_and_a_redelivery_revives_nothing() {
-    let (lake, payload) = (Lake::new(), Upload::new(1).hours(40..52).bytes());
+    let lake = Lake::new();
+    let payload = Upload::new(1).hours(40..52).bytes();
     lake.accept(&payload);
     lake.accept(
         &Upload::new(2)
@@ -245,11 +246,9 @@ fn prune_counts_months_back_from_the_current_one() {
     let lake = Lake::new();
     lake.accept(&Upload::new(1).bytes());
     let floor = || (chrono::Utc::now().date_naive() - chrono::Months::new(3)).to_string()[..7].to_owned();
-    let (before, result, after) = (
-        floor(),
-        assert_changes_nothing(&lake, &["prune", "--months", "3"]),
-        floor(),
-    );
+    let before = floor();
+    let result = assert_changes_nothing(&lake, &["prune", "--months", "3"]);
+    let after = floor();
     assert!(
         result["retained_from"] == before || result["retained_from"] == after,
         "{result}"
@@ -258,7 +257,8 @@ fn prune_counts_months_back_from_the_current_one() {
 
 #[test]
 fn rebuild_gives_the_tables_of_a_lake_that_always_had_the_other_rule() {
-    let (lake, reference) = (Lake::new(), Lake::new());
+    let lake = Lake::new();
+    let reference = Lake::new();
     for payload in [
         Upload::new(1).hours(0..30).node_hours(0..3).bytes(),
         Upload::new(80).hours(5..9).bytes(),

@@ -1,24 +1,29 @@
-//! Uploads that overlap, in every order and repeated. The `l` and `d` cases are the ways in which Koku
-//! loses or duplicates rows; docs/guarantees.md lists them.
+//! Payloads that overlap, in every order and repeated. The tests include the ways in which Koku loses or
+//! doubles rows, which docs/koku-differences.md lists.
 
 use std::process::Stdio;
 
 use crate::support::lake::{Lake, Ran};
 use crate::support::payloads::{Upload, marks, pod_csv, pod_row};
-use crate::support::tables::{PODS_DAILY, hour_of};
+use crate::support::tables::{PODS, PODS_DAILY, hour_of};
 
+/// Every permutation of `0..count`.
 fn orders(count: usize) -> Vec<Vec<usize>> {
-    (0..count).fold(vec![Vec::new()], |orders, new| {
-        let insertions = |order: &Vec<usize>| {
-            (0..=new)
-                .map(|at| [&order[..at], &[new], &order[at..]].concat())
-                .collect::<Vec<_>>()
-        };
-        orders.iter().flat_map(insertions).collect()
-    })
+    let Some(last) = count.checked_sub(1) else {
+        return vec![Vec::new()];
+    };
+    let mut all = Vec::new();
+    for shorter in orders(last) {
+        for at in 0..count {
+            let mut order = shorter.clone();
+            order.insert(at, last);
+            all.push(order);
+        }
+    }
+    all
 }
 
-/// Returns the lake of the last order. All the others have the same tables.
+/// Asserts that the payloads give the same tables in every order, and returns the last order's lake.
 #[track_caller]
 fn every_order_gives(payloads: &[Vec<u8>], expected: Vec<(i64, u32)>) -> Lake {
     let mut previous: Option<Lake> = None;
@@ -26,12 +31,13 @@ fn every_order_gives(payloads: &[Vec<u8>], expected: Vec<(i64, u32)>) -> Lake {
         let lake = Lake::new();
         let files: Vec<String> = order.iter().map(|&index| lake.file(&payloads[index])).collect();
         let replay = [vec!["replay"], files.iter().map(String::as_str).collect()].concat();
-        // One command stores the tarballs of a split payload before it publishes them; several publish each.
-        match previous {
-            None => drop(lake.run(&replay).exits(0)),
-            Some(_) => files
-                .iter()
-                .for_each(|file| drop(lake.run(&["replay", file]).exits(0))),
+        // One command stores all parts of a split payload before it publishes them; several publish each.
+        if previous.is_none() {
+            lake.run(&replay).exits(0);
+        } else {
+            for file in &files {
+                lake.run(&["replay", file]).exits(0);
+            }
         }
         assert_eq!(lake.keys_with("/pending/"), [""; 0]);
         assert_eq!(lake.marks(), expected, "in order {order:?}");
@@ -75,14 +81,14 @@ fn node_marks(lake: &Lake) -> Vec<(i64, u32)> {
 }
 
 /// Replays while a folder stands where a table's file belongs, then removes that folder.
-fn replay_while_blocked(lake: &Lake, payload: &[u8], table_and_day: &str) -> Ran {
-    let (table, day) = table_and_day.split_once(' ').unwrap();
+fn replay_while_blocked(lake: &Lake, payload: &[u8], table: &str, day: &str) -> Ran {
     let key = lake
         .keys_with(&format!("/{table}/"))
         .into_iter()
         .find(|key| key.contains(day))
         .unwrap();
-    let (path, aside) = (lake.root().join(key), lake.path("aside"));
+    let path = lake.root().join(key);
+    let aside = lake.path("aside");
     std::fs::rename(&path, &aside).unwrap();
     std::fs::create_dir_all(path.join("obstacle")).unwrap();
     let ran = lake.replay(payload, &[]);
@@ -175,15 +181,14 @@ fn two_contents_of_one_file_end_the_same_in_either_order_and_are_reported() {
     probe.accept(&contents[1]).complains("different contents");
     assert_eq!(probe.marks().len(), 2);
     let reversed = Lake::new();
-    contents
-        .iter()
-        .rev()
-        .for_each(|content| drop(reversed.accept(content)));
+    for content in contents.iter().rev() {
+        reversed.accept(content);
+    }
     assert_eq!(reversed.objects().0, probe.objects().0);
 }
 
 #[test]
-fn l1_a_mid_day_start_gives_the_union() {
+fn a_mid_day_start_gives_the_union() {
     every_order_gives(
         &[upload(1, 0..12), upload(2, 14..24)],
         marks([(0..12, 1), (14..24, 2)]),
@@ -195,7 +200,7 @@ fn l1_a_mid_day_start_gives_the_union() {
 }
 
 #[test]
-fn l2_hour_23_arrives_alone() {
+fn an_hour_that_arrives_alone_joins_its_day() {
     every_order_gives(
         &[upload(1, 0..23), upload(2, 23..24)],
         marks([(0..23, 1), (23..24, 2)]),
@@ -203,7 +208,7 @@ fn l2_hour_23_arrives_alone() {
 }
 
 #[test]
-fn l3_a_day_that_is_complete_already_costs_no_other_day_of_the_file() {
+fn a_day_that_is_complete_already_costs_no_other_day_of_the_file() {
     every_order_gives(
         &[upload(2, 24..48), upload(1, 0..96)],
         marks([(0..24, 1), (24..48, 2), (48..96, 1)]),
@@ -211,7 +216,7 @@ fn l3_a_day_that_is_complete_already_costs_no_other_day_of_the_file() {
 }
 
 #[test]
-fn l4_the_same_span_with_better_content_wins() {
+fn the_same_span_with_better_content_wins() {
     every_order_gives(
         &[
             Upload::new(1).hours((0..10).chain(11..24)).bytes(),
@@ -222,7 +227,7 @@ fn l4_the_same_span_with_better_content_wins() {
 }
 
 #[test]
-fn l5_a_larger_span_with_fewer_hours_deletes_nothing() {
+fn a_larger_span_with_fewer_hours_deletes_nothing() {
     let sparse = Upload::new(2).hours([0, 23]).node_hours(0..24).bytes();
     let lake = every_order_gives(
         &[Upload::new(1).hours(0..18).node_hours(0..18).bytes(), sparse],
@@ -232,7 +237,7 @@ fn l5_a_larger_span_with_fewer_hours_deletes_nothing() {
 }
 
 #[test]
-fn l6_a_tarball_that_never_arrives_spoils_nothing() {
+fn a_part_that_never_arrives_spoils_nothing() {
     let fragment = Upload::new(3).hours(0..14).hours(13..24).part(0);
     every_order_gives(
         &[upload(1, 0..12), fragment.clone()],
@@ -245,7 +250,7 @@ fn l6_a_tarball_that_never_arrives_spoils_nothing() {
 }
 
 #[test]
-fn l7_the_parts_of_one_manifest_arrive_at_once() {
+fn parts_of_one_manifest_that_arrive_at_once_are_united() {
     let split = (0..6).fold(Upload::new(1), |upload, part| {
         upload.hours(part * 4..part * 4 + 4)
     });
@@ -255,7 +260,7 @@ fn l7_the_parts_of_one_manifest_arrive_at_once() {
 }
 
 #[test]
-fn l8_a_split_file_in_the_earlier_month_of_two() {
+fn a_split_file_across_two_months_loses_no_part() {
     let split = Upload::new(2)
         .with("start", "2026-06-01")
         .with("end", "2026-06-01T05:59:59Z")
@@ -269,7 +274,7 @@ fn l8_a_split_file_in_the_earlier_month_of_two() {
 }
 
 #[test]
-fn l9_an_upgrade_keeps_the_old_operators_evening() {
+fn an_upgrade_keeps_the_old_operators_evening() {
     let payloads = [
         legacy(1).hours(20..26).bytes(),
         upload(2, 26..28),
@@ -279,7 +284,7 @@ fn l9_an_upgrade_keeps_the_old_operators_evening() {
 }
 
 #[test]
-fn l10_legacy_rows_go_to_the_month_of_their_hour() {
+fn legacy_rows_go_to_the_month_of_their_hour() {
     let lake = every_order_gives(&[legacy(1).hours(45..51).bytes()], marks([(45..51, 1)]));
     assert_eq!(
         lake.keys_with("line_items/")
@@ -292,7 +297,7 @@ fn l10_legacy_rows_go_to_the_month_of_their_hour() {
 
 /// Passing download and store errors are in `consumer_faults`.
 #[test]
-fn l11_a_zero_end_or_an_unknown_cluster_drops_nothing() {
+fn a_zero_end_or_an_unknown_cluster_drops_nothing() {
     let zero = "0001-01-01T00:00:00Z";
     let lake = every_order_gives(
         &[Upload::new(1)
@@ -306,21 +311,16 @@ fn l11_a_zero_end_or_an_unknown_cluster_drops_nothing() {
 }
 
 #[test]
-fn l12_a_failed_daily_write_is_an_error_and_the_next_command_finishes_it() {
+fn a_failed_daily_write_is_an_error_and_the_next_command_finishes_it() {
     let lake = Lake::new();
     lake.accept(&upload(1, 0..6));
-    replay_while_blocked(
-        &lake,
-        &upload(2, 0..12),
-        "openshift_pod_usage_line_items_daily day=30",
-    )
-    .exits(3);
+    replay_while_blocked(&lake, &upload(2, 0..12), PODS_DAILY, "day=30").exits(3);
     lake.accept(&Upload::new(3).with("cluster_id", "another").bytes());
     assert_eq!(lake.marks(), marks([(0..12, 2)]));
 }
 
 #[test]
-fn l13_increments_of_one_day_add_up() {
+fn increments_of_one_day_add_up() {
     let increments = [(1, 0..6), (2, 6..12), (3, 12..20)];
     every_order_gives(
         &increments
@@ -331,7 +331,7 @@ fn l13_increments_of_one_day_add_up() {
 }
 
 #[test]
-fn l14_a_bad_row_is_kept_and_its_hour_comes_from_a_clean_upload() {
+fn a_bad_row_is_kept_and_its_hour_comes_from_a_clean_upload() {
     let rows = [
         pod_row(0, "web", 2),
         pod_row(0, "db", "2e18"),
@@ -355,7 +355,7 @@ fn l14_a_bad_row_is_kept_and_its_hour_comes_from_a_clean_upload() {
 }
 
 #[test]
-fn d1_manifests_handle_one_day_at_the_same_time() {
+fn manifests_that_write_one_day_at_once_double_no_row() {
     let lake = Lake::new();
     replay_at_once(
         &lake,
@@ -367,7 +367,7 @@ fn d1_manifests_handle_one_day_at_the_same_time() {
 }
 
 #[test]
-fn d2_split_manifests_interleave() {
+fn interleaved_split_manifests_double_no_row() {
     let split = Upload::new(1).hours(0..9).hours(9..18);
     every_order_gives(
         &[split.part(0), upload(2, 0..24), split.part(1)],
@@ -376,16 +376,16 @@ fn d2_split_manifests_interleave() {
 }
 
 #[test]
-fn d3_a_retry_after_a_failure_in_the_middle_of_a_file_adds_nothing() {
+fn a_retry_after_a_failure_in_the_middle_of_a_file_adds_nothing() {
     let lake = Lake::new();
     lake.accept(&upload(1, 24..26));
-    replay_while_blocked(&lake, &upload(2, 0..72), "openshift_pod_usage_line_items day=31").exits(3);
+    replay_while_blocked(&lake, &upload(2, 0..72), PODS, "day=31").exits(3);
     lake.accept(&upload(2, 0..72));
     assert_eq!(lake.marks(), marks([(0..72, 2)]));
 }
 
 #[test]
-fn d4_a_failed_listing_is_not_taken_for_an_empty_day() {
+fn a_failed_listing_is_not_taken_for_an_empty_day() {
     let lake = Lake::new();
     lake.accept(&upload(1, 0..12));
     let listed = lake.root().join("_ocp-usage/org1/retractions");
@@ -400,7 +400,7 @@ fn d4_a_failed_listing_is_not_taken_for_an_empty_day() {
 }
 
 #[test]
-fn d5_hours_sent_again_under_a_new_uuid_count_once() {
+fn hours_sent_again_under_a_new_uuid_count_once() {
     every_order_gives(
         &[
             legacy(1).hours(0..6).bytes(),
@@ -412,7 +412,7 @@ fn d5_hours_sent_again_under_a_new_uuid_count_once() {
 }
 
 #[test]
-fn d6_a_backfill_replaces_legacy_hours_filed_under_another_date() {
+fn a_backfill_replaces_legacy_hours_filed_under_another_date() {
     every_order_gives(
         &[
             legacy(1)
@@ -427,7 +427,7 @@ fn d6_a_backfill_replaces_legacy_hours_filed_under_another_date() {
 
 /// Nothing tells a repeat from two pods of one name, so the rows are kept as sent. They never multiply.
 #[test]
-fn d7_rows_repeated_inside_one_file_stay_as_sent() {
+fn rows_repeated_inside_one_file_stay_as_sent() {
     let repeating = |number| Upload::new(number).hours([0, 1, 1]).bytes();
     every_order_gives(&[repeating(1), repeating(2)], marks([(0..2, 2), (1..2, 2)]));
 }

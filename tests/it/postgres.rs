@@ -4,10 +4,10 @@ use serde_json::json;
 
 use crate::support::database::Database;
 use crate::support::days::{ALL_DAY, Day, SUMMARY};
-use crate::support::eventually;
 use crate::support::kafka::Kafka;
 use crate::support::lake::Lake;
 use crate::support::payloads::{Upload, manifest_uuid};
+use crate::support::{eventually, services};
 
 const TOTAL: &str = "trim_scale(sum(cost_model_cpu_cost + cost_model_memory_cost + cost_model_volume_cost + cost_model_gpu_cost + distributed_cost))";
 
@@ -19,7 +19,8 @@ fn rich_day() -> Day {
 }
 
 fn published(day: &Day, model: serde_json::Value) -> (Lake, Database) {
-    let (lake, database) = (day.lake(), Database::new());
+    let lake = day.lake();
+    let database = Database::new();
     lake.set_model(
         &model,
         &["--postgres", &format!("{}?sslmode=require", database.url)],
@@ -29,7 +30,7 @@ fn published(day: &Day, model: serde_json::Value) -> (Lake, Database) {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn the_tables_hold_the_lakes_figures() {
     let (lake, database) = published(
         &rich_day(),
@@ -160,8 +161,8 @@ fn the_tables_hold_the_lakes_figures() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
-fn s17_each_vm_has_its_own_rows() {
+#[ignore = "needs postgres"]
+fn each_vm_has_its_own_rows() {
     let label = "vm_kubevirt_io_name=db";
     let day = Day::default()
         .steady("w/one/vm", label, ALL_DAY, 0.5)
@@ -180,8 +181,8 @@ fn s17_each_vm_has_its_own_rows() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
-fn s15_after_any_history_the_database_equals_one_filled_from_the_lake() {
+#[ignore = "needs postgres"]
+fn after_any_history_the_database_equals_one_filled_from_the_lake() {
     let (lake, database) = published(
         &rich_day(),
         json!({"supplementary": {"cpu_core_usage_per_hour": 0.05}}),
@@ -191,10 +192,8 @@ fn s15_after_any_history_the_database_equals_one_filled_from_the_lake() {
             .exits(0)
     };
     let replay = |upload: Upload| run(&["replay", &lake.file(upload.bytes())]);
-    let mut next_day = Day::default();
-    next_day.1 = 1;
     replay(
-        next_day
+        Day::following()
             .steady("w:infra/shop/a", "env=test", ALL_DAY, 1.0)
             .steady("x/o'; DROP TABLE\t\\N/b", "env=prod", ALL_DAY, 1.0)
             .upload(2),
@@ -230,9 +229,10 @@ fn s15_after_any_history_the_database_equals_one_filled_from_the_lake() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn a_schema_that_is_not_ours_is_refused() {
-    let (lake, database) = (Day::example().lake(), Database::new());
+    let lake = Day::example().lake();
+    let database = Database::new();
     database.query(&format!(
         "CREATE SCHEMA org1; CREATE TABLE org1.{SUMMARY} AS SELECT 'theirs' AS owner"
     ));
@@ -250,19 +250,21 @@ fn a_schema_that_is_not_ours_is_refused() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn an_outage_holds_the_offset_and_refused_rows_are_parked() {
-    let (mut kafka, lake, database) = (Kafka::mock(), Lake::new(), Database::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
+    let database = Database::new();
     let server = Database {
-        url: crate::support::required_variable("OCP_USAGE_TEST_POSTGRES"),
+        url: services::postgres_url(),
     };
-    let allow = |flag| {
+    let alter_database = |setting: &str| {
         server.query(&format!(
-            "ALTER DATABASE \"{}\" ALLOW_CONNECTIONS {flag}",
+            "ALTER DATABASE \"{}\" {setting}",
             database.url.rsplit('/').next().unwrap()
         ))
     };
-    allow(false);
+    alter_database("ALLOW_CONNECTIONS false");
     kafka.announce("good", Day::example().upload(1).bytes());
     kafka.announce(
         "too-long",
@@ -277,7 +279,7 @@ fn an_outage_holds_the_offset_and_refused_rows_are_parked() {
         (kafka.lag(), kafka.reply_counts().len(), consumer.get("/readyz").0),
         (Some(2), 0, 503)
     );
-    allow(true);
+    alter_database("ALLOW_CONNECTIONS true");
     kafka.expect_success("good");
     kafka.expect_failure("too-long", "too long");
     kafka.await_lag(0);

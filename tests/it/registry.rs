@@ -77,7 +77,8 @@ fn without_a_registry_another_organisations_claim_changes_nothing() {
 
 #[test]
 fn with_a_sources_file_another_organisations_claim_changes_nothing() {
-    let (lake, first) = (Lake::new(), entry(1, "1", "cluster-a", "First"));
+    let lake = Lake::new();
+    let first = entry(1, "1", "cluster-a", "First");
     let file = lake.file(&first);
     let register = || {
         std::fs::write(
@@ -95,7 +96,8 @@ fn with_a_sources_file_another_organisations_claim_changes_nothing() {
 
 #[test]
 fn a_running_consumer_follows_the_file_and_outlives_a_broken_edit() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     let file = lake.file("");
     let consumer = kafka.consume(&lake, &["--sources-file", &file]);
     consumer.await_log("consuming");
@@ -126,8 +128,10 @@ fn a_running_consumer_follows_the_file_and_outlives_a_broken_edit() {
 
 #[test]
 fn replay_parks_an_unknown_cluster_and_refuses_a_second_source() {
-    let (lake, payload) = (Lake::new(), Upload::new(1).hours(0..2).bytes());
-    let (empty, listed) = (lake.file(""), lake.file(entry(1, "1", "cluster-a", "A")));
+    let lake = Lake::new();
+    let payload = Upload::new(1).hours(0..2).bytes();
+    let empty = lake.file("");
+    let listed = lake.file(entry(1, "1", "cluster-a", "A"));
     lake.replay(&payload, &["--sources-file", &empty])
         .exits(1)
         .complains("has no source");
@@ -150,7 +154,8 @@ fn replay_parks_an_unknown_cluster_and_refuses_a_second_source() {
 
 #[test]
 fn a_mistake_in_the_file_is_named_at_the_start() {
-    let (lake, sound) = (Lake::new(), entry(1, "1", "a", "A"));
+    let lake = Lake::new();
+    let sound = entry(1, "1", "a", "A");
     for (text, cause) in [
         (sound.clone() + "alais = 'x'", "line 6: unknown field `alais`"),
         (

@@ -67,14 +67,16 @@ fn effective_usage_is_taken_per_hour_and_a_lake_keeps_its_rule() {
 
 #[test]
 fn a_folder_a_pipe_and_a_url_give_the_same_tables_as_a_file() {
-    let (upload, reference) = (Upload::new(1).hours(0..30), Lake::new());
+    let upload = Upload::new(1).hours(0..30);
+    let reference = Lake::new();
     reference.accept(&upload.bytes());
-    let (folder, pipe, url) = (Lake::new(), Lake::new(), Lake::new());
+    let folder = Lake::new();
+    let pipe = Lake::new();
+    let url = Lake::new();
     std::fs::create_dir(folder.path("unpacked")).unwrap();
-    upload
-        .members()
-        .iter()
-        .for_each(|(name, content)| std::fs::write(folder.path("unpacked").join(name), content).unwrap());
+    for (name, content) in upload.members() {
+        std::fs::write(folder.path("unpacked").join(name), content).unwrap();
+    }
     folder.run(&["replay", "unpacked"]).exits(0);
     Ran::of(
         pipe.command(&["replay", "-"])
@@ -100,7 +102,8 @@ fn a_dry_run_predicts_the_counts_and_writes_nothing() {
         .exits(0);
     assert!(!lake.root().exists());
     lake.accept(&Upload::new(2).hours(0..6).bytes());
-    let (before, older) = (lake.everything(), Upload::new(1).hours(0..10).bytes());
+    let before = lake.everything();
+    let older = Upload::new(1).hours(0..10).bytes();
     let predicted = lake.replay(&older, &["--dry-run", "--json"]).exits(0).json();
     assert_eq!(lake.everything(), before);
     let counts =
@@ -124,7 +127,9 @@ fn a_dry_run_predicts_the_counts_and_writes_nothing() {
 
 #[test]
 fn a_cluster_and_its_source_belong_to_each_other() {
-    let (lake, source, other) = (Lake::new(), manifest_uuid(71), manifest_uuid(72));
+    let lake = Lake::new();
+    let source = manifest_uuid(71);
+    let other = manifest_uuid(72);
     lake.replay(&Upload::new(1).hours(0..2).bytes(), &["--source-uuid", &source])
         .exits(0);
     lake.replay(&Upload::new(2).hours(0..3).bytes(), &["--source-uuid", &other])
@@ -157,7 +162,8 @@ fn rows_in_any_order_give_the_same_tables() {
     let mut rows: Vec<String> = (0..24 * 5)
         .flat_map(|hour| ["a", "b", "c"].map(|pod| pod_row(hour, pod, 0.1 * hour as f64)))
         .collect();
-    let (ordered, shuffled) = (Lake::new(), Lake::new());
+    let ordered = Lake::new();
+    let shuffled = Lake::new();
     ordered.accept(&Upload::new(1).file(pod_csv(rows.clone())).bytes());
     fastrand::Rng::with_seed(1).shuffle(&mut rows);
     rows.push(pod_row(3, "late", "bad"));
@@ -177,7 +183,8 @@ fn rows_in_any_order_give_the_same_tables() {
 
 #[test]
 fn a_day_larger_than_a_row_group_keeps_every_row() {
-    let (lake, pods) = (Lake::new(), 11_200);
+    let lake = Lake::new();
+    let pods = 11_200;
     let rows = (0..24)
         .map(period)
         .flat_map(|period| (0..pods).map(move |pod| format!("{period},ns-{pod},label_n:{}\n", pod % 7)));
@@ -362,7 +369,9 @@ fn manifests_are_read_in_every_producers_spelling() {
 
 #[test]
 fn generated_payloads_are_repeatable_and_agree_across_forms() {
-    let (whole, split, legacy) = (Lake::new(), Lake::new(), Lake::new());
+    let whole = Lake::new();
+    let split = Lake::new();
+    let legacy = Lake::new();
     let recipe = [
         "--pods",
         "120",

@@ -71,7 +71,7 @@ fn every_grouping_adds_up_to_the_same_total() {
 }
 
 #[test]
-fn it_says_what_is_partial_missing_or_unpriced() {
+fn a_report_says_what_is_partial_missing_or_unpriced() {
     let lake = Lake::new();
     lake.accept(&Upload::new(1).hours((0..30).chain(72..96)).bytes());
     let ran = lake

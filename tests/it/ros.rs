@@ -43,10 +43,13 @@ fn shipped_event(kafka: &Kafka, lake: &Lake) -> Value {
 }
 
 #[test]
-#[ignore = "needs MinIO: run scripts/test"]
+#[ignore = "needs minio"]
 fn a_parked_payloads_files_are_shipped_and_announced_once_it_is_registered() {
-    let (mut kafka, lake, name) = (broker(), Lake::on_minio(), unique("ros #1") + ".csv");
-    let (sources, uuid) = (lake.file(""), source_uuid(7));
+    let mut kafka = broker();
+    let lake = Lake::on_minio();
+    let name = unique("ros #1") + ".csv";
+    let sources = lake.file("");
+    let uuid = source_uuid(7);
     let options = ["--ros-bucket", "ros", "--sources-file", &sources];
     let consumer = kafka.consume(&lake, &options);
     kafka.announce("request", upload(&name));
@@ -85,9 +88,10 @@ fn a_parked_payloads_files_are_shipped_and_announced_once_it_is_registered() {
 }
 
 #[test]
-#[ignore = "needs MinIO: run scripts/test"]
+#[ignore = "needs minio"]
 fn a_missing_bucket_costs_no_usage_and_the_files_outlive_a_crash() {
-    let (mut kafka, lake) = (broker(), Lake::on_minio());
+    let mut kafka = broker();
+    let lake = Lake::on_minio();
     let failing = kafka.consume(&lake, &["--ros-bucket", "absent"]);
     kafka.announce("request", upload(&unique("ros")));
     kafka.expect_success("request");

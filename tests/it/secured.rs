@@ -12,12 +12,12 @@ use crate::support::kafka::Kafka;
 use crate::support::koku::{Koku, PASSWORD, source_uuid};
 use crate::support::lake::{Lake, Ran, S3_KEY};
 use crate::support::payloads::Upload;
-use crate::support::{assert_contains, block_on, required_variable, unique};
+use crate::support::{assert_contains, block_on, services, unique};
 
 const KAFKA_PASSWORD: &str = "kafka-secret";
 
 fn authority() -> String {
-    std::fs::read_to_string(required_variable("OCP_USAGE_TEST_CA")).unwrap()
+    std::fs::read_to_string(services::ca_file()).unwrap()
 }
 
 fn served_over_tls(payload: Vec<u8>) -> String {
@@ -26,7 +26,7 @@ fn served_over_tls(payload: Vec<u8>) -> String {
     let builder = AmazonS3Builder::new()
         .with_client_options(options)
         .with_bucket_name("lake");
-    let builder = builder.with_endpoint(required_variable("OCP_USAGE_TEST_S3_TLS"));
+    let builder = builder.with_endpoint(services::minio_tls_url());
     let store = builder
         .with_access_key_id(S3_KEY)
         .with_secret_access_key(S3_KEY)
@@ -48,7 +48,7 @@ fn secured(lake: &Lake, koku: &Koku, arguments: &[&str]) -> Command {
     let mut command = lake.command(arguments);
     let secret = |text: &str| lake.file(format!("{text}\n"));
     command.env("OCP_USAGE_LAKE", format!("s3://lake/{}", koku.name));
-    command.env("AWS_ENDPOINT_URL", required_variable("OCP_USAGE_TEST_S3_TLS"));
+    command.env("AWS_ENDPOINT_URL", services::minio_tls_url());
     command
         .env("AWS_ACCESS_KEY_ID_FILE", secret(S3_KEY))
         .env("AWS_SECRET_ACCESS_KEY_FILE", secret(S3_KEY));
@@ -63,14 +63,14 @@ fn secured(lake: &Lake, koku: &Koku, arguments: &[&str]) -> Command {
 }
 
 #[test]
-#[ignore = "needs Kafka, MinIO and PostgreSQL: run scripts/test"]
+#[ignore = "needs kafka minio_tls postgres"]
 fn scram_and_plain_over_tls_carry_a_payload_with_one_authority_for_every_service() {
-    let (brokers, ca) = (
-        required_variable("OCP_USAGE_TEST_KAFKA_TLS"),
-        required_variable("OCP_USAGE_TEST_CA"),
-    );
+    let brokers = services::kafka_tls_brokers();
+    let ca = services::ca_file();
     for mechanism in ["SCRAM-SHA-512", "SCRAM-SHA-256", "plain"] {
-        let (mut kafka, lake, koku) = (Kafka::real(1), Lake::new(), Koku::new());
+        let mut kafka = Kafka::real(1);
+        let lake = Lake::new();
+        let koku = Koku::new();
         koku.register(1, "1", "cluster-a", "First");
         let url = served_over_tls(Upload::new(1).hours(0..2).bytes());
         kafka.send(
@@ -104,13 +104,13 @@ fn scram_and_plain_over_tls_carry_a_payload_with_one_authority_for_every_service
 }
 
 #[test]
-#[ignore = "needs Kafka, MinIO and PostgreSQL: run scripts/test"]
+#[ignore = "needs kafka minio_tls postgres"]
 fn an_unknown_authority_or_a_wrong_password_is_refused_and_doctor_says_which() {
-    let (kafka, lake, koku) = (Kafka::real(1), Lake::new(), Koku::new());
-    let (brokers, ca) = (
-        required_variable("OCP_USAGE_TEST_KAFKA_TLS"),
-        required_variable("OCP_USAGE_TEST_CA"),
-    );
+    let kafka = Kafka::real(1);
+    let lake = Lake::new();
+    let koku = Koku::new();
+    let brokers = services::kafka_tls_brokers();
+    let ca = services::ca_file();
     let doctor = |more: &[&str]| {
         let mut command = secured(
             &lake,
@@ -138,9 +138,9 @@ fn an_unknown_authority_or_a_wrong_password_is_refused_and_doctor_says_which() {
     };
     doctor(&["--ca-file", &ca]).exits(0);
     let untrusting = doctor(&[]).exits(1);
-    ["lake", "kafka", "sources"]
-        .iter()
-        .for_each(|service| assert_contains(&fix(&untrusting, service), "--ca-file"));
+    for service in ["lake", "kafka", "sources"] {
+        assert_contains(&fix(&untrusting, service), "--ca-file");
+    }
     lake.run(&["replay", &served_over_tls(Vec::new())])
         .exits(3)
         .complains("certificate verify failed");
@@ -161,15 +161,15 @@ fn an_unknown_authority_or_a_wrong_password_is_refused_and_doctor_says_which() {
 }
 
 #[test]
-#[ignore = "needs Kafka, MinIO and PostgreSQL: run scripts/test"]
+#[ignore = "needs kafka minio_tls postgres"]
 fn clowders_file_or_kokus_variables_are_all_the_configuration_needed() {
-    let (kafka, lake, koku) = (Kafka::real(1), Lake::new(), Koku::new());
-    let (ca, s3) = (
-        required_variable("OCP_USAGE_TEST_CA"),
-        required_variable("OCP_USAGE_TEST_S3_TLS"),
-    );
+    let kafka = Kafka::real(1);
+    let lake = Lake::new();
+    let koku = Koku::new();
+    let ca = services::ca_file();
+    let s3 = services::minio_tls_url();
     let port = |address: &str| address.rsplit(':').next().unwrap().parse::<u16>().unwrap();
-    let kafka_port = port(&required_variable("OCP_USAGE_TEST_KAFKA_TLS"));
+    let kafka_port = port(&services::kafka_tls_brokers());
     let clowder = json!({
         "kafka": {
             "brokers": [{"hostname": "127.0.0.1", "port": kafka_port, "cacert": authority(), "sasl": {

@@ -12,7 +12,8 @@ use crate::support::payloads::{Upload, manifest_uuid, marks};
 use crate::support::{block_on, eventually, unique};
 
 fn presigned(payload: Vec<u8>) -> String {
-    let (store, path) = (minio(), unique("uploads/payload").into());
+    let store = minio();
+    let path = unique("uploads/payload").into();
     block_on(async {
         store.put(&path, payload.into()).await.unwrap();
         store
@@ -24,15 +25,15 @@ fn presigned(payload: Vec<u8>) -> String {
 }
 
 #[test]
-#[ignore = "needs Kafka and MinIO: run scripts/test"]
+#[ignore = "needs kafka minio"]
 fn payloads_among_other_services_messages_become_parquet_with_one_reply_each() {
-    let (mut kafka, lake, reference) = (Kafka::real(4), Lake::on_minio(), Lake::new());
+    let mut kafka = Kafka::real(4);
+    let lake = Lake::on_minio();
+    let reference = Lake::new();
     let mut files = reference.generate(&["--pods", "60", "--hours", "30", "--split", "3"]);
-    files.extend(
-        ["6", "12", "40"]
-            .iter()
-            .flat_map(|hours| reference.generate(&["--pods", "60", "--hours", hours])),
-    );
+    for hours in ["6", "12", "40"] {
+        files.extend(reference.generate(&["--pods", "60", "--hours", hours]));
+    }
     files.extend(reference.generate(&["--pods", "30", "--seed", "2", "--legacy"]));
     let mut consumer = kafka.consume(&lake, &[]);
     for file in &files {
@@ -50,7 +51,9 @@ fn payloads_among_other_services_messages_become_parquet_with_one_reply_each() {
     }
     kafka.await_lag(0);
     consumer.terminate();
-    files.iter().for_each(|file| kafka.expect_success(file));
+    for file in &files {
+        kafka.expect_success(file);
+    }
     assert_eq!(
         kafka.reply_counts(),
         files.iter().map(|file| (file.clone(), 1)).collect()
@@ -62,9 +65,10 @@ fn payloads_among_other_services_messages_become_parquet_with_one_reply_each() {
 }
 
 #[test]
-#[ignore = "needs Kafka and MinIO: run scripts/test"]
+#[ignore = "needs kafka minio"]
 fn a_download_that_outlasts_the_poll_interval_costs_no_rebalance() {
-    let (mut kafka, lake) = (Kafka::real(1), Lake::on_minio());
+    let mut kafka = Kafka::real(1);
+    let lake = Lake::on_minio();
     let url = kafka.announce_as("slow", "1", Upload::new(1).hours(0..6).bytes(), &[Answer::Stall]);
     let settings = [
         "--kafka",
@@ -93,7 +97,7 @@ fn a_download_that_outlasts_the_poll_interval_costs_no_rebalance() {
 }
 
 #[test]
-#[ignore = "needs Kafka and MinIO: run scripts/test"]
+#[ignore = "needs minio"]
 fn the_operating_commands_work_on_a_bucket() {
     let lake = Lake::on_minio();
     lake.run(&["status"]).exits(2).complains("there is no lake");
@@ -104,10 +108,8 @@ fn the_operating_commands_work_on_a_bucket() {
     lake.accept(&Upload::new(2).hours(40..50).bytes());
     lake.replay(&Upload::new(3).hours(70..80).bytes(), &["--max-days", "1"])
         .exits(1);
-    let (forget, rebuild) = (
-        ["forget", "--manifest", &manifest_uuid(1)],
-        ["rebuild", "--effective-usage", "max"],
-    );
+    let forget = ["forget", "--manifest", &manifest_uuid(1)];
+    let rebuild = ["rebuild", "--effective-usage", "max"];
     for command in [
         &["retry"][..],
         &forget,
@@ -133,7 +135,7 @@ fn the_operating_commands_work_on_a_bucket() {
 }
 
 #[test]
-#[ignore = "needs Kafka and MinIO: run scripts/test"]
+#[ignore = "needs minio"]
 fn a_wrong_key_or_bucket_is_named_and_the_key_is_not() {
     let lake = Lake::on_minio();
     let denied = Ran::of(lake.command(&["status"]).env("AWS_ACCESS_KEY_ID", "WRONGKEY"))

@@ -7,7 +7,8 @@ use crate::support::payloads::{Upload, marks};
 
 #[test]
 fn a_shadow_answers_nothing_and_leaves_kokus_offsets_alone() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     kafka.announce("good", Upload::new(1).hours(0..3).bytes());
     kafka.announce("bad", b"not a tarball".to_vec());
     let mut consumer = kafka.consume(&lake, &["--shadow", "--group", "hccm-group"]);

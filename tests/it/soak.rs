@@ -13,9 +13,7 @@ use crate::support::tables::PODS;
 use crate::support::{eventually, required_variable};
 
 fn setting(name: &str) -> usize {
-    required_variable(&format!("OCP_USAGE_TEST_SOAK_{name}"))
-        .parse()
-        .unwrap()
+    required_variable(name).parse().unwrap()
 }
 
 fn restart(server: &str) {
@@ -27,13 +25,12 @@ fn restart(server: &str) {
 /// Overlapping, split and repeated uploads as (organisation, file), in no order.
 fn uploads(folder: &Lake, random: &mut fastrand::Rng) -> Vec<(String, String)> {
     let mut uploads = Vec::new();
-    for cluster in (0..setting("CLUSTERS")).cycle() {
-        let (start, hours) = (
-            format!("2026-05-3{}T{:02}:00:00Z", random.u8(0..2), random.u8(0..4) * 6),
-            random.u8(1..40).to_string(),
-        );
+    for cluster in (0..setting("OCP_USAGE_TEST_SOAK_CLUSTERS")).cycle() {
+        let start = format!("2026-05-3{}T{:02}:00:00Z", random.u8(0..2), random.u8(0..4) * 6);
+        let hours = random.u8(1..40).to_string();
         // A new seed each time, so that the values show which upload supplied an hour.
-        let (id, seed) = (format!("cluster-{cluster}"), uploads.len().to_string());
+        let id = format!("cluster-{cluster}");
+        let seed = uploads.len().to_string();
         let mut recipe = vec![
             "--cluster-id",
             &id,
@@ -50,13 +47,16 @@ fn uploads(folder: &Lake, random: &mut fastrand::Rng) -> Vec<(String, String)> {
             recipe.extend(["--split", "2", "--reports", "pod_usage,node_labels"]);
         }
         let mut files = folder.generate(&recipe);
-        files.extend((random.u8(..8) == 0).then(|| files[0].clone()));
+        let is_sent_twice = random.u8(..8) == 0;
+        if is_sent_twice {
+            files.push(files[0].clone());
+        }
         uploads.extend(files.into_iter().map(|file| ((cluster % 4).to_string(), file)));
-        if uploads.len() >= setting("PAYLOADS") {
+        if uploads.len() >= setting("OCP_USAGE_TEST_SOAK_PAYLOADS") {
             break;
         }
     }
-    uploads.truncate(setting("PAYLOADS"));
+    uploads.truncate(setting("OCP_USAGE_TEST_SOAK_PAYLOADS"));
     random.shuffle(&mut uploads);
     uploads
 }
@@ -66,12 +66,15 @@ fn has_partitions(consumer: &Consumer) -> bool {
 }
 
 #[test]
-#[ignore = "needs Kafka, MinIO and PostgreSQL under its control: run scripts/soak"]
+#[ignore = "needs scripts/soak"]
 fn the_tables_equal_those_of_one_clean_replay() {
-    let mut random = fastrand::Rng::with_seed(setting("SEED") as u64);
-    let (mut kafka, lake, reference) = (Kafka::real(8), Lake::on_minio(), Lake::new());
-    let (uploads, database, reference_database) =
-        (uploads(&reference, &mut random), Database::new(), Database::new());
+    let mut random = fastrand::Rng::with_seed(setting("OCP_USAGE_TEST_SOAK_SEED") as u64);
+    let mut kafka = Kafka::real(8);
+    let lake = Lake::on_minio();
+    let reference = Lake::new();
+    let uploads = uploads(&reference, &mut random);
+    let database = Database::new();
+    let reference_database = Database::new();
     let with_database = ["--postgres", &database.url];
     let set_prices = |lake: &Lake, rate: u32, options: &[&str]| {
         let model = serde_json::json!({"infrastructure": {"node_cost_per_month": rate}, "supplementary": {"storage_gb_request_per_month": 0.1}});
@@ -80,15 +83,16 @@ fn the_tables_equal_those_of_one_clean_replay() {
     };
     set_prices(&lake, 100, &[]);
     set_prices(&reference, 700, &[]);
-    uploads
-        .iter()
-        .for_each(|(org, file)| drop(reference.run(&["replay", "--org-id", org, file]).exits(0)));
+    for (org, file) in &uploads {
+        reference.run(&["replay", "--org-id", org, file]).exits(0);
+    }
 
     reference
         .run(&["summarize", "--postgres", &reference_database.url])
         .exits(0);
 
-    let (start, kills) = (Instant::now(), setting("KILLS"));
+    let start = Instant::now();
+    let kills = setting("OCP_USAGE_TEST_SOAK_KILLS");
     // As in a pod, each has a scratch folder of its own, which outlives its process.
     let start_consumer = |kafka: &Kafka, pod: usize| {
         let scratch = lake.path(&format!("scratch-{pod}"));
@@ -130,22 +134,27 @@ fn the_tables_equal_those_of_one_clean_replay() {
             .max_by_key(|&index| (in_work(&consumers[index]), (index + round) % 3))
             .unwrap();
         in_work_when_killed += usize::from(in_work(&consumers[victim]) > 0);
-        let sleeper = (round % 10 == 1).then_some((victim + 1) % 3);
-        sleeper.inspect(|&sleeper| consumers[sleeper].signal("STOP"));
+        let neighbour = (victim + 1) % 3;
+        if round % 10 == 1 {
+            consumers[neighbour].signal("STOP");
+        }
         consumers[victim].signal("KILL");
         consumers[victim] = start_consumer(&kafka, victim);
-        match (round % 10, sleeper) {
-            (_, Some(sleeper)) => {
+        match round % 10 {
+            1 => {
                 // The others take over its partitions and finish them before it wakes with stale work.
                 kafka.await_lag(0);
-                consumers[sleeper].signal("CONT");
+                consumers[neighbour].signal("CONT");
             }
-            (0, _) if round == 0 => set_prices(&lake, 700, &with_database),
-            (2, _) => restart("minio"),
-            (3, _) => ["kafka", "postgres"].into_iter().for_each(restart),
-            (4, _) => {
-                consumers[(victim + 1) % 3].terminate();
-                consumers[(victim + 1) % 3] = start_consumer(&kafka, (victim + 1) % 3);
+            0 if round == 0 => set_prices(&lake, 700, &with_database),
+            2 => restart("minio"),
+            3 => {
+                restart("kafka");
+                restart("postgres");
+            }
+            4 => {
+                consumers[neighbour].terminate();
+                consumers[neighbour] = start_consumer(&kafka, neighbour);
             }
             _ => {}
         }
@@ -159,7 +168,9 @@ fn the_tables_equal_those_of_one_clean_replay() {
     eventually("the database is right too", || {
         database.contents() == expected_rows
     });
-    consumers.iter_mut().for_each(Consumer::terminate);
+    for consumer in &mut consumers {
+        consumer.terminate();
+    }
     assert!(lake.objects().tables() == expected);
 
     let replies = kafka.reply_counts();

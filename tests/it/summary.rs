@@ -1,4 +1,4 @@
-//! The daily summary. Numbered tests are the defects of Koku that docs/costs.md lists.
+//! The daily summary. The tests include the cases that docs/koku-differences.md lists.
 
 use serde_json::{Value, json};
 
@@ -74,7 +74,7 @@ fn the_stronger_label_wins() {
 }
 
 #[test]
-fn s1_s2_labels_that_change_during_the_day_count_usage_once() {
+fn labels_that_change_during_the_day_count_usage_once() {
     let day = Day::default()
         .node("w", "zone=a", 2..6)
         .node("w", "zone=b", 6..20)
@@ -91,7 +91,7 @@ fn s1_s2_labels_that_change_during_the_day_count_usage_once() {
 }
 
 #[test]
-fn s3_a_namespace_that_matches_several_patterns_counts_once() {
+fn a_namespace_that_matches_several_patterns_counts_once() {
     let lake = Day::default()
         .steady("w/openshift-shop/p", "", ALL_DAY, 1.0)
         .steady("w/kube-x/p", "", ALL_DAY, 1.0)
@@ -108,7 +108,7 @@ fn s3_a_namespace_that_matches_several_patterns_counts_once() {
 }
 
 #[test]
-fn s4_a_claim_that_nobody_mounts_counts_in_full() {
+fn a_claim_that_nobody_mounts_counts_in_full() {
     let summary = Day::default()
         .claim("shop,,data", "", 30.0)
         .lake()
@@ -118,16 +118,16 @@ fn s4_a_claim_that_nobody_mounts_counts_in_full() {
 }
 
 #[test]
-fn s5_a_claim_that_several_pods_mount_counts_once() {
-    let mounts = [("a", "p1"), ("a", "p2"), ("b", "p3")];
-    let mount = |day: Day, (node, pod)| {
-        day.steady(&format!("{node}/shop/{pod}"), "", ALL_DAY, 1.0).claim(
+fn a_claim_that_several_pods_mount_counts_once() {
+    let mut day = Day::default();
+    for (node, pod) in [("a", "p1"), ("a", "p2"), ("b", "p3")] {
+        day = day.steady(&format!("{node}/shop/{pod}"), "", ALL_DAY, 1.0).claim(
             &format!("shop,{pod},data"),
             "",
             60.0,
-        )
-    };
-    let summary = mounts.into_iter().fold(Day::default(), mount).lake().summary();
+        );
+    }
+    let summary = day.lake().summary();
     assert_eq!(
         MONTHS.map(|column| summary.by("node", ["a", "b"], column)),
         [[1.0, 1.0], [1.0, 1.0], [0.5, 0.5]]
@@ -135,7 +135,7 @@ fn s5_a_claim_that_several_pods_mount_counts_once() {
 }
 
 #[test]
-fn s6_a_pod_that_moves_takes_its_claim_along() {
+fn a_pod_that_moves_takes_its_claim_along() {
     let day = Day::default()
         .steady("a/shop/db", "", 0..6, 1.0)
         .steady("b/shop/db", "", 6..24, 1.0)
@@ -144,7 +144,7 @@ fn s6_a_pod_that_moves_takes_its_claim_along() {
 }
 
 #[test]
-fn s7_s8_every_node_gets_a_role() {
+fn every_node_gets_a_role() {
     let places = [
         "plain/shop/a",
         "api/openshift-kube-apiserver/b",
@@ -186,7 +186,7 @@ fn s7_s8_every_node_gets_a_role() {
 }
 
 #[test]
-fn s9_an_overcommitted_node_keeps_its_total_and_no_cost_is_negative() {
+fn an_overcommitted_node_keeps_its_total_and_no_cost_is_negative() {
     let day = Day::default()
         .steady("w/shop/a", "", ALL_DAY, 4.5)
         .steady("w/batch/b", "", ALL_DAY, 1.5);
@@ -197,10 +197,9 @@ fn s9_an_overcommitted_node_keeps_its_total_and_no_cost_is_negative() {
 }
 
 #[test]
-fn s10_a_nodes_role_is_that_of_the_day() {
+fn a_nodes_role_is_that_of_the_day() {
     let lake = Day::default().steady("n:worker/shop/a", "", ALL_DAY, 1.0).lake();
-    let mut next = Day::default();
-    next.1 = 1;
+    let next = Day::following();
     lake.accept(&next.steady("n:infra/shop/a", "", ALL_DAY, 2.0).upload(2).bytes());
     assert_eq!(
         lake.summary()
@@ -210,7 +209,7 @@ fn s10_a_nodes_role_is_that_of_the_day() {
 }
 
 #[test]
-fn s11_narrowing_the_keys_merges_rows_and_keeps_the_vms_and_the_priced_ones() {
+fn narrowing_the_keys_merges_rows_and_keeps_the_vms_and_the_priced_ones() {
     let day = Day::default()
         .steady("w/shop/a", "app=x hash=1 env=prod", ALL_DAY, 1.0)
         .steady("w/shop/b", "app=x hash=2 env=prod", ALL_DAY, 1.0);
@@ -235,7 +234,7 @@ fn s11_narrowing_the_keys_merges_rows_and_keeps_the_vms_and_the_priced_ones() {
 }
 
 #[test]
-fn s12_s13_s14_mappings_are_decided_one_by_one_and_in_their_listed_order() {
+fn mappings_are_decided_one_by_one_and_in_their_listed_order() {
     let lake = Day::default()
         .steady(
             "w/shop/a",
@@ -263,7 +262,8 @@ fn s12_s13_s14_mappings_are_decided_one_by_one_and_in_their_listed_order() {
 
 #[test]
 fn summarize_fills_in_what_no_summary_left_out() {
-    let (lake, payload) = (Lake::new(), Day::example().upload(1).bytes());
+    let lake = Lake::new();
+    let payload = Day::example().upload(1).bytes();
     lake.replay(&payload, &["--no-summary", "--effective-usage", "max"])
         .exits(0);
     assert!(lake.keys_with(SUMMARY).is_empty());
@@ -286,13 +286,14 @@ fn summarize_fills_in_what_no_summary_left_out() {
 fn usage_capacity_and_money_are_conserved() {
     for seed in 0..25 {
         let random = &mut fastrand::Rng::with_seed(seed);
-        let (mut day, mut used, mut node_hours) = (Day::default(), 0.0, std::collections::BTreeSet::new());
+        let mut day = Day::default();
+        let mut used = 0.0;
+        let mut node_hours = std::collections::BTreeSet::new();
         for pod in 0..random.u8(1..15) {
-            let (node, first) = (["a", "b", "c:master"][random.usize(..3)], random.i64(0..24));
-            let (namespace, hours) = (
-                ["shop", "batch", "kube-system"][random.usize(..3)],
-                first..random.i64(first + 1..=24),
-            );
+            let node = ["a", "b", "c:master"][random.usize(..3)];
+            let first = random.i64(0..24);
+            let namespace = ["shop", "batch", "kube-system"][random.usize(..3)];
+            let hours = first..random.i64(first + 1..=24);
             let cores = [random.f64() * 3.0, random.f64()];
             used += cores[0] * hours.clone().count() as f64;
             node_hours.extend(hours.clone().map(|hour| (node, hour)));

@@ -9,7 +9,7 @@ use crate::support::engines::{
 use crate::support::kafka::Kafka;
 use crate::support::lake::Lake;
 use crate::support::payloads::{Upload, manifest_uuid};
-use crate::support::{block_on, eventually, required_variable, unique};
+use crate::support::{block_on, eventually, services, unique};
 
 const NOBODY: &str = "http://127.0.0.1:1";
 
@@ -22,7 +22,7 @@ struct Trino {
 impl Trino {
     fn new(catalog: &'static str) -> Self {
         Self {
-            url: required_variable("OCP_USAGE_TEST_TRINO"),
+            url: services::trino_url(),
             catalog,
             prefix: unique("t").replace('-', "_"),
         }
@@ -46,7 +46,8 @@ impl Trino {
     #[track_caller]
     fn query(&self, sql: &str) -> Rows {
         let rows = block_on(async {
-            let (client, mut rows) = (reqwest::Client::builder().no_proxy().build().unwrap(), Vec::new());
+            let client = reqwest::Client::builder().no_proxy().build().unwrap();
+            let mut rows = Vec::new();
             let mut request = client
                 .post(format!("{}/v1/statement", self.url))
                 .body(sql.to_owned());
@@ -91,9 +92,10 @@ impl Trino {
 }
 
 #[test]
-#[ignore = "needs Trino and MinIO: run scripts/test"]
+#[ignore = "needs minio trino"]
 fn old_and_new_operators_rows_can_be_queried_as_soon_as_replay_ends() {
-    let (lake, trino) = (Lake::on_minio(), Trino::new("hive"));
+    let lake = Lake::on_minio();
+    let trino = Trino::new("hive");
     lake.replay(&old_upload().bytes(), &trino.options()).exits(0);
     lake.replay(&new_upload().bytes(), &trino.options()).exits(0);
     set_cost_model(&lake);
@@ -114,9 +116,10 @@ fn old_and_new_operators_rows_can_be_queried_as_soon_as_replay_ends() {
 }
 
 #[test]
-#[ignore = "needs Trino and MinIO: run scripts/test"]
+#[ignore = "needs minio trino"]
 fn printed_definitions_find_the_partitions_of_every_report_type() {
-    let (lake, trino) = (Lake::on_minio(), Trino::new("hive"));
+    let lake = Lake::on_minio();
+    let trino = Trino::new("hive");
     lake.run(&["replay", &lake.generate(&["--pods", "40", "--hours", "3"])[0]])
         .exits(0);
     let definitions = lake
@@ -133,9 +136,11 @@ fn printed_definitions_find_the_partitions_of_every_report_type() {
 }
 
 #[test]
-#[ignore = "needs Trino and MinIO: run scripts/test"]
+#[ignore = "needs minio trino"]
 fn an_outage_of_trino_holds_up_no_payload_and_loses_no_partition() {
-    let (mut kafka, lake, trino) = (Kafka::mock(), Lake::on_minio(), Trino::new("direct"));
+    let mut kafka = Kafka::mock();
+    let lake = Lake::on_minio();
+    let trino = Trino::new("direct");
     lake.replay(&Upload::new(1).hours(0..1).bytes(), &trino.options())
         .exits(0);
     lake.replay(&Upload::new(2).hours(24..25).bytes(), &trino.options_at(NOBODY))

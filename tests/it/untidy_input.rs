@@ -27,7 +27,8 @@ fn in_folder(folder: &str) -> Vec<u8> {
 
 #[test]
 fn harmless_differences_give_the_same_tables() {
-    let (clean, reference) = (clean_csv(), Lake::new());
+    let clean = clean_csv();
+    let reference = Lake::new();
     reference.accept(&with_csv(clean.clone()));
     let members = Upload::new(1).file(clean.clone()).members();
     let marked_manifest = (

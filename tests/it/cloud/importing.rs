@@ -35,7 +35,8 @@ fn every_form_of_an_export_gives_the_same_table() {
         let csv = sample_text(&format!("{cloud}.csv"));
         let expected = tables_of(&[csv.as_bytes()]);
         let lines: Vec<&str> = csv.split_inclusive('\n').collect();
-        let (start, rest) = (lines[..2].concat(), [&lines[..1], &lines[2..]].concat().concat());
+        let start = lines[..2].concat();
+        let rest = [&lines[..1], &lines[2..]].concat().concat();
         let resaved = format!(
             "\u{FEFF}June's bill,,\r\n\r\n{},,,\r\n",
             csv.replace('\n', "\r\n")
@@ -55,7 +56,8 @@ fn every_form_of_an_export_gives_the_same_table() {
 
 #[test]
 fn an_import_replaces_its_accounts_month_and_repeating_it_changes_nothing() {
-    let (lake, first) = (Lake::new(), sample_text("aws.csv"));
+    let lake = Lake::new();
+    let first = sample_text("aws.csv");
     import(&lake, &first).exits(0).says("new");
     let stored = lake.everything();
     import(&lake, gzip(first.as_bytes())).exits(0).says("unchanged");
@@ -82,7 +84,8 @@ fn an_import_replaces_its_accounts_month_and_repeating_it_changes_nothing() {
 
 #[test]
 fn an_export_without_resource_ids_brings_a_warning() {
-    let (lake, csv) = (Lake::new(), sample_text("aws.csv"));
+    let lake = Lake::new();
+    let csv = sample_text("aws.csv");
     assert_eq!(import(&lake, &csv).exits(0).stderr, "");
     import(&lake, csv.replace("lineItem/ResourceId", "other"))
         .exits(0)
@@ -91,9 +94,12 @@ fn an_export_without_resource_ids_brings_a_warning() {
 
 #[test]
 fn bad_input_is_named_and_the_stored_bill_stays() {
-    let (lake, good) = (Lake::new(), sample_text("aws.csv"));
+    let lake = Lake::new();
+    let good = sample_text("aws.csv");
     import(&lake, &good).exits(0);
-    let (stored, azure, packed) = (lake.everything(), sample_text("azure.csv"), gzip(good.as_bytes()));
+    let stored = lake.everything();
+    let azure = sample_text("azure.csv");
+    let packed = gzip(good.as_bytes());
     let parquet = std::fs::read(sample("aws.parquet")).unwrap();
     let utf16: Vec<u8> = format!("\u{FEFF}{good}")
         .encode_utf16()
@@ -169,7 +175,8 @@ fn bad_input_is_named_and_the_stored_bill_stays() {
 
 #[test]
 fn verify_repairs_the_table_and_importing_again_repairs_the_lines() {
-    let (lake, bill) = (Lake::new(), sample_text("aws.csv"));
+    let lake = Lake::new();
+    let bill = sample_text("aws.csv");
     import(&lake, &bill).exits(0);
     let tables = lake.objects().tables();
     std::fs::write(lake.root().join(&lake.keys_with(LINES)[0]), "damaged").unwrap();
@@ -189,7 +196,8 @@ fn verify_repairs_the_table_and_importing_again_repairs_the_lines() {
 
 #[test]
 fn pruning_removes_old_bills_for_good() {
-    let (lake, bill) = (Lake::new(), sample_text("aws.csv"));
+    let lake = Lake::new();
+    let bill = sample_text("aws.csv");
     import(&lake, &bill).exits(0);
     lake.run(&["prune", "--before", "2026-07"]).exits(0);
     import(&lake, &bill).exits(0).says("expired");
@@ -197,9 +205,11 @@ fn pruning_removes_old_bills_for_good() {
 }
 
 #[test]
-#[ignore = "needs MinIO: run scripts/test"]
-fn servers_give_the_export_and_hold_the_lake() {
-    let (lake, reference, key) = (Lake::on_minio(), Lake::new(), unique("exports/cur"));
+#[ignore = "needs minio"]
+fn a_bill_in_a_bucket_imports_into_a_lake_in_a_bucket() {
+    let lake = Lake::on_minio();
+    let reference = Lake::new();
+    let key = unique("exports/cur");
     block_on(minio().put(
         &key.as_str().into(),
         gzip(sample_text("aws.csv").as_bytes()).into(),
@@ -211,8 +221,7 @@ fn servers_give_the_export_and_hold_the_lake() {
         .exits(2)
         .complains("no such object");
     import(&reference, sample_text("aws.csv")).exits(0);
-    [&lake, &reference]
-        .iter()
-        .for_each(|lake| drop(lake.accept(&example_cluster())));
+    lake.accept(&example_cluster());
+    reference.accept(&example_cluster());
     assert_eq!(lake.objects().tables(), reference.objects().tables());
 }

@@ -34,7 +34,9 @@ fn pods(nodes: &[(&str, &str, &str, u64)]) -> String {
     let mut csv = format!("{POD_HEADER}\n");
     for hour in JUNE_FIRST {
         for (node, id, namespace, cores) in nodes {
-            let (cpu, memory, size) = (cores * 3600, cores * 3600 * (2 << 30), 16u64 << 30);
+            let cpu = cores * 3600;
+            let memory = cores * 3600 * (2 << 30);
+            let size = 16u64 << 30;
             let used = format!(
                 "{cpu},{cpu},{cpu},{memory},{memory},{memory},4,14400,{size},{}",
                 size * 3600
@@ -55,13 +57,14 @@ fn example_cluster() -> Vec<u8> {
         persistentvolumeclaim_capacity_byte_seconds,volume_request_storage_byte_seconds,\
         persistentvolumeclaim_usage_byte_seconds,persistentvolume_labels,persistentvolumeclaim_labels\n"
         .to_owned();
-    let (size, held) = (20u64 << 30, (20u64 << 30) * 3600);
-    storage.extend(JUNE_FIRST.map(|hour| {
-        format!(
+    let size = 20u64 << 30;
+    let held = size * 3600;
+    for hour in JUNE_FIRST {
+        storage += &format!(
             "{},shop,web,data,pvc-d1,gp3,vol-d1,{size},{held},{held},0,,\n",
             period(hour)
-        )
-    }));
+        );
+    }
     let pods = pods(&[("node-a", "i-aaa1", "shop", 1), ("node-b", "i-bbb2", "batch", 2)]);
     Upload::new(1).file(pods).file(storage).bytes()
 }
@@ -100,7 +103,9 @@ fn sums<'a>(rows: impl Iterator<Item = &'a Row>, column: &str, by: &[&str]) -> V
         *sums.entry(key).or_default() += amount.parse::<i128>().unwrap();
     }
     let shown = |(key, units): (String, i128)| {
-        let (sign, size, one) = (if units < 0 { "-" } else { "" }, units.abs(), 10i128.pow(15));
+        let sign = if units < 0 { "-" } else { "" };
+        let size = units.abs();
+        let one = 10i128.pow(15);
         let amount = format!("{sign}{}.{:015}", size / one, size % one);
         format!("{key}{}", amount.trim_end_matches('0').trim_end_matches('.'))
     };

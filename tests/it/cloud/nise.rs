@@ -3,16 +3,14 @@
 use std::path::PathBuf;
 
 use super::*;
-use crate::support::required_variable;
+use crate::support::services;
 
 /// With `-w` and nowhere to upload to, nise only writes files in its working folder.
 fn generate(lake: &Lake, kind: &str, options: &[&str]) -> Vec<PathBuf> {
-    let (folder, settings) = (
-        lake.path(kind),
-        format!("{}/testdata/nise/{kind}.yml", env!("CARGO_MANIFEST_DIR")),
-    );
+    let folder = lake.path(kind);
+    let settings = format!("{}/testdata/nise/{kind}.yml", env!("CARGO_MANIFEST_DIR"));
     std::fs::create_dir(&folder).unwrap();
-    let mut nise = lake.command_of(&required_variable("OCP_USAGE_TEST_NISE"));
+    let mut nise = lake.command_of(&services::nise_program());
     nise.current_dir(&folder).env("AWS_EC2_METADATA_DISABLED", "true");
     Ran::of(
         nise.args(["report", kind, "--static-report-file", &settings, "-w"])
@@ -26,7 +24,7 @@ fn generate(lake: &Lake, kind: &str, options: &[&str]) -> Vec<PathBuf> {
 }
 
 #[test]
-#[ignore = "needs nise: run scripts/test"]
+#[ignore = "needs nise"]
 fn each_clouds_bill_imports_and_matches() {
     let workshop = Lake::new();
     let reports = generate(&workshop, "ocp", &["--ocp-cluster-id", "cluster-a"]);

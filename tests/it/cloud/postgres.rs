@@ -6,9 +6,10 @@ fn projects(cloud: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn each_clouds_tables_follow_its_bill() {
-    let (lake, database) = (Lake::new(), Database::new());
+    let lake = Lake::new();
+    let database = Database::new();
     let run = |arguments: &[&str]| {
         lake.run(&[arguments, &["--postgres", &database.url]].concat())
             .exits(0)
@@ -100,9 +101,10 @@ fn each_clouds_tables_follow_its_bill() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL: run scripts/test"]
+#[ignore = "needs postgres"]
 fn a_second_cluster_takes_its_part_of_a_tagged_line_from_the_first() {
-    let (lake, database) = (Lake::new(), Database::new());
+    let lake = Lake::new();
+    let database = Database::new();
     import(&lake, bill_of_both()).exits(0);
     for cluster in [example_cluster(), second_cluster()] {
         lake.replay(&cluster, &["--postgres", &database.url]).exits(0);

@@ -31,7 +31,7 @@ fn set_model(lake: &Lake, markup: u32, distribution: &str) {
 }
 
 #[test]
-fn the_worked_example_on_aws() {
+fn an_aws_bill_is_shared_as_in_the_worked_example() {
     let lake = example("aws.csv");
     lake.run(&["bill", "markup", AWS_ACCOUNT, "10"]).exits(0);
     let database = "arn:aws:rds:eu-west-1:012345678901:db:orders";
@@ -102,7 +102,7 @@ fn the_worked_example_on_aws() {
 }
 
 #[test]
-fn the_worked_example_on_azure() {
+fn an_azure_bill_is_shared_as_in_the_worked_example() {
     assert_eq!(
         cloud_sums(
             &example("azure.csv"),
@@ -121,7 +121,7 @@ fn the_worked_example_on_azure() {
 }
 
 #[test]
-fn the_worked_example_on_gcp_where_credits_get_no_markup() {
+fn a_gcp_bill_is_shared_and_its_credits_get_no_markup() {
     let lake = example("gcp.csv");
     assert_eq!(
         cloud_sums(
@@ -143,16 +143,36 @@ fn the_worked_example_on_gcp_where_credits_get_no_markup() {
     assert!(cloud_sums(&lake, RAW, &["namespace"]).contains(&"batch 2.24".to_owned()));
 }
 
+#[derive(Clone, Copy)]
+enum Input {
+    FirstCluster,
+    SecondCluster,
+    Bill,
+}
+
+fn send(lake: &Lake, input: Input) {
+    match input {
+        Input::FirstCluster => lake.accept(&example_cluster()),
+        Input::SecondCluster => lake.accept(&second_cluster()),
+        Input::Bill => import(lake, bill_of_both()).exits(0),
+    };
+}
+
 #[test]
 fn every_order_of_two_clusters_and_their_bill_gives_the_same_tables() {
-    let step = |lake: &Lake, step| match step {
-        'a' => lake.accept(&example_cluster()),
-        'b' => lake.accept(&second_cluster()),
-        _ => import(lake, bill_of_both()).exits(0),
-    };
-    let lakes = ["ab$", "a$b", "$ab", "$ba", "b$a"].map(|order| {
+    use Input::{Bill, FirstCluster, SecondCluster};
+    let orders = [
+        [FirstCluster, SecondCluster, Bill],
+        [FirstCluster, Bill, SecondCluster],
+        [Bill, FirstCluster, SecondCluster],
+        [Bill, SecondCluster, FirstCluster],
+        [SecondCluster, Bill, FirstCluster],
+    ];
+    let lakes = orders.map(|order| {
         let lake = Lake::new();
-        order.chars().for_each(|each| drop(step(&lake, each)));
+        for input in order {
+            send(&lake, input);
+        }
         lake.run(&["verify"]).exits(0);
         assert_eq!(lake.keys_with("/pending/"), [""; 0]);
         lake
@@ -176,17 +196,16 @@ fn every_order_of_two_clusters_and_their_bill_gives_the_same_tables() {
 
 #[test]
 fn clusters_and_their_bill_may_arrive_at_once() {
-    let (lake, reference) = (Lake::new(), Lake::new());
-    let inputs = [example_cluster(), second_cluster(), bill_of_both().into_bytes()];
-    let send = |lake: &Lake, input: &[u8]| match input {
-        [b'b', ..] => import(lake, input).exits(0),
-        _ => lake.accept(input),
-    };
-    inputs.iter().for_each(|input| drop(send(&reference, input)));
+    let lake = Lake::new();
+    let reference = Lake::new();
+    let inputs = [Input::FirstCluster, Input::SecondCluster, Input::Bill];
+    for input in inputs {
+        send(&reference, input);
+    }
     std::thread::scope(|scope| {
-        inputs
-            .iter()
-            .for_each(|input| drop(scope.spawn(|| send(&lake, input))))
+        for input in &inputs {
+            scope.spawn(|| send(&lake, *input));
+        }
     });
     assert_eq!(lake.objects().tables(), reference.objects().tables());
 }
@@ -229,7 +248,8 @@ fn show_accounts_for_the_whole_bill_and_names_the_nodes_without_a_line() {
 
 #[test]
 fn the_consumer_matches_usage_that_comes_after_its_bill_and_counts_the_nodes() {
-    let (mut kafka, lake) = (Kafka::mock(), Lake::new());
+    let mut kafka = Kafka::mock();
+    let lake = Lake::new();
     import(&lake, sample_text("aws.csv").replace("i-bbb2", "i-other")).exits(0);
     kafka.announce("usage", example_cluster());
     let consumer = kafka.consume(&lake, &[]);

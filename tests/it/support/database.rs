@@ -2,7 +2,7 @@
 
 use tokio_postgres::{NoTls, SimpleQueryMessage};
 
-use super::{block_on, required_variable, unique};
+use super::{block_on, services, unique};
 
 pub struct Database {
     pub url: String,
@@ -10,19 +10,17 @@ pub struct Database {
 
 impl Database {
     pub fn new() -> Self {
-        let (server, name) = (
-            Self {
-                url: required_variable("OCP_USAGE_TEST_POSTGRES"),
-            },
-            unique("test"),
-        );
+        let server = Self {
+            url: services::postgres_url(),
+        };
+        let name = unique("test");
         server.query(&format!("CREATE DATABASE \"{name}\""));
         Self {
             url: format!("{}/{name}", server.url.rsplit_once('/').unwrap().0),
         }
     }
 
-    /// In organisation 1's schema. Each row is its cells joined by `|`, with null as nothing.
+    /// Runs SQL in organisation 1's schema. Each row is its cells joined by `|`, with null as nothing.
     pub fn query(&self, sql: &str) -> Vec<String> {
         let messages = block_on(async {
             let (client, connection) = tokio_postgres::connect(&self.url, NoTls).await.unwrap();
@@ -33,20 +31,16 @@ impl Database {
                 .unwrap();
             client.simple_query(sql).await.unwrap()
         });
-        let rows = messages.iter().filter_map(|message| {
+        let mut rows = Vec::new();
+        for message in &messages {
             if let SimpleQueryMessage::Row(row) = message {
-                Some(row)
-            } else {
-                None
+                let cells: Vec<_> = (0..row.len())
+                    .map(|cell| row.get(cell).unwrap_or_default())
+                    .collect();
+                rows.push(cells.join("|"));
             }
-        });
-        rows.map(|row| {
-            (0..row.len())
-                .map(|cell| row.get(cell).unwrap_or_default())
-                .collect::<Vec<_>>()
-                .join("|")
-        })
-        .collect()
+        }
+        rows
     }
 
     /// Every row of every table of Koku's, without the serial ids and clock times that depend on history.

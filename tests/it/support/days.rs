@@ -14,7 +14,11 @@ pub const GIB: f64 = (1u64 << 30) as f64;
 pub const ALL_DAY: Range<i64> = 0..24;
 
 #[derive(Clone, Default)]
-pub struct Day(BTreeMap<String, String>, pub i64);
+pub struct Day {
+    /// The rows of each report, by its header.
+    reports: BTreeMap<String, String>,
+    days_after_june_first: i64,
+}
 
 fn piped(labels: &str) -> String {
     labels
@@ -25,24 +29,37 @@ fn piped(labels: &str) -> String {
 }
 
 impl Day {
+    /// An empty 2 June.
+    pub fn following() -> Self {
+        Self {
+            days_after_june_first: 1,
+            ..Self::default()
+        }
+    }
+
     fn rows(mut self, columns: &str, hours: Range<i64>, cells: impl Fn(i64) -> String) -> Self {
         let header = format!("report_period_start,report_period_end,interval_start,interval_end,{columns}\n");
-        let rows = hours.map(|hour| format!("{},{}\n", period(48 + 24 * self.1 + hour), cells(hour)));
+        let rows = hours.map(|hour| {
+            format!(
+                "{},{}\n",
+                period(48 + 24 * self.days_after_june_first + hour),
+                cells(hour)
+            )
+        });
         let rows: String = rows.collect();
-        self.0.entry(header).or_default().push_str(&rows);
+        self.reports.entry(header).or_default().push_str(&rows);
         self
     }
 
-    /// `place` is `node[:role]/namespace/pod`. Usage and request are each hour's cores and GiB, on a node of 4 and 16.
+    /// Adds a pod. `place` is `node[:role]/namespace/pod`.
+    /// Usage and request are each hour's cores and GiB, on a node of 4 and 16.
     pub fn pod(self, place: &str, labels: &str, hours: Range<i64>, cpu: [f64; 2], memory: [f64; 2]) -> Self {
         let [node, namespace, pod] = place.split('/').collect::<Vec<_>>()[..] else {
             panic!("{place}")
         };
         let (node, role) = node.split_once(':').unwrap_or((node, ""));
-        let ([used, asked], [held, reserved]) = (
-            cpu.map(|cores| cores * 3600.0),
-            memory.map(|gib| gib * GIB * 3600.0),
-        );
+        let [used, asked] = cpu.map(|cores| cores * 3600.0);
+        let [held, reserved] = memory.map(|gib| gib * GIB * 3600.0);
         let capacity = format!("4,14400,{},{}", 16.0 * GIB, 16.0 * GIB * 3600.0);
         let cells = format!(
             "{node},{namespace},{pod},{used},{asked},0,{held},{reserved},0,{capacity},{role},i-{node},{}",
@@ -68,12 +85,13 @@ impl Day {
         })
     }
 
-    /// `mount` is `namespace,pod,claim`. The claim is half full.
+    /// Adds a claim that is half full. `mount` is `namespace,pod,claim`.
     pub fn claim(self, mount: &str, labels: &str, gib: f64) -> Self {
         let columns = "namespace,pod,persistentvolumeclaim,persistentvolume,storageclass,persistentvolumeclaim_capacity_bytes,\
             persistentvolumeclaim_capacity_byte_seconds,volume_request_storage_byte_seconds,persistentvolumeclaim_usage_byte_seconds,\
             persistentvolume_labels,persistentvolumeclaim_labels";
-        let (claim, held) = (mount.rsplit(',').next().unwrap(), gib * GIB * 3600.0);
+        let claim = mount.rsplit(',').next().unwrap();
+        let held = gib * GIB * 3600.0;
         self.rows(columns, ALL_DAY, |_| {
             format!(
                 "{mount},pv-{claim},gp3,{},{held},{held},{},,{}",
@@ -84,13 +102,13 @@ impl Day {
         })
     }
 
-    /// `cells` is `node,namespace,name,cores,disk`.
+    /// Adds a virtual machine. `cells` is `node,namespace,name,cores,disk`.
     pub fn vm(self, cells: &str, hours: Range<i64>) -> Self {
         let columns = "node,namespace,vm_name,vm_cpu_request_cores,vm_persistentvolumeclaim_name,vm_uptime_total_seconds";
         self.rows(columns, hours, |_| format!("{cells},3600"))
     }
 
-    /// `cells` is `node,namespace,gpu,model,MIG profile`.
+    /// Adds the use of a GPU. `cells` is `node,namespace,gpu,model,MIG profile`.
     pub fn gpu(self, cells: &str, hours: Range<i64>) -> Self {
         let columns = "node,namespace,gpu_uuid,gpu_model_name,mig_profile,pod,gpu_vendor_name,gpu_memory_capacity_mib,gpu_pod_uptime";
         self.rows(columns, hours, |_| {
@@ -99,12 +117,14 @@ impl Day {
     }
 
     pub fn upload(&self, number: u32) -> Upload {
-        self.0.iter().fold(Upload::new(number), |upload, (header, rows)| {
-            upload.file(format!("{header}{rows}"))
-        })
+        let mut upload = Upload::new(number);
+        for (header, rows) in &self.reports {
+            upload = upload.file(format!("{header}{rows}"));
+        }
+        upload
     }
 
-    /// In a new lake whose effective usage is `max`.
+    /// Replays the day into a new lake whose effective usage is `max`.
     pub fn lake(&self) -> Lake {
         let lake = Lake::new();
         lake.replay(&self.upload(1).bytes(), &["--effective-usage", "max", "--strict"])
@@ -163,7 +183,7 @@ impl Summary {
         )
     }
 
-    /// `columns` are joined by `+`. Money is read as text.
+    /// Sums columns over all rows. `columns` are joined by `+`. Money is read as text.
     pub fn sum(&self, columns: &str) -> f64 {
         let number = |value: &Value| {
             value
@@ -179,7 +199,7 @@ impl Summary {
         (sum * 1e9).round() / 1e9
     }
 
-    /// In units of 1e-15.
+    /// Sums money exactly, in units of 1e-15.
     pub fn exact_sum(&self, columns: &str) -> i128 {
         let amounts = self
             .0

@@ -50,7 +50,7 @@ impl Downloads {
         downloads
     }
 
-    /// Returns the URL.
+    /// Serves `body` under a new URL, and returns that.
     pub fn serve(&self, body: Vec<u8>, answers: &[Answer]) -> String {
         let url = format!(
             "http://{}/{}?X-Amz-Signature={SIGNATURE}",

@@ -120,7 +120,8 @@ pub fn assert_every_table_is_whole(lake: &Lake, query: &impl Fn(&str) -> Rows) {
         );
     }
     for (table, columns) in tables.as_object().unwrap() {
-        let (rows, stored) = (query(&format!("SELECT * FROM {table}")), objects.rows(table));
+        let rows = query(&format!("SELECT * FROM {table}"));
+        let stored = objects.rows(table);
         assert_eq!(rows.len(), stored.len(), "{table}");
         for (index, column) in columns.as_array().unwrap().iter().enumerate() {
             let name = column.as_str().unwrap().split(' ').next().unwrap();

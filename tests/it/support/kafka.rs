@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::downloads::{Answer, Downloads};
 use super::lake::Lake;
-use super::{block_on, eventually, required_variable, unique};
+use super::{block_on, eventually, services, unique};
 
 pub const IDENTITY: &str = "c2VjcmV0LWlkZW50aXR5";
 const WAIT: Duration = Duration::from_secs(10);
@@ -50,7 +50,7 @@ pub fn create_topic(brokers: &str, name: &str, partitions: i32) {
 }
 
 impl Kafka {
-    /// Has the default names, so that the consumer's defaults are tested.
+    /// Starts an embedded broker. Its topics have the default names, so that the consumer's defaults are tested.
     pub fn mock() -> Self {
         let mock = MockCluster::new(1).unwrap();
         let names = [
@@ -59,17 +59,15 @@ impl Kafka {
             "hccm-group",
         ]
         .map(str::to_owned);
-        names[..2]
-            .iter()
-            .for_each(|topic| mock.create_topic(topic, 1, 1).unwrap());
+        for topic in &names[..2] {
+            mock.create_topic(topic, 1, 1).unwrap();
+        }
         Self::connect(mock.bootstrap_servers(), names, 1, Some(mock))
     }
 
     pub fn real(partitions: i32) -> Self {
-        let (brokers, names) = (
-            required_variable("OCP_USAGE_TEST_KAFKA"),
-            ["announce", "validation", "group"].map(unique),
-        );
+        let brokers = services::kafka_brokers();
+        let names = ["announce", "validation", "group"].map(unique);
         create_topic(&brokers, &names[0], partitions);
         create_topic(&brokers, &names[1], 1);
         Self::connect(brokers, names, partitions, None)
@@ -137,7 +135,7 @@ impl Kafka {
             "url": url, "b64_identity": IDENTITY, "timestamp": chrono::Utc::now(), "metadata": {"reporter": ""}})
     }
 
-    /// Returns the URL.
+    /// Serves a payload, announces it, and returns its URL.
     pub fn announce_as(&self, request_id: &str, org: &str, payload: Vec<u8>, answers: &[Answer]) -> String {
         let url = self.downloads.serve(payload, answers);
         self.send(
@@ -198,11 +196,10 @@ impl Kafka {
             .unwrap();
         eventually("all replies are read", || self.replies().len() as i64 >= end);
         let mut counts = BTreeMap::new();
-        self.replies.iter().for_each(|(reply, _)| {
-            *counts
-                .entry(reply["request_id"].as_str().unwrap().to_owned())
-                .or_default() += 1
-        });
+        for (reply, _) in &self.replies {
+            let request_id = reply["request_id"].as_str().unwrap();
+            *counts.entry(request_id.to_owned()).or_default() += 1;
+        }
         counts
     }
 
@@ -218,7 +215,8 @@ impl Kafka {
             .add_partition_offset(topic, 0, Offset::Beginning)
             .unwrap();
         reader.assign(&partition).unwrap();
-        let (end, mut messages) = (reader.fetch_watermarks(topic, 0, WAIT).unwrap().1, Vec::new());
+        let end = reader.fetch_watermarks(topic, 0, WAIT).unwrap().1;
+        let mut messages = Vec::new();
         eventually("the topic is read", || {
             while let Some(Ok(message)) = reader.poll(Duration::from_millis(10)) {
                 messages.push(serde_json::from_slice(message.payload().unwrap()).unwrap());
@@ -228,7 +226,7 @@ impl Kafka {
         messages
     }
 
-    /// `None` while the broker does not answer.
+    /// Counts the uncommitted messages. `None` while the broker does not answer.
     pub fn lag(&self) -> Option<i64> {
         let mut partitions = TopicPartitionList::new();
         partitions.add_partition_range(&self.topic, 0, self.partitions - 1);
@@ -252,7 +250,7 @@ impl Kafka {
         self.consume_with(lake, lake.command(&[&["consume"], options].concat()))
     }
 
-    /// Settings go through the environment, so that a test's own options win.
+    /// Starts a consumer. Settings go through the environment, so that a test's own options win.
     pub fn consume_with(&self, lake: &Lake, mut command: Command) -> Consumer {
         command
             .env("OCP_USAGE_BROKERS", &self.brokers)
@@ -364,9 +362,10 @@ impl Drop for Consumer {
         drop(self.process.wait());
         if std::thread::panicking() {
             let log = self.log();
-            log.lines()
-                .skip(log.lines().count().saturating_sub(30))
-                .for_each(|line| eprintln!("{line}"));
+            let earlier_lines = log.lines().count().saturating_sub(30);
+            for line in log.lines().skip(earlier_lines) {
+                eprintln!("{line}");
+            }
         }
     }
 }

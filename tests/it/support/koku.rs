@@ -2,7 +2,7 @@
 
 use reqwest::Url;
 
-use super::{block_on, required_variable, unique};
+use super::{block_on, services, unique};
 
 pub const PASSWORD: &str = "p@ss/hunter2";
 
@@ -25,7 +25,7 @@ fn execute(url: &Url, sql: &str) {
 
 impl Koku {
     pub fn new() -> Self {
-        let mut admin: Url = required_variable("OCP_USAGE_TEST_POSTGRES").parse().unwrap();
+        let mut admin: Url = services::postgres_url().parse().unwrap();
         let [name, user] = ["koku", "password"].map(|prefix| unique(prefix).replace('-', "_"));
         execute(&admin, &format!("CREATE DATABASE {name}"));
         admin.set_path(&name);
@@ -52,13 +52,12 @@ impl Koku {
 
     pub fn url(&self) -> String {
         let mut url = self.admin.clone();
-        url.set_username(&self.user)
-            .and(url.set_password(Some(PASSWORD)))
-            .unwrap();
+        url.set_username(&self.user).unwrap();
+        url.set_password(Some(PASSWORD)).unwrap();
         url.into()
     }
 
-    /// The source's id is `number`, and its uuid `source_uuid(number)`.
+    /// Adds a source. Its id is `number`, and its uuid `source_uuid(number)`.
     pub fn register(&self, number: u32, org: &str, cluster: &str, alias: &str) {
         let uuid = source_uuid(number);
         self.execute(&format!(

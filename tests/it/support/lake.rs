@@ -12,7 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::tables::Objects;
-use super::{block_on, required_variable, unique};
+use super::{block_on, services, unique};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ocp-usage");
 pub const S3_KEY: &str = "minioadmin";
@@ -74,7 +74,7 @@ impl From<Output> for Ran {
 
 pub fn minio() -> AmazonS3 {
     let builder = AmazonS3Builder::new()
-        .with_endpoint(required_variable("OCP_USAGE_TEST_S3"))
+        .with_endpoint(services::minio_url())
         .with_allow_http(true);
     builder
         .with_bucket_name("lake")
@@ -114,7 +114,7 @@ impl Lake {
         )
     }
 
-    /// `program` gets nothing of our environment, so that it can only reach what the test names.
+    /// Prepares a program with nothing of our environment, so that it can only reach what the test names.
     pub fn command_of(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command
@@ -125,7 +125,7 @@ impl Lake {
             .env("TMPDIR", self.folder.path())
             .env("OCP_USAGE_LAKE", self.location());
         if self.s3_prefix.is_some() {
-            command.env("AWS_ENDPOINT_URL", required_variable("OCP_USAGE_TEST_S3"));
+            command.env("AWS_ENDPOINT_URL", services::minio_url());
             command
                 .env("AWS_ACCESS_KEY_ID", S3_KEY)
                 .env("AWS_SECRET_ACCESS_KEY", S3_KEY);
@@ -168,7 +168,7 @@ impl Lake {
         self.replay(payload, &[]).exits(0)
     }
 
-    /// Returns the names of the tarballs.
+    /// Runs `generate`, and returns the names of the payloads.
     pub fn generate(&self, options: &[&str]) -> Vec<String> {
         let generated = self
             .run(&[&["generate", "--out", &unique("generated")], options].concat())
@@ -226,13 +226,14 @@ impl Lake {
     }
 }
 
-/// Files may come and go meanwhile.
+/// Reads every file under a folder. Files may come and go meanwhile.
 pub fn read_folder(folder: &Path, prefix: &str, files: &mut BTreeMap<String, Bytes>) {
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
         let key = format!("{prefix}{}", entry.file_name().to_string_lossy());
-        match std::fs::read(entry.path()) {
-            Ok(bytes) => drop(files.insert(key, bytes.into())),
-            Err(_) => read_folder(&entry.path(), &format!("{key}/"), files),
+        if let Ok(bytes) = std::fs::read(entry.path()) {
+            files.insert(key, bytes.into());
+        } else {
+            read_folder(&entry.path(), &format!("{key}/"), files);
         }
     }
 }

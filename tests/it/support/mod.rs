@@ -6,6 +6,7 @@ pub mod kafka;
 pub mod koku;
 pub mod lake;
 pub mod payloads;
+pub mod services;
 pub mod tables;
 
 use std::time::{Duration, Instant};
@@ -25,8 +26,9 @@ pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
 }
 
+/// Reads a setting of a test. Servers come from [`services`].
 pub fn required_variable(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; scripts/test sets it"))
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; see docs/development.md"))
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {

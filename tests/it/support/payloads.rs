@@ -108,7 +108,7 @@ impl Upload {
         gzip(&tar(&self.members()))
     }
 
-    /// The tarball of a split payload that carries one file.
+    /// The part of a split payload that carries one file.
     pub fn part(&self, index: usize) -> Vec<u8> {
         Self {
             files: vec![self.files[index].clone()],
