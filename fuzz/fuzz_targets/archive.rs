@@ -10,7 +10,8 @@ libfuzzer_sys::fuzz_target!(|tar: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
     let payload = folder.path().join("payload");
     let mut gzip = GzEncoder::new(std::fs::File::create(&payload).unwrap(), Compression::none());
-    gzip.write_all(tar).and_then(|()| gzip.try_finish()).unwrap();
+    gzip.write_all(tar).unwrap();
+    gzip.try_finish().unwrap();
     if let Err(reason) = ocp_usage::harness::unpack_payload(&payload, folder.path()) {
         assert!(
             !reason.contains(char::is_control) && !reason.contains("scratch disk"),

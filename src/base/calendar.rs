@@ -12,6 +12,7 @@ use crate::base::text::quoted;
 pub const HOUR_MILLIS: i64 = 3_600_000;
 pub const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
 
+/// A UTC day, counted from 1970-01-01.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Day(i32);
 
@@ -62,9 +63,10 @@ impl FromStr for Day {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let date = text.parse::<NaiveDate>().ok().filter(|_| text.len() == 10);
-        date.map(Self::from)
-            .ok_or_else(|| format!("{} is not a day such as 2026-01-31", quoted(text)))
+        match text.parse::<NaiveDate>() {
+            Ok(date) if text.len() == 10 => Ok(date.into()),
+            _ => Err(format!("{} is not a day such as 2026-01-31", quoted(text))),
+        }
     }
 }
 
@@ -78,6 +80,7 @@ pub fn hour_of_day(millis: i64) -> usize {
     (millis.rem_euclid(DAY_MILLIS) / HOUR_MILLIS) as usize
 }
 
+/// A calendar month, counted from January of the year 0.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Month(i32);
 
@@ -172,6 +175,9 @@ impl From<Hours> for Vec<usize> {
 /// Ranges such as `0-5,8`, or `none`.
 impl fmt::Display for Hours {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() {
+            return f.write_str("none");
+        }
         let hours: Vec<usize> = self.iter().collect();
         let ranges = hours
             .chunk_by(|hour, next| hour + 1 == *next)
@@ -179,10 +185,6 @@ impl fmt::Display for Hours {
                 [first, .., last] => format!("{first}-{last}"),
                 _ => run[0].to_string(),
             });
-        f.write_str(&if self.is_empty() {
-            "none".to_owned()
-        } else {
-            ranges.collect::<Vec<_>>().join(",")
-        })
+        f.write_str(&ranges.collect::<Vec<_>>().join(","))
     }
 }

@@ -36,6 +36,7 @@ macro_rules! stored_as_text {
 }
 pub(crate) use stored_as_text;
 
+/// Declares an identifier that holds any text which `$check` accepts.
 macro_rules! text_id {
     ($name:ident, $check:expr) => {
         #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,7 +46,8 @@ macro_rules! text_id {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                $check(text).map(|()| Self(text.to_owned()))
+                $check(text)?;
+                Ok(Self(text.to_owned()))
             }
         }
 
@@ -84,6 +86,7 @@ fn check_cluster(text: &str) -> Result<(), String> {
     check_file_name(text).map_err(|cause| format!("cluster id {cause}"))
 }
 
+/// Refuses text that cannot be one segment of a path or a key.
 pub fn check_file_name(text: &str) -> Result<(), String> {
     let cause = if text.trim().is_empty() || text == "." {
         "is empty"
@@ -126,7 +129,8 @@ impl Digest {
     }
 
     pub fn while_copying(from: &mut impl Read, to: &mut impl Write) -> io::Result<Self> {
-        let (mut hasher, mut buffer) = (XxHash3_128::new(), vec![0; 1 << 18]);
+        let mut hasher = XxHash3_128::new();
+        let mut buffer = vec![0; 1 << 18];
         while let count @ 1.. = from.read(&mut buffer)? {
             hasher.write(&buffer[..count]);
             to.write_all(&buffer[..count])?;
@@ -145,10 +149,10 @@ impl FromStr for Digest {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let value = u128::from_str_radix(text, 16).ok().filter(|_| text.len() == 32);
-        value
-            .map(Self)
-            .ok_or_else(|| format!("{} is not 32 hexadecimal digits", quoted(text)))
+        match u128::from_str_radix(text, 16) {
+            Ok(value) if text.len() == 32 => Ok(Self(value)),
+            _ => Err(format!("{} is not 32 hexadecimal digits", quoted(text))),
+        }
     }
 }
 

@@ -28,12 +28,12 @@ impl Money {
         self.0
     }
 
-    /// `None` if it is too large to store.
+    /// The amount, or `None` if it is too large to store.
     pub fn checked(self) -> Option<Self> {
         (self.0.unsigned_abs() < 10u128.pow(Self::PRECISION)).then_some(self)
     }
 
-    /// For charts and ratios, never for sums.
+    /// The nearest `f64`: for charts and ratios, never for sums.
     pub fn approximate(self) -> f64 {
         self.0 as f64 / ONE as f64
     }
@@ -42,18 +42,24 @@ impl Money {
     pub fn times(self, quantity: f64) -> Option<Self> {
         let scale = decimal_scale(quantity.abs());
         let digits = (quantity * 10f64.powi(scale)).round();
-        (digits.abs() < 9e18).then(|| self.scaled(digits as i64, 10i64.pow(scale as u32)))?
+        if digits.abs() < 9e18 {
+            self.scaled(digits as i64, 10i64.pow(scale as u32))
+        } else {
+            None
+        }
     }
 
     /// `numerator / denominator` of the amount, rounded half away from zero.
     pub fn scaled(self, numerator: i64, denominator: i64) -> Option<Self> {
-        let (numerator, denominator) = (i128::from(numerator), i128::from(denominator));
+        let numerator = i128::from(numerator);
+        let denominator = i128::from(denominator);
         let whole = self.0.checked_div(denominator)?.checked_mul(numerator)?;
         let rest = self.0 % denominator * numerator;
-        Self(whole.checked_add((rest + rest.signum() * (denominator.abs() / 2)) / denominator)?).checked()
+        let half = rest.signum() * (denominator.abs() / 2);
+        Self(whole.checked_add((rest + half) / denominator)?).checked()
     }
 
-    /// The percentage counts with 10 decimals.
+    /// A percentage of the amount. The percentage counts with 10 decimals.
     pub fn percent(self, percentage: Self) -> Option<Self> {
         self.scaled((percentage.0 / 100_000).try_into().ok()?, 10i64.pow(12))
     }
@@ -66,17 +72,24 @@ impl Money {
         let total = weights
             .iter()
             .try_fold(0i64, |sum, weight| sum.checked_add(whole(weight)))?;
+        if total <= 0 {
+            return None;
+        }
         // Rounding the running total, not each share, is what makes the sum exact.
-        let (mut running, mut given) = (0, Self::ZERO);
-        let shares = weights.iter().map(|weight| {
+        let mut running = 0;
+        let mut given = Self::ZERO;
+        let mut shares = Vec::with_capacity(weights.len());
+        for weight in weights {
             running += whole(weight);
             let due = self.scaled(running, total)?;
-            Some(due - std::mem::replace(&mut given, due))
-        });
-        shares.collect::<Option<Vec<_>>>().filter(|_| total > 0)
+            shares.push(due - given);
+            given = due;
+        }
+        Some(shares)
     }
 }
 
+/// The decimals that give a number of this size 15 significant digits.
 fn decimal_scale(magnitude: f64) -> i32 {
     (14.0 - magnitude.log10().floor()).clamp(0.0, 18.0) as i32
 }
@@ -125,12 +138,11 @@ impl fmt::Display for Money {
             .map_or(Self::SCALE, |asked| Self::SCALE.min(asked as u32));
         let step = 10u128.pow(Self::SCALE - decimals);
         let rounded = (self.0.unsigned_abs() + step / 2) / step;
-        let (whole, mut fraction) = (
-            rounded / 10u128.pow(decimals),
-            (rounded % 10u128.pow(decimals)) as u64,
-        );
+        let whole = rounded / 10u128.pow(decimals);
+        let mut fraction = (rounded % 10u128.pow(decimals)) as u64;
         while f.precision().is_none() && decimals > 0 && fraction.is_multiple_of(10) {
-            (fraction, decimals) = (fraction / 10, decimals - 1);
+            fraction /= 10;
+            decimals -= 1;
         }
         write!(f, "{}{whole}", if self.0 < 0 && rounded > 0 { "-" } else { "" })?;
         if decimals > 0 {
@@ -156,17 +168,18 @@ impl FromStr for Money {
 }
 
 fn parse(text: &str) -> Option<Money> {
-    let (number, exponent) = text
-        .split_once(['e', 'E'])
-        .map_or(Some((text, 0)), |(number, exponent)| {
-            Some((number, exponent.parse::<i16>().ok()?))
-        })?;
+    let (number, exponent) = match text.split_once(['e', 'E']) {
+        Some((number, exponent)) => (number, exponent.parse::<i16>().ok()?),
+        None => (text, 0),
+    };
     let unsigned = number.strip_prefix(['-', '+']).unwrap_or(number);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-    let (mut units, mut kept) = (
-        0i128,
-        whole.len() as i64 + i64::from(exponent) + i64::from(Money::SCALE),
-    );
+    if whole.is_empty() && fraction.is_empty() {
+        return None;
+    }
+    let mut units = 0i128;
+    // How many more digits count in full. The one after them rounds.
+    let mut kept = whole.len() as i64 + i64::from(exponent) + i64::from(Money::SCALE);
     for digit in whole.bytes().chain(fraction.bytes()) {
         let digit = i128::from(char::from(digit).to_digit(10)?);
         units = match kept {
@@ -181,9 +194,7 @@ fn parse(text: &str) -> Option<Money> {
     } else {
         units.checked_mul(10i128.checked_pow(kept.max(0).try_into().ok()?)?)?
     };
-    Money(if number.starts_with('-') { -units } else { units })
-        .checked()
-        .filter(|_| whole.len() + fraction.len() > 0)
+    Money(if number.starts_with('-') { -units } else { units }).checked()
 }
 
 stored_as_text!(Money);

@@ -14,6 +14,7 @@ impl CaBundle {
         Self::from_pem(&std::fs::read_to_string(path).map_err(|cause| format!("cannot read it: {cause}"))?)
     }
 
+    /// Reads every certificate in the text, and fails if one is damaged or there is none.
     pub fn from_pem(text: &str) -> Result<Self, String> {
         let mut certificates = Vec::new();
         for (index, rest) in text.split(BEGIN).skip(1).enumerate() {
@@ -28,6 +29,7 @@ impl CaBundle {
         Ok(Self(certificates))
     }
 
+    /// Both bundles together.
     pub fn and(mut self, more: Self) -> Self {
         self.0.extend(more.0);
         self

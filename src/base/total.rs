@@ -11,11 +11,13 @@ impl Total {
     #[inline]
     pub fn add(&mut self, term: f64) {
         let sum = self.sum + term;
+        // Knuth's two-sum: the exact error of the addition above.
         let added = sum - self.sum;
         self.rounding += (self.sum - (sum - added)) + (term - added);
         self.sum = sum;
     }
 
+    /// Adds all the terms of another total.
     pub fn absorb(&mut self, other: Self) {
         self.add(other.sum);
         self.rounding += other.rounding;

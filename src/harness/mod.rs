@@ -1,10 +1,14 @@
 //! Entry points for this repository's benchmarks and fuzz targets. They may change in any release.
 
 mod cloud;
+mod contenders;
+mod encoding;
 
 use std::path::Path;
 
 pub use cloud::CloudDay;
+pub use contenders::split_with_csv_crate;
+pub use encoding::HourlyColumns;
 
 use crate::base::cells;
 use crate::tables::hourly::{Batch, Cell, DayFiles, DayWriter, NULL, RollUp, Texts};
@@ -14,9 +18,10 @@ use crate::usage::payload::{Archive, Input, Limits, Manifest, Progress, UnpackOp
 use crate::usage::reports::records::{Split, Splitter};
 use crate::usage::reports::{Decoder, Header};
 
-/// Returns the number of records.
+/// Cuts CSV into cells, and returns the number of records.
 pub fn split(mut csv: &[u8]) -> usize {
-    let (mut splitter, mut records) = (Splitter::new(1 << 20), 0);
+    let mut splitter = Splitter::new(1 << 20);
+    let mut records = 0;
     loop {
         csv = match splitter.split(csv, true) {
             Split::Record(record) => &csv[std::hint::black_box(record).raw.len()..],
@@ -36,21 +41,19 @@ pub struct Parsed {
 impl Parsed {
     pub fn of(csv: &[u8]) -> Option<Self> {
         let header = Header::detect(csv).ok()??;
-        let (mut rest, report) = (&csv[header.end..], header.report);
-        let (mut splitter, mut decoder, mut batches) =
-            (Splitter::new(1 << 20), Decoder::new(header), Vec::new());
+        let mut rest = &csv[header.end..];
+        let report = header.report;
+        let mut splitter = Splitter::new(1 << 20);
+        let mut decoder = Decoder::new(header);
+        let mut batches = Vec::new();
         while let Split::Record(record) = splitter.split(rest, true) {
             rest = &rest[record.raw.len()..];
-            if decoder
-                .read_period(&record)
-                .and_then(|_| decoder.push(&record))
-                .is_ok()
-                && decoder.is_full()
-            {
-                batches.push(decoder.take(false));
+            let is_accepted = decoder.read_period(&record).is_ok() && decoder.push(&record).is_ok();
+            if is_accepted && decoder.is_full() {
+                batches.push(decoder.take_batch());
             }
         }
-        batches.push(decoder.take(true));
+        batches.push(decoder.take_last_batch());
         Some(Self { report, batches })
     }
 
@@ -62,7 +65,9 @@ impl Parsed {
                 self.report,
                 EffectiveUsage::Min,
             )?;
-            self.batches.iter().try_for_each(|batch| writer.push(batch))?;
+            for batch in &self.batches {
+                writer.push(batch)?;
+            }
             writer.finish()
         };
         write().map_err(|error| error.to_string())
@@ -71,20 +76,18 @@ impl Parsed {
     /// Groups and sums without encoding, and returns the number of groups.
     pub fn roll_up(&self) -> usize {
         let columns = self.report.columns();
-        let (mut roll_up, mut texts) = (RollUp::new(self.report), Texts::default());
-        let (mut series, mut group_of_series) = (vec![Vec::<Cell>::new(); columns.len()], Vec::new());
+        let mut roll_up = RollUp::new(self.report);
+        let mut texts = Texts::default();
+        let mut series = vec![Vec::<Cell>::new(); columns.len()];
+        let mut group_of_series = Vec::new();
         for batch in &self.batches {
-            for (index, column) in columns
-                .iter()
-                .enumerate()
-                .filter(|(_, column)| column.pace == Pace::Series)
-            {
-                let mut intern = |cell| batch.text_of(cell).map_or(NULL, |text| texts.intern(text).into());
-                series[index].extend(
-                    batch.columns[index]
-                        .iter()
-                        .map(|&cell| if column.kind.is_text() { intern(cell) } else { cell }),
-                );
+            for (index, column) in self.report.columns_at(Pace::Series) {
+                for mut cell in batch.columns[index].iter().copied() {
+                    if column.kind.is_text() {
+                        cell = batch.text_of(cell).map_or(NULL, |text| texts.intern(text).into());
+                    }
+                    series[index].push(cell);
+                }
             }
             let new = group_of_series.len()..series[ReportType::TIMESTAMPS].len();
             group_of_series.extend(new.map(|number| roll_up.group(|column| series[column][number])));
@@ -141,7 +144,8 @@ pub fn timestamp(cell: &[u8]) -> Option<i64> {
 
 pub fn labels_json(cell: &str) -> Option<Vec<u8>> {
     let mut json = Vec::new();
-    labels::write_json(cell, &mut json).ok().map(|()| json)
+    labels::write_json(cell, &mut json).ok()?;
+    Some(json)
 }
 
 pub fn is_manifest(bytes: &[u8]) -> bool {

@@ -57,7 +57,10 @@ impl Backoff {
         match error {
             DownloadError::Local(error) => Verdict::Failed(error),
             DownloadError::Gone(cause) => Verdict::Gone(cause),
-            DownloadError::Forbidden(cause) | DownloadError::Interrupted(cause) if has_expired => {
+            DownloadError::Interrupted(cause) if has_expired => {
+                Verdict::Gone(format!("{cause}, and the URL has expired"))
+            }
+            DownloadError::Forbidden(cause) if has_expired => {
                 Verdict::Gone(format!("{cause}, and the URL has expired"))
             }
             DownloadError::Forbidden(cause)
@@ -65,7 +68,8 @@ impl Backoff {
             {
                 Verdict::Gone(cause)
             }
-            DownloadError::Forbidden(cause) | DownloadError::Interrupted(cause) => Verdict::TryAgain(cause),
+            DownloadError::Forbidden(cause) => Verdict::TryAgain(cause),
+            DownloadError::Interrupted(cause) => Verdict::TryAgain(cause.to_string()),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{Digest, Source};
 use crate::base::threads::blocking;
 use crate::tables::Footer;
-use crate::tables::hourly::content_digest;
+use crate::tables::content_digest;
 use crate::tables::reports::Grain;
 
 #[derive(Debug, Default, Serialize)]

@@ -28,6 +28,7 @@ pub enum Footer {
 }
 
 impl Footer {
+    /// Reads the fingerprint from the last bytes of a file.
     pub fn read(tail: &[u8]) -> Self {
         let Some((body, &[a, b, c, d, b'P', b'A', b'R', b'1'])) = tail.split_last_chunk() else {
             return Self::Foreign;
@@ -36,48 +37,46 @@ impl Footer {
         let Some(start) = body.len().checked_sub(length) else {
             return Self::Longer(length as u64 + 8);
         };
-        let stamp = ParquetMetaDataReader::decode_metadata(&body[start..])
-            .ok()
-            .and_then(|metadata| {
-                let pair = metadata
-                    .file_metadata()
-                    .key_value_metadata()?
-                    .iter()
-                    .find(|pair| pair.key == FINGERPRINT_KEY)?;
-                pair.value.as_ref()?.parse().ok()
-            });
-        stamp.map_or(Self::Foreign, Self::Stamped)
+        fingerprint_in(&body[start..]).map_or(Self::Foreign, Self::Stamped)
     }
+}
+
+fn fingerprint_in(footer: &[u8]) -> Option<Digest> {
+    let metadata = ParquetMetaDataReader::decode_metadata(footer).ok()?;
+    let pairs = metadata.file_metadata().key_value_metadata()?;
+    let pair = pairs.iter().find(|pair| pair.key == FINGERPRINT_KEY)?;
+    pair.value.as_ref()?.parse().ok()
 }
 
 /// Copies a file of ours with a fingerprint added to its footer, and decodes none of its rows.
 pub fn restamp(from: &Path, to: &Path, fingerprint: Digest) -> Result<()> {
-    let copy = || -> Result<(), ParquetError> {
-        let mut input = File::open(from)?;
-        let mut reader = ParquetMetaDataReader::new();
-        reader.try_parse(&input)?;
-        let body = input.metadata()?.len() - reader.metadata_size().unwrap_or_default() as u64;
-        let metadata = reader.finish()?;
-        let old = metadata.file_metadata();
-        let mut pairs = old.key_value_metadata().cloned().unwrap_or_default();
-        pairs.push(KeyValue::new(FINGERPRINT_KEY.to_owned(), fingerprint.to_string()));
-        let stamped = FileMetaData::new(
-            old.version(),
-            old.num_rows(),
-            old.created_by().map(str::to_owned),
-            Some(pairs),
-            old.schema_descr_ptr(),
-            old.column_orders().cloned(),
-        );
-        let mut output = BufWriter::new(File::create(to)?);
-        input.rewind()?;
-        io::copy(&mut input.take(body), &mut output)?;
-        ParquetMetaDataWriter::new(
-            &mut output,
-            &ParquetMetaData::new(stamped, metadata.row_groups().to_vec()),
-        )
-        .finish()?;
-        Ok(output.flush()?)
-    };
-    copy().map_err(Error::scratch)
+    copy_with_fingerprint(from, to, fingerprint).map_err(Error::scratch)
+}
+
+fn copy_with_fingerprint(from: &Path, to: &Path, fingerprint: Digest) -> Result<(), ParquetError> {
+    let mut input = File::open(from)?;
+    let mut reader = ParquetMetaDataReader::new();
+    reader.try_parse(&input)?;
+    let body = input.metadata()?.len() - reader.metadata_size().unwrap_or_default() as u64;
+    let metadata = reader.finish()?;
+    let old = metadata.file_metadata();
+    let mut pairs = old.key_value_metadata().cloned().unwrap_or_default();
+    pairs.push(KeyValue::new(FINGERPRINT_KEY.to_owned(), fingerprint.to_string()));
+    let stamped = FileMetaData::new(
+        old.version(),
+        old.num_rows(),
+        old.created_by().map(str::to_owned),
+        Some(pairs),
+        old.schema_descr_ptr(),
+        old.column_orders().cloned(),
+    );
+    let mut output = BufWriter::new(File::create(to)?);
+    input.rewind()?;
+    io::copy(&mut input.take(body), &mut output)?;
+    ParquetMetaDataWriter::new(
+        &mut output,
+        &ParquetMetaData::new(stamped, metadata.row_groups().to_vec()),
+    )
+    .finish()?;
+    Ok(output.flush()?)
 }

@@ -17,6 +17,7 @@ pub fn write_json(cell: &str, out: &mut Vec<u8>) -> Result<(), &'static str> {
         write_object(object.into_iter().map(|(key, value)| (key, as_text(value))), out);
         return Ok(());
     }
+    // Backwards, so that the stable sort and `dedup` keep a key's last value.
     let pairs = cell.rsplit('|').filter_map(|pair| pair.split_once(':'));
     let mut pairs: Vec<(&str, &str)> = pairs
         .map(|(key, value)| (key.strip_prefix("label_").unwrap_or(key), value))
@@ -27,7 +28,7 @@ pub fn write_json(cell: &str, out: &mut Vec<u8>) -> Result<(), &'static str> {
     Ok(())
 }
 
-/// Spaced as Koku spaces it, for queries that search the text.
+/// Appends a JSON object. It is spaced as Koku spaces it, for queries that search the text.
 pub fn write_object<T: AsRef<str>>(sorted: impl IntoIterator<Item = (T, T)>, out: &mut Vec<u8>) {
     out.push(b'{');
     for (index, (key, value)) in sorted.into_iter().enumerate() {

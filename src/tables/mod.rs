@@ -3,6 +3,7 @@
 pub mod arrays;
 pub mod bill_lines;
 pub mod catalog;
+mod digest;
 mod files;
 pub mod flat;
 mod footer;
@@ -14,6 +15,7 @@ mod schema;
 pub mod summary;
 pub mod values;
 
+pub use digest::content_digest;
 pub use files::{TableReader, TableWriter};
 pub use footer::{FINGERPRINT_KEY, FOOTER_GUESS, Footer, RULE_KEY, restamp};
 pub use rows::{Rows, RowsFile, write_rows};

@@ -58,15 +58,16 @@ impl fmt::Display for EffectiveUsage {
     }
 }
 
+/// How the CSV cells of a column are parsed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum CellType {
     Timestamp,
     Number,
     Text,
     Labels,
 }
 
-impl Kind {
+impl CellType {
     pub fn stored_as(self) -> ColumnType {
         match self {
             Self::Timestamp => ColumnType::Timestamp,
@@ -101,6 +102,7 @@ pub enum Daily {
     Dropped,
 }
 
+/// Where a column's values come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Required,
@@ -118,14 +120,14 @@ pub enum Origin {
 #[derive(Debug, Clone, Copy)]
 pub struct Column {
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: CellType,
     pub pace: Pace,
     pub daily: Daily,
     pub origin: Origin,
 }
 
 impl Column {
-    const fn new(name: &'static str, kind: Kind, pace: Pace, daily: Daily) -> Self {
+    const fn new(name: &'static str, kind: CellType, pace: Pace, daily: Daily) -> Self {
         Self {
             name,
             kind,
@@ -135,12 +137,12 @@ impl Column {
         }
     }
 
-    const fn from(self, origin: Origin) -> Self {
+    const fn with_origin(self, origin: Origin) -> Self {
         Self { origin, ..self }
     }
 
     const fn optional(self) -> Self {
-        self.from(Origin::Optional)
+        self.with_origin(Origin::Optional)
     }
 
     const fn daily(self, daily: Daily) -> Self {
@@ -152,48 +154,54 @@ impl Column {
         self.pace == Pace::Series && self.daily != Daily::Sum
     }
 
+    /// Whether the column comes from the CSV, and is not worked out.
     pub fn is_sent(&self) -> bool {
         matches!(self.origin, Origin::Required | Origin::Optional)
     }
 }
 
+const fn time(name: &'static str, daily: Daily) -> Column {
+    Column::new(name, CellType::Timestamp, Pace::Period, daily)
+}
+
+/// Text that tells one workload from another.
 const fn key(name: &'static str) -> Column {
-    Column::new(name, Kind::Text, Pace::Series, Daily::Key)
+    Column::new(name, CellType::Text, Pace::Series, Daily::Key)
 }
 
 const fn labels(name: &'static str) -> Column {
-    Column::new(name, Kind::Labels, Pace::Series, Daily::Key)
+    Column::new(name, CellType::Labels, Pace::Series, Daily::Key)
 }
 
+/// Text that describes a workload.
 const fn attribute(name: &'static str) -> Column {
-    Column::new(name, Kind::Text, Pace::Series, Daily::Max)
+    Column::new(name, CellType::Text, Pace::Series, Daily::Max)
 }
 
+/// A number that seldom changes, such as a capacity.
 const fn size(name: &'static str) -> Column {
-    Column::new(name, Kind::Number, Pace::Series, Daily::Max)
+    Column::new(name, CellType::Number, Pace::Series, Daily::Max)
 }
 
+/// A number that is measured anew each hour.
 const fn usage(name: &'static str) -> Column {
-    Column::new(name, Kind::Number, Pace::Row, Daily::Sum)
+    Column::new(name, CellType::Number, Pace::Row, Daily::Sum)
 }
 
 const fn effective(name: &'static str, used: &'static str, request: &'static str) -> Column {
-    usage(name).from(Origin::Effective { usage: used, request })
+    usage(name).with_origin(Origin::Effective { usage: used, request })
 }
 
-macro_rules! report {
-    ($($column:expr),* $(,)?) => {
-        &[
-            Column::new("report_period_start", Kind::Timestamp, Pace::Period, Daily::Max),
-            Column::new("report_period_end", Kind::Timestamp, Pace::Period, Daily::Max),
-            Column::new("interval_start", Kind::Timestamp, Pace::Period, Daily::Midnight),
-            Column::new("interval_end", Kind::Timestamp, Pace::Period, Daily::Dropped),
-            $($column),*
-        ]
-    };
-}
+const REPORT_PERIOD_START: Column = time("report_period_start", Daily::Max);
+const REPORT_PERIOD_END: Column = time("report_period_end", Daily::Max);
+const INTERVAL_START: Column = time("interval_start", Daily::Midnight);
+const INTERVAL_END: Column = time("interval_end", Daily::Dropped);
 
-const POD_USAGE: &[Column] = report![
+const POD_USAGE: &[Column] = &[
+    REPORT_PERIOD_START,
+    REPORT_PERIOD_END,
+    INTERVAL_START,
+    INTERVAL_END,
     key("node"),
     key("namespace"),
     key("pod"),
@@ -213,16 +221,20 @@ const POD_USAGE: &[Column] = report![
     effective(
         "pod_effective_usage_cpu_core_seconds",
         "pod_usage_cpu_core_seconds",
-        "pod_request_cpu_core_seconds"
+        "pod_request_cpu_core_seconds",
     ),
     effective(
         "pod_effective_usage_memory_byte_seconds",
         "pod_usage_memory_byte_seconds",
-        "pod_request_memory_byte_seconds"
+        "pod_request_memory_byte_seconds",
     ),
 ];
 
-const STORAGE_USAGE: &[Column] = report![
+const STORAGE_USAGE: &[Column] = &[
+    REPORT_PERIOD_START,
+    REPORT_PERIOD_END,
+    INTERVAL_START,
+    INTERVAL_END,
     key("namespace"),
     key("pod"),
     key("node").optional(),
@@ -239,11 +251,29 @@ const STORAGE_USAGE: &[Column] = report![
     labels("persistentvolumeclaim_labels"),
 ];
 
-const NODE_LABELS: &[Column] = report![key("node"), labels("node_labels")];
+const NODE_LABELS: &[Column] = &[
+    REPORT_PERIOD_START,
+    REPORT_PERIOD_END,
+    INTERVAL_START,
+    INTERVAL_END,
+    key("node"),
+    labels("node_labels"),
+];
 
-const NAMESPACE_LABELS: &[Column] = report![key("namespace"), labels("namespace_labels")];
+const NAMESPACE_LABELS: &[Column] = &[
+    REPORT_PERIOD_START,
+    REPORT_PERIOD_END,
+    INTERVAL_START,
+    INTERVAL_END,
+    key("namespace"),
+    labels("namespace_labels"),
+];
 
-const VM_USAGE: &[Column] = report![
+const VM_USAGE: &[Column] = &[
+    REPORT_PERIOD_START,
+    REPORT_PERIOD_END,
+    INTERVAL_START,
+    INTERVAL_END,
     key("node"),
     attribute("resource_id").optional(),
     key("namespace"),
@@ -275,7 +305,11 @@ const VM_USAGE: &[Column] = report![
     labels("vm_labels").optional(),
 ];
 
-const GPU_USAGE: &[Column] = report![
+const GPU_USAGE: &[Column] = &[
+    REPORT_PERIOD_START,
+    REPORT_PERIOD_END,
+    INTERVAL_START,
+    INTERVAL_END,
     key("node"),
     key("namespace"),
     key("pod"),
@@ -289,8 +323,8 @@ const GPU_USAGE: &[Column] = report![
     key("mig_instance_id").optional(),
     attribute("mig_profile").optional(),
     attribute("mig_strategy").optional(),
-    size("mig_slice_count").from(Origin::Mig),
-    size("mig_memory_capacity_mib").from(Origin::Mig),
+    size("mig_slice_count").with_origin(Origin::Mig),
+    size("mig_memory_capacity_mib").with_origin(Origin::Mig),
 ];
 
 impl ReportType {
@@ -308,29 +342,39 @@ impl ReportType {
     /// The position of `interval_start` in every report.
     pub const INTERVAL_START: usize = 2;
 
-    /// The name, the column that only this type has, and all the columns.
-    fn declaration(self) -> (&'static str, &'static str, &'static [Column]) {
+    pub fn name(self) -> &'static str {
         match self {
-            Self::PodUsage => ("pod_usage", "pod_usage_cpu_core_seconds", POD_USAGE),
-            Self::StorageUsage => ("storage_usage", "persistentvolumeclaim", STORAGE_USAGE),
-            Self::NodeLabels => ("node_labels", "node_labels", NODE_LABELS),
-            Self::NamespaceLabels => ("namespace_labels", "namespace_labels", NAMESPACE_LABELS),
-            Self::VmUsage => ("vm_usage", "vm_uptime_total_seconds", VM_USAGE),
-            Self::GpuUsage => ("gpu_usage", "gpu_uuid", GPU_USAGE),
+            Self::PodUsage => "pod_usage",
+            Self::StorageUsage => "storage_usage",
+            Self::NodeLabels => "node_labels",
+            Self::NamespaceLabels => "namespace_labels",
+            Self::VmUsage => "vm_usage",
+            Self::GpuUsage => "gpu_usage",
         }
     }
 
-    pub fn name(self) -> &'static str {
-        self.declaration().0
-    }
-
+    /// The column by which a header is known to be of this type.
     pub fn distinguishing_column(self) -> &'static str {
-        self.declaration().1
+        match self {
+            Self::PodUsage => "pod_usage_cpu_core_seconds",
+            Self::StorageUsage => "persistentvolumeclaim",
+            Self::NodeLabels => "node_labels",
+            Self::NamespaceLabels => "namespace_labels",
+            Self::VmUsage => "vm_uptime_total_seconds",
+            Self::GpuUsage => "gpu_uuid",
+        }
     }
 
     /// The columns of the hourly table.
     pub fn columns(self) -> &'static [Column] {
-        self.declaration().2
+        match self {
+            Self::PodUsage => POD_USAGE,
+            Self::StorageUsage => STORAGE_USAGE,
+            Self::NodeLabels => NODE_LABELS,
+            Self::NamespaceLabels => NAMESPACE_LABELS,
+            Self::VmUsage => VM_USAGE,
+            Self::GpuUsage => GPU_USAGE,
+        }
     }
 
     /// The columns of a table, each with its position in the hourly one.
@@ -340,6 +384,12 @@ impl ReportType {
             .iter()
             .enumerate()
             .filter(move |(_, column)| kept(column))
+    }
+
+    /// The columns of one pace, each with its position in the hourly table.
+    pub fn columns_at(self, pace: Pace) -> impl Iterator<Item = (usize, &'static Column)> {
+        self.columns_of(Grain::Hourly)
+            .filter(move |(_, column)| column.pace == pace)
     }
 
     pub fn schema(self, grain: Grain) -> SchemaRef {

@@ -42,20 +42,30 @@ impl Batch {
         self.columns[ReportType::INTERVAL_START].len()
     }
 
-    /// Large enough to be worth handing to another thread, small enough for several to queue.
+    /// The number of series whose cells are in this batch.
+    pub fn new_series(&self) -> usize {
+        // In every report, the first column after the timestamps is one of the series'.
+        self.columns[ReportType::TIMESTAMPS].len()
+    }
+
+    /// Whether the batch should be handed on.
+    ///
+    /// That size is large enough to be worth handing to another thread, small enough for several to queue.
     pub fn is_full(&self) -> bool {
         self.rows() >= 8192 || self.text.len() >= 1 << 20
     }
 
-    /// For a batch read from a file, where each series is new and its rows are adjacent.
-    pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+    /// The rows of each series in turn.
+    ///
+    /// Only for a batch read from a file, where each series is new and its rows are adjacent.
+    pub fn runs(&self) -> impl Iterator<Item = SeriesRun<'_>> {
         let mut end = 0;
         self.series_of_row
             .chunk_by(|series, next| series == next)
             .enumerate()
             .map(move |(series, rows)| {
                 end += rows.len();
-                Run {
+                SeriesRun {
                     batch: self,
                     series,
                     rows: end - rows.len()..end,
@@ -63,6 +73,7 @@ impl Batch {
             })
     }
 
+    /// Stores text in the batch, and returns a cell that refers to it.
     pub fn add_text(&mut self, text: &[u8]) -> Cell {
         let start = self.text.len();
         self.text.extend_from_slice(text);
@@ -75,18 +86,23 @@ impl Batch {
     }
 
     pub fn text_of(&self, cell: Cell) -> Option<&[u8]> {
-        (cell != NULL).then(|| &self.text[(cell >> 32) as usize..][..cell as u32 as usize])
+        if cell == NULL {
+            return None;
+        }
+        let start = (cell >> 32) as usize;
+        let length = cell as u32 as usize;
+        Some(&self.text[start..start + length])
     }
 }
 
 /// Some rows of one series. Columns are given by position, and null reads as empty or as 0.
-pub struct Run<'a> {
+pub struct SeriesRun<'a> {
     batch: &'a Batch,
     series: usize,
     rows: Range<usize>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> SeriesRun<'a> {
     pub fn text(&self, column: usize) -> &'a str {
         let text = self.batch.text_of(self.batch.columns[column][self.series]);
         text.and_then(|text| str::from_utf8(text).ok())

@@ -17,6 +17,9 @@ use parquet::schema::types::ColumnDescPtr;
 use crate::tables::ColumnType;
 use crate::tables::hourly::{Cell, NULL, Texts};
 
+/// A dictionary of up to this many numbers is kept even if none repeats.
+const SMALL_DICTIONARY: usize = 2048;
+
 /// Holds the buffers that every chunk reuses.
 #[derive(Default)]
 pub struct ChunkEncoder {
@@ -27,6 +30,7 @@ pub struct ChunkEncoder {
 }
 
 impl ChunkEncoder {
+    /// Returns the pages of a column chunk, and what the footer says about them.
     pub fn encode(
         &mut self,
         descriptor: ColumnDescPtr,
@@ -91,29 +95,33 @@ impl ChunkEncoder {
         Ok((bytes.into(), closed(metadata)))
     }
 
-    /// Gives up on numbers that rarely repeat.
+    /// Fills `dictionary` and `indices`. Gives up, with `false`, on numbers that rarely repeat.
     fn build_dictionary(&mut self, cells: impl Iterator<Item = Cell>, kind: ColumnType) -> bool {
         self.index_of.clear();
         self.dictionary.clear();
         self.indices.clear();
-        let mut last = (NULL, 0);
+        let mut previous = NULL;
+        let mut index = 0;
         for cell in cells {
-            if cell != last.0 {
-                let next = self.dictionary.len();
-                last = (cell, *self.index_of.entry(cell).or_insert(next as u32));
-                if last.1 as usize == next {
-                    if kind != ColumnType::Text && next > 2048 && next > self.indices.len() / 2 {
+            if cell != previous {
+                previous = cell;
+                let size = self.dictionary.len();
+                index = *self.index_of.entry(cell).or_insert(size as u32);
+                if index as usize == size {
+                    let rarely_repeats = size > SMALL_DICTIONARY && size > self.indices.len() / 2;
+                    if rarely_repeats && kind != ColumnType::Text {
                         return false;
                     }
                     self.dictionary.push(cell);
                 }
             }
-            self.indices.push(last.1);
+            self.indices.push(index);
         }
         true
     }
 }
 
+/// Describes a finished chunk that has no indexes.
 pub fn closed(metadata: ColumnChunkMetaData) -> ColumnCloseResult {
     ColumnCloseResult {
         bytes_written: metadata.compressed_size() as u64,
@@ -154,14 +162,8 @@ fn write_definition_levels(cells: &[Cell], nulls: usize, out: &mut Vec<u8>) {
     if nulls == 0 {
         write_run(1, cells.len(), 1, &mut levels);
     } else {
-        write_hybrid(
-            &cells
-                .iter()
-                .map(|&cell| u32::from(cell != NULL))
-                .collect::<Vec<_>>(),
-            1,
-            &mut levels,
-        );
+        let is_present: Vec<u32> = cells.iter().map(|&cell| u32::from(cell != NULL)).collect();
+        write_hybrid(&is_present, 1, &mut levels);
     }
     out.extend_from_slice(&(levels.len() as u32).to_le_bytes());
     out.extend_from_slice(&levels);
@@ -174,7 +176,9 @@ fn write_hybrid(values: &[u32], width: u32, out: &mut Vec<u8>) {
         .zip(&values[1..])
         .filter(|(value, next)| value != next)
         .count();
-    if runs * (1 + width.div_ceil(8) as usize) * 8 <= values.len() * width as usize {
+    let bits_as_runs = runs * (1 + width.div_ceil(8) as usize) * 8;
+    let bits_packed = values.len() * width as usize;
+    if bits_as_runs <= bits_packed {
         for run in values.chunk_by(|value, next| value == next) {
             write_run(run[0], run.len(), width, out);
         }
@@ -185,13 +189,15 @@ fn write_hybrid(values: &[u32], width: u32, out: &mut Vec<u8>) {
         let groups = values.len().div_ceil(8);
         write_varint(groups << 1 | 1, out);
         let end = out.len() + groups * width as usize;
-        let (mut bits, mut filled) = (0u64, 0);
+        let mut bits = 0u64;
+        let mut filled = 0;
         for &value in values {
             bits |= u64::from(value) << filled;
             filled += width;
             if filled >= 32 {
                 out.extend_from_slice(&(bits as u32).to_le_bytes());
-                (bits, filled) = (bits >> 32, filled - 32);
+                bits >>= 32;
+                filled -= 32;
             }
         }
         out.extend_from_slice(&bits.to_le_bytes());

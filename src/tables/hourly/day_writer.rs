@@ -48,13 +48,8 @@ impl DayWriter {
         let hourly = create_file(files, report, Grain::Hourly, rule);
         // Growing by steps would leave holes in the heap, day after day.
         let mut held = Batch::new(report);
-        for (_, cells) in report
-            .columns()
-            .iter()
-            .zip(&mut held.columns)
-            .filter(|(column, _)| column.pace == Pace::Row)
-        {
-            cells.reserve_exact(ROW_GROUP_ROWS);
+        for (index, _) in report.columns_at(Pace::Row) {
+            held.columns[index].reserve_exact(ROW_GROUP_ROWS);
         }
         Ok(Self {
             report,
@@ -69,6 +64,8 @@ impl DayWriter {
         })
     }
 
+    /// Takes the hourly rows from these files as they are encoded there.
+    ///
     /// For when exactly the rows of these files will be pushed, and they were written under our rule.
     pub fn copy_hourly_rows_from(&mut self, originals: Vec<PathBuf>) {
         self.originals = originals;
@@ -80,71 +77,64 @@ impl DayWriter {
         }
         if batch.restarts_series {
             self.flush()?;
-            self.held.columns.iter_mut().for_each(Vec::clear);
+            for cells in &mut self.held.columns {
+                cells.clear();
+            }
             self.group_of_series.clear();
         }
+        self.hold(batch);
+        self.roll_up_new_series();
+        if !self.originals.is_empty() {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Appends a batch to the open row group, numbering its text and working out effective usage.
+    fn hold(&mut self, batch: &Batch) {
         let first_period = self.held.periods() as u32;
-        self.held
-            .period_of_row
-            .extend(batch.period_of_row.iter().map(|period| first_period + period));
+        let periods = batch.period_of_row.iter().map(|period| first_period + period);
+        self.held.period_of_row.extend(periods);
         self.held.series_of_row.extend_from_slice(&batch.series_of_row);
 
-        let mut series_count = 0;
-        for ((column, held), new) in self
-            .report
-            .columns()
-            .iter()
-            .zip(&mut self.held.columns)
-            .zip(&batch.columns)
-        {
+        for (index, column) in self.report.columns().iter().enumerate() {
+            let held = &mut self.held.columns[index];
             if let Origin::Effective { usage, request } = column.origin {
-                let numbers = |name| {
-                    batch.columns[self.report.position(name)]
-                        .iter()
-                        .copied()
-                        .map(f64::from_bits)
-                };
-                held.extend(
-                    numbers(usage)
-                        .zip(numbers(request))
-                        .map(|(used, asked)| self.rule.of(used, asked).to_bits()),
-                );
+                let usage = &batch.columns[self.report.position(usage)];
+                let request = &batch.columns[self.report.position(request)];
+                held.extend(usage.iter().zip(request).map(|(&used, &requested)| {
+                    self.rule
+                        .of(f64::from_bits(used), f64::from_bits(requested))
+                        .to_bits()
+                }));
             } else if column.kind.is_text() {
-                let mut intern = |text| Cell::from(self.texts.intern(text));
-                held.extend(
-                    new.iter()
-                        .map(|&cell| batch.text_of(cell).map_or(NULL, &mut intern)),
-                );
+                for &cell in &batch.columns[index] {
+                    held.push(
+                        batch
+                            .text_of(cell)
+                            .map_or(NULL, |text| self.texts.intern(text).into()),
+                    );
+                }
             } else {
-                held.extend_from_slice(new);
-            }
-            if column.pace == Pace::Series {
-                series_count = held.len();
+                held.extend_from_slice(&batch.columns[index]);
             }
         }
-        let new = self.group_of_series.len()..series_count;
-        self.group_of_series.extend(
-            new.clone()
-                .map(|series| self.roll_up.group(|column| self.held.columns[column][series])),
-        );
-        for (index, _) in self
-            .report
-            .columns()
-            .iter()
-            .enumerate()
-            .filter(|(_, column)| column.rolls_up_by_series())
-        {
-            self.roll_up.add(
-                index,
-                &self.held.columns[index][new.clone()],
-                &self.group_of_series[new.clone()],
-                &self.texts,
-            );
+    }
+
+    /// Finds the group of each series that has none yet, and adds the columns that count once a series.
+    fn roll_up_new_series(&mut self) {
+        let columns = &self.held.columns;
+        let first_new = self.group_of_series.len();
+        for series in first_new..self.held.new_series() {
+            self.group_of_series
+                .push(self.roll_up.group(|column| self.held.columns[column][series]));
         }
-        if self.originals.is_empty() {
-            Ok(())
-        } else {
-            self.flush()
+        let groups = &self.group_of_series[first_new..];
+        for (index, column) in self.report.columns().iter().enumerate() {
+            if column.rolls_up_by_series() {
+                self.roll_up
+                    .add(index, &columns[index][first_new..], groups, &self.texts);
+            }
         }
     }
 
@@ -190,18 +180,18 @@ impl DayWriter {
         if encodes {
             hourly.write_row_group(texts, fill).map_err(Error::scratch)?;
         } else {
-            let by_row = report
-                .columns()
-                .iter()
-                .enumerate()
-                .filter(|(_, column)| !column.rolls_up_by_series());
-            by_row.for_each(|(index, _)| fill(index, &mut Vec::new(), texts));
+            for (index, column) in report.columns().iter().enumerate() {
+                if !column.rolls_up_by_series() {
+                    fill(index, &mut Vec::new(), texts);
+                }
+            }
         }
         held.period_of_row.clear();
         held.series_of_row.clear();
         Ok(())
     }
 
+    /// Closes the hourly file and writes the daily one.
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
         let Self {
@@ -215,9 +205,9 @@ impl DayWriter {
             ..
         } = self;
         let write = || {
-            originals
-                .iter()
-                .try_for_each(|original| hourly.copy_rows_of(original))?;
+            for original in &originals {
+                hourly.copy_rows_of(original)?;
+            }
             hourly.close()?;
             let mut daily = create_file(&files, report, Grain::Daily, rule)?;
             let positions: Vec<usize> = report
@@ -241,14 +231,8 @@ fn create_file(
     grain: Grain,
     rule: EffectiveUsage,
 ) -> parquet::errors::Result<TableFile> {
-    let columns = report
-        .columns_of(grain)
-        .map(|(_, column)| (column.name, column.kind.stored_as()));
-    TableFile::create(
-        &files.path(grain),
-        columns.collect(),
-        vec![(RULE_KEY, rule.to_string())],
-    )
+    let footer = vec![(RULE_KEY, rule.to_string())];
+    TableFile::with_schema(&files.path(grain), &report.schema(grain), footer)
 }
 
 fn gather<'a, T: Copy>(values: &'a [T], indices: &'a [u32]) -> impl Iterator<Item = T> + 'a {
@@ -258,10 +242,12 @@ fn gather<'a, T: Copy>(values: &'a [T], indices: &'a [u32]) -> impl Iterator<Ite
 /// A stable counting sort of the row numbers.
 fn sorted_by_series(series_of_row: &[u32], series_count: usize) -> Vec<u32> {
     let mut next_place = vec![0u32; series_count + 1];
-    series_of_row
-        .iter()
-        .for_each(|&series| next_place[series as usize + 1] += 1);
-    (1..series_count).for_each(|series| next_place[series] += next_place[series - 1]);
+    for &series in series_of_row {
+        next_place[series as usize + 1] += 1;
+    }
+    for series in 1..series_count {
+        next_place[series] += next_place[series - 1];
+    }
     let mut rows = vec![0; series_of_row.len()];
     for (row, &series) in series_of_row.iter().enumerate() {
         let place = &mut next_place[series as usize];

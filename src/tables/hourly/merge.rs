@@ -8,12 +8,14 @@ use super::{DayFiles, DayWriter, read_batches};
 use crate::base::calendar::Hours;
 use crate::base::error::{Error, Result};
 use crate::tables::hourly::Batch;
-use crate::tables::reports::{EffectiveUsage, ReportType};
-use crate::tables::{RULE_KEY, RowsFile};
+use crate::tables::reports::{EffectiveUsage, Grain, ReportType};
+use crate::tables::{RULE_KEY, TableReader};
 
 /// The number of rows that each input gave, or why it cannot be read.
 pub type RowCounts = Vec<Result<u64>>;
 
+/// Writes the hourly and the daily file of `output`, unless an input cannot be read.
+///
 /// With `are_whole`, the hours are all that the inputs have. Their rows then need no new encoding.
 pub fn merge(
     inputs: &[(PathBuf, Hours)],
@@ -24,7 +26,8 @@ pub fn merge(
 ) -> Result<RowCounts> {
     let mut writer = DayWriter::create(output, report, rule)?;
     let has_rule = |path: &PathBuf| {
-        RowsFile::open(path).is_ok_and(|file| file.footer(RULE_KEY) == Some(&rule.to_string()))
+        TableReader::open(path, &report.schema(Grain::Hourly))
+            .is_ok_and(|file| file.footer(RULE_KEY) == Some(&rule.to_string()))
     };
     if are_whole && inputs.iter().all(|(path, _)| has_rule(path)) {
         writer.copy_hourly_rows_from(inputs.iter().map(|(path, _)| path.clone()).collect());
@@ -36,11 +39,11 @@ pub fn merge(
     Ok(counts)
 }
 
-/// Decodes on a thread of its own while `each` works.
+/// Hands `each` the chosen hours of every input, decoding on another thread while it works.
 pub fn read_ahead(
     inputs: &[(PathBuf, Hours)],
     report: ReportType,
-    each: impl FnMut(Batch) -> Result<()>,
+    mut each: impl FnMut(Batch) -> Result<()>,
 ) -> Result<RowCounts> {
     thread::scope(|scope| {
         let (sender, batches) = mpsc::sync_channel(16);
@@ -55,7 +58,9 @@ pub fn read_ahead(
                 .map(|(path, hours)| read_batches(path, report, *hours, send))
                 .collect()
         });
-        batches.into_iter().try_for_each(each)?;
+        for batch in batches {
+            each(batch)?;
+        }
         reader
             .join()
             .map_err(|_| Error::unreadable("a stored piece cannot be decoded".to_owned()))

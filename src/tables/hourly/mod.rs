@@ -4,14 +4,18 @@ mod batch;
 mod chunk;
 mod day_writer;
 mod merge;
+mod read;
 pub(super) mod reader;
 mod rollup;
 pub(super) mod table_file;
+#[cfg(test)]
+mod tests;
 mod texts;
 
 pub use batch::{Batch, Cell, NULL};
 pub use day_writer::{DayFiles, DayWriter};
 pub use merge::{RowCounts, merge, read_ahead};
-pub use reader::{content_digest, read_batches};
+pub use read::{cells_of, read_batches};
 pub use rollup::RollUp;
+pub use table_file::TableFile;
 pub use texts::Texts;

@@ -1,5 +1,6 @@
 //! One row per workload and day.
 
+use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::RandomState;
@@ -8,7 +9,7 @@ use hashbrown::HashTable;
 use super::{Cell, NULL, Texts};
 use crate::base::calendar::Day;
 use crate::base::total::Total;
-use crate::tables::reports::{Daily, Kind, ReportType};
+use crate::tables::reports::{CellType, Daily, ReportType};
 
 /// The groups of one day. Text cells are numbers in the caller's [`Texts`].
 pub struct RollUp {
@@ -47,7 +48,9 @@ impl RollUp {
         } = self;
         let hash_of = |cell_of: &dyn Fn(usize) -> Cell| {
             let mut hasher = hasher.build_hasher();
-            keys.iter().for_each(|&key| hasher.write_u64(cell_of(key)));
+            for &key in keys.iter() {
+                hasher.write_u64(cell_of(key));
+            }
             hasher.finish()
         };
         let hash = hash_of(&cell_of);
@@ -59,7 +62,9 @@ impl RollUp {
             return group;
         }
         let group = index.len() as u32;
-        keys.iter().for_each(|&key| values[key].push(cell_of(key)));
+        for &key in keys.iter() {
+            values[key].push(cell_of(key));
+        }
         index.insert_unique(hash, group, |&group| hash_of(&|key| values[key][group as usize]));
         group
     }
@@ -92,8 +97,10 @@ impl RollUp {
             }
         } else {
             // Timestamps, numbers that are not negative and NULL all order as their bits do.
-            debug_assert!(matches!(declared.kind, Kind::Timestamp | Kind::Number));
-            rows.for_each(|(group, cell)| values[group] = (values[group] as i64).max(cell as i64) as Cell);
+            debug_assert!(matches!(declared.kind, CellType::Timestamp | CellType::Number));
+            for (group, cell) in rows {
+                values[group] = (values[group] as i64).max(cell as i64) as Cell;
+            }
         }
     }
 
@@ -101,18 +108,19 @@ impl RollUp {
     pub fn order(&self, texts: &Texts) -> Vec<u32> {
         let mut order: Vec<u32> = (0..self.index.len() as u32).collect();
         order.sort_unstable_by(|&left, &right| {
-            let mut cells = self
-                .keys
-                .iter()
-                .map(|&key| (self.values[key][left as usize], self.values[key][right as usize]));
-            let first_difference = cells.find(|(left, right)| left != right).unwrap_or((NULL, NULL));
-            texts
-                .of_cell(first_difference.0)
-                .cmp(&texts.of_cell(first_difference.1))
+            for &key in &self.keys {
+                let left = self.values[key][left as usize];
+                let right = self.values[key][right as usize];
+                if left != right {
+                    return texts.of_cell(left).cmp(&texts.of_cell(right));
+                }
+            }
+            Ordering::Equal
         });
         order
     }
 
+    /// What the daily table holds for a group in one column.
     pub fn cell(&self, column: usize, group: u32) -> Cell {
         let value = self.values[column][group as usize];
         match self.report.columns()[column].daily {

@@ -4,17 +4,19 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
+use arrow_schema::Schema;
+use parquet::arrow::ArrowSchemaConverter;
 use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::Type as Field;
+use parquet::schema::types::TypePtr;
 
 use super::chunk::{ChunkEncoder, closed};
 use crate::base::money::Money;
 use crate::tables::ColumnType;
 use crate::tables::hourly::{Cell, Texts};
+use crate::tables::schema::schema_of;
 
 /// The fewest bytes that hold `Money::PRECISION` digits.
 const MONEY_BYTES: usize = 14;
@@ -32,6 +34,7 @@ pub fn money_from_bytes(bytes: &[u8]) -> Option<Money> {
     ))
 }
 
+/// Writes a file row group by row group, with our own page encoder.
 pub struct TableFile {
     types: Vec<ColumnType>,
     writer: SerializedFileWriter<File>,
@@ -45,7 +48,10 @@ impl TableFile {
         columns: Vec<(&str, ColumnType)>,
         footer: Vec<(&str, String)>,
     ) -> Result<Self> {
-        let schema = schema(&columns)?;
+        Self::with_schema(path, &schema_of(columns), footer)
+    }
+
+    pub fn with_schema(path: &Path, schema: &Schema, footer: Vec<(&str, String)>) -> Result<Self> {
         let footer = footer
             .into_iter()
             .map(|(key, value)| KeyValue::new(key.to_owned(), value))
@@ -53,8 +59,13 @@ impl TableFile {
         let properties = WriterProperties::builder()
             .set_key_value_metadata(Some(footer))
             .build();
-        let writer = SerializedFileWriter::new(File::create(path)?, Arc::new(schema), Arc::new(properties))?;
-        let types = columns.into_iter().map(|(_, kind)| kind).collect();
+        let writer =
+            SerializedFileWriter::new(File::create(path)?, parquet_schema(schema)?, Arc::new(properties))?;
+        let types = schema
+            .fields()
+            .iter()
+            .map(|field| ColumnType::of(field))
+            .collect();
         Ok(Self {
             types,
             writer,
@@ -63,7 +74,8 @@ impl TableFile {
         })
     }
 
-    /// `fill` appends the cells of one column. Those of text and money are numbers in `texts`.
+    /// Writes one row group. `fill` appends the cells of one column.
+    /// Cells of text and money are numbers in `texts`.
     pub fn write_row_group(
         &mut self,
         texts: &mut Texts,
@@ -79,7 +91,8 @@ impl TableFile {
                 .encode(descriptor, self.types[column], &self.cells, texts)?;
             row_group.append_column(&bytes, close)?;
         }
-        row_group.close().map(drop)
+        row_group.close()?;
+        Ok(())
     }
 
     /// Appends the row groups of a file with the same schema, as they are.
@@ -96,39 +109,19 @@ impl TableFile {
     }
 
     pub fn close(self) -> Result<()> {
-        self.writer.close().map(drop)
+        self.writer.close()?;
+        Ok(())
     }
 }
 
-pub fn schema(columns: &[(&str, ColumnType)]) -> Result<Field> {
-    let fields = columns
-        .iter()
-        .map(|&(name, kind)| field(name, kind).map(Arc::new));
-    Field::group_type_builder("schema")
-        .with_fields(fields.collect::<Result<_>>()?)
-        .build()
+pub fn schema(columns: &[(&str, ColumnType)]) -> Result<parquet::schema::types::Type> {
+    let root = parquet_schema(&schema_of(columns.iter().copied()))?;
+    Ok(Arc::unwrap_or_clone(root))
 }
 
-fn field(name: &str, kind: ColumnType) -> Result<Field> {
-    let of = |physical, logical| Field::primitive_type_builder(name, physical).with_logical_type(logical);
-    let (scale, precision) = (Money::SCALE as i32, Money::PRECISION as i32);
-    let field = match kind {
-        // Not adjusted to UTC, as in Koku's files, so that engines read a plain `timestamp`.
-        ColumnType::Timestamp => of(
-            Physical::INT64,
-            Some(LogicalType::timestamp(false, TimeUnit::MILLIS)),
-        ),
-        ColumnType::Date => of(Physical::INT32, Some(LogicalType::Date)),
-        ColumnType::Integer => of(Physical::INT32, None),
-        ColumnType::Double => of(Physical::DOUBLE, None),
-        ColumnType::Money => of(
-            Physical::FIXED_LEN_BYTE_ARRAY,
-            Some(LogicalType::decimal(scale, precision)),
-        )
-        .with_length(MONEY_BYTES as i32)
-        .with_scale(scale)
-        .with_precision(precision),
-        ColumnType::Text => of(Physical::BYTE_ARRAY, Some(LogicalType::String)),
-    };
-    field.with_repetition(Repetition::OPTIONAL).build()
+fn parquet_schema(schema: &Schema) -> Result<TypePtr> {
+    let converted = ArrowSchemaConverter::new()
+        .schema_root("schema")
+        .convert(schema)?;
+    Ok(converted.root_schema_ptr())
 }

@@ -16,7 +16,7 @@ pub struct Texts {
     hasher: RandomState,
 }
 
-/// The table takes its buckets from the low bits and its tags from the high ones.
+/// Widens a hash. The table takes its buckets from the low bits and its tags from the high ones.
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
@@ -29,22 +29,29 @@ impl Texts {
         &self.bytes[start..self.ends[id as usize]]
     }
 
+    /// Every text, in the order of their numbers.
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.ends.len() as u32).map(|id| self.get(id))
+    }
+
     pub fn of_cell(&self, cell: Cell) -> Option<&[u8]> {
         (cell != NULL).then(|| self.get(cell as u32))
     }
 
+    /// The number of a text, which is added if it is new.
     pub fn intern(&mut self, text: &[u8]) -> u32 {
         let hash = self.hasher.hash_one(text) as u32;
         let known = self
             .index
             .find(spread(hash), |&(id, other)| other == hash && self.get(id) == text);
-        known.map(|&(id, _)| id).unwrap_or_else(|| {
-            let id = self.ends.len() as u32;
-            self.bytes.extend_from_slice(text);
-            self.ends.push(self.bytes.len());
-            self.index
-                .insert_unique(spread(hash), (id, hash), |&(_, hash)| spread(hash));
-            id
-        })
+        if let Some(&(id, _)) = known {
+            return id;
+        }
+        let id = self.ends.len() as u32;
+        self.bytes.extend_from_slice(text);
+        self.ends.push(self.bytes.len());
+        self.index
+            .insert_unique(spread(hash), (id, hash), |&(_, hash)| spread(hash));
+        id
     }
 }

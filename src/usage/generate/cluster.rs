@@ -37,15 +37,15 @@ const SERVICES: [&str; 8] = [
     "database",
 ];
 
-pub struct Cluster {
+pub struct SyntheticCluster {
     seed: u64,
     pods: usize,
     pub legacy: bool,
-    pub nodes: Vec<Node>,
-    pub namespaces: Vec<Namespace>,
+    pub nodes: Vec<SyntheticNode>,
+    pub namespaces: Vec<SyntheticNamespace>,
 }
 
-pub struct Node {
+pub struct SyntheticNode {
     pub name: String,
     pub resource_id: String,
     pub role: &'static str,
@@ -54,30 +54,52 @@ pub struct Node {
     pub has_gpu: bool,
 }
 
-pub struct Namespace {
+pub struct SyntheticNamespace {
     pub name: String,
     pub team: &'static str,
     pub stage: &'static str,
 }
 
-pub struct Pod<'a> {
+impl SyntheticNamespace {
+    /// Every fourth of the first namespaces belongs to the platform, and the others to teams.
+    fn numbered(index: usize) -> Self {
+        if index % 4 == 3
+            && let Some(&name) = PLATFORM.get(index / 4)
+        {
+            return Self {
+                name: name.to_owned(),
+                team: "platform",
+                stage: "prod",
+            };
+        }
+        let team = TEAMS[index % TEAMS.len()];
+        let stage = STAGES[index % STAGES.len()];
+        let name = match index / (TEAMS.len() * STAGES.len()) {
+            0 => format!("{team}-{stage}"),
+            round => format!("{team}-{stage}-{round}"),
+        };
+        Self { name, team, stage }
+    }
+}
+
+pub struct SyntheticPod<'a> {
     pub name: String,
     pub app: String,
     pub labels: String,
-    pub node: &'a Node,
-    pub namespace: &'a Namespace,
+    pub node: &'a SyntheticNode,
+    pub namespace: &'a SyntheticNamespace,
     pub millicores: u64,
     pub memory: u64,
     pub has_limits: bool,
     /// The part of its request that it tends to use.
-    pub appetite: f64,
+    pub utilisation: f64,
 }
 
-impl Cluster {
+impl SyntheticCluster {
     pub fn new(recipe: &Recipe) -> Self {
-        let (seed, pods) = (recipe.seed, recipe.pods as usize);
+        let pods = recipe.pods as usize;
         let mut cluster = Self {
-            seed,
+            seed: recipe.seed,
             pods,
             legacy: recipe.legacy,
             nodes: Vec::new(),
@@ -87,7 +109,7 @@ impl Cluster {
         for index in 0..recipe.nodes as usize {
             let mut random = cluster.random("node", index, 0);
             let cores = (pods_per_node / 3).next_power_of_two().max(4) << random.u8(0..2);
-            cluster.nodes.push(Node {
+            cluster.nodes.push(SyntheticNode {
                 name: format!(
                     "ip-10-{}-{}-{}.ec2.internal",
                     index / 250,
@@ -106,37 +128,20 @@ impl Cluster {
             });
         }
         for index in 0..(pods / 40).max(12).min(pods) {
-            let (team, stage) = (TEAMS[index % TEAMS.len()], STAGES[index % STAGES.len()]);
-            cluster
-                .namespaces
-                .push(match PLATFORM.get(index / 4).filter(|_| index % 4 == 3) {
-                    Some(name) => Namespace {
-                        name: (*name).to_owned(),
-                        team: "platform",
-                        stage: "prod",
-                    },
-                    None if index < 24 => Namespace {
-                        name: format!("{team}-{stage}"),
-                        team,
-                        stage,
-                    },
-                    None => Namespace {
-                        name: format!("{team}-{stage}-{}", index / 24),
-                        team,
-                        stage,
-                    },
-                });
+            cluster.namespaces.push(SyntheticNamespace::numbered(index));
         }
         cluster
     }
 
+    /// A random generator for one subject.
+    ///
     /// The same numbers for the same subject, whatever else is generated.
     pub fn random(&self, subject: &str, index: usize, time: i64) -> Rng {
         let numbers = [self.seed, index as u64, time as u64, Digest::of(subject).0 as u64];
         Rng::with_seed(Digest::of(numbers.map(u64::to_le_bytes).as_flattened()).0 as u64)
     }
 
-    pub fn gpu_nodes(&self) -> impl Iterator<Item = &Node> {
+    pub fn gpu_nodes(&self) -> impl Iterator<Item = &SyntheticNode> {
         self.nodes.iter().filter(|node| node.has_gpu)
     }
 
@@ -152,7 +157,7 @@ impl Cluster {
     }
 
     /// The pod that fills a place in an hour. One deployment in twenty replaces its pods every few hours.
-    pub fn pod(&self, place: usize, hour: i64) -> Pod<'_> {
+    pub fn pod(&self, place: usize, hour: i64) -> SyntheticPod<'_> {
         let deployment = place / 5;
         let mut of_deployment = self.random("deployment", deployment, 0);
         let lifetime = if deployment % 20 == 3 {
@@ -187,7 +192,7 @@ impl Cluster {
             name = format!("virt-launcher-vm-{app}-{suffix}");
         }
         let millicores = [25, 50, 100, 100, 250, 500][of_deployment.usize(..6)];
-        Pod {
+        SyntheticPod {
             name,
             app,
             labels,
@@ -196,7 +201,7 @@ impl Cluster {
             millicores,
             memory: (64 << 20) << of_deployment.u8(..5),
             has_limits: of_deployment.u8(..4) > 0,
-            appetite: 0.15 + of_deployment.f64(),
+            utilisation: 0.15 + of_deployment.f64(),
         }
     }
 

@@ -11,7 +11,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use uuid::Uuid;
 
-use self::cluster::Cluster;
+use self::cluster::SyntheticCluster;
 use crate::base::calendar::{Day, HOUR_MILLIS, instant};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, Digest};
@@ -60,12 +60,12 @@ impl Recipe {
     }
 }
 
-/// Shaped as a random UUID, which is what Koku insists on.
+/// A UUID made from text. It is shaped as a random one, which is what Koku insists on.
 fn uuid_from(text: String) -> Uuid {
     uuid::Builder::from_random_bytes(Digest::of(text).0.to_le_bytes()).into_uuid()
 }
 
-/// Returns the tarballs that it wrote.
+/// Writes the payload of a recipe at `out`, or its parts beside it, and returns their paths.
 pub fn generate(recipe: &Recipe, out: &Path) -> Result<Vec<PathBuf>> {
     write_payload(recipe, out)
         .map_err(|cause| Error::misconfigured(format!("cannot write {}: {cause}", out.display())))
@@ -78,16 +78,16 @@ fn write_payload(recipe: &Recipe, out: &Path) -> io::Result<Vec<PathBuf>> {
         .unwrap_or_default();
     std::fs::create_dir_all(&folder)?;
     let uuid = uuid_from(format!("{recipe:?}"));
-    let cluster = Cluster::new(recipe);
+    let cluster = SyntheticCluster::new(recipe);
     let hours: Vec<i64> = (recipe.start..recipe.start + i64::from(recipe.hours)).collect();
     let month_of = |hour: i64| Day::containing(hour * HOUR_MILLIS).month();
     let mut members = Vec::new();
     for report in ReportType::ALL.into_iter().filter(|&report| recipe.has(report)) {
         for hours in hours.chunk_by(|&hour, &next| month_of(hour) == month_of(next)) {
-            let parts = recipe
-                .split
-                .filter(|_| report == ReportType::PodUsage)
-                .unwrap_or(1);
+            let parts = match recipe.split {
+                Some(parts) if report == ReportType::PodUsage => parts,
+                _ => 1,
+            };
             let rows_per_part = (hours.len() * cluster.rows_per_hour(report)).div_ceil(parts as usize);
             let mut rows = hours
                 .iter()
@@ -95,24 +95,21 @@ fn write_payload(recipe: &Recipe, out: &Path) -> io::Result<Vec<PathBuf>> {
             for part in 1..=parts {
                 let mut csv = BufWriter::new(tempfile::tempfile_in(&folder)?);
                 writeln!(csv, "{}", rows::header(report, recipe.legacy))?;
-                rows.by_ref()
-                    .take(rows_per_part)
-                    .try_for_each(|row| csv.write_all(row.as_bytes()))?;
-                let month = month_of(hours[0]).to_string().replace('-', "")
-                    + &if parts > 1 {
-                        part.to_string()
-                    } else {
-                        String::new()
-                    };
-                let name = match recipe.legacy {
-                    true => format!("{uuid}_openshift_usage_report.{}.csv", members.len()),
-                    false => {
-                        format!(
-                            "{uuid}-cm-openshift-{}-usage-{month}.{}.csv",
-                            kind(report),
-                            members.len()
-                        )
-                    }
+                for row in rows.by_ref().take(rows_per_part) {
+                    csv.write_all(row.as_bytes())?;
+                }
+                let mut month = month_of(hours[0]).to_string().replace('-', "");
+                if parts > 1 {
+                    month += &part.to_string();
+                }
+                let number = members.len();
+                let name = if recipe.legacy {
+                    format!("{uuid}_openshift_usage_report.{number}.csv")
+                } else {
+                    format!(
+                        "{uuid}-cm-openshift-{}-usage-{month}.{number}.csv",
+                        word_in_file_name(report)
+                    )
                 };
                 members.push((name, csv.into_inner()?));
             }
@@ -125,20 +122,27 @@ fn write_payload(recipe: &Recipe, out: &Path) -> io::Result<Vec<PathBuf>> {
         members.iter().map(|(name, _)| name.as_str()).collect(),
     );
     if recipe.split.is_none() {
-        return pack(out, &members, &manifest).map(|()| vec![out.to_owned()]);
+        pack(out, &members, &manifest)?;
+        return Ok(vec![out.to_owned()]);
     }
     let name = out.file_name().unwrap_or_default().to_string_lossy();
-    let paths = members.chunks(1).enumerate().map(|(index, member)| {
+    let mut paths = Vec::new();
+    for (index, member) in members.chunks(1).enumerate() {
         let path = out.with_file_name(format!("{}.{index}.tar.gz", name.trim_end_matches(".tar.gz")));
-        pack(&path, member, &manifest).map(|()| path)
-    });
-    paths.collect()
+        pack(&path, member, &manifest)?;
+        paths.push(path);
+    }
+    Ok(paths)
 }
 
-fn kind(report: ReportType) -> &'static str {
+fn word_in_file_name(report: ReportType) -> &'static str {
     match report {
         ReportType::GpuUsage => "nvidia-gpu",
-        other => other.name().split('_').next().unwrap_or_default(),
+        ReportType::PodUsage => "pod",
+        ReportType::StorageUsage => "storage",
+        ReportType::NodeLabels => "node",
+        ReportType::NamespaceLabels => "namespace",
+        ReportType::VmUsage => "vm",
     }
 }
 
@@ -182,5 +186,6 @@ fn pack(path: &Path, members: &[(String, File)], manifest: &str) -> io::Result<(
         Manifest::NAME,
         manifest.as_bytes(),
     )?;
-    archive.into_inner()?.finish().map(drop)
+    archive.into_inner()?.finish()?;
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::cluster::{Cluster, GIB, Node, Pod};
+use super::cluster::{GIB, SyntheticCluster, SyntheticNode, SyntheticPod};
 use crate::base::calendar::{Day, HOUR_MILLIS, instant};
 use crate::tables::reports::{Origin, ReportType};
 
@@ -13,8 +13,8 @@ pub fn header(report: ReportType, legacy: bool) -> String {
     sent.map(|column| column.name).collect::<Vec<_>>().join(",")
 }
 
-/// Shuffled, as the operator's are.
-pub fn of_hour(cluster: &Cluster, report: ReportType, hour: i64) -> impl Iterator<Item = String> {
+/// The lines of one hour, shuffled as the operator's are.
+pub fn of_hour(cluster: &SyntheticCluster, report: ReportType, hour: i64) -> impl Iterator<Item = String> {
     let start = hour * HOUR_MILLIS;
     let month = Day::containing(start).month();
     let times = [
@@ -48,19 +48,21 @@ pub fn of_hour(cluster: &Cluster, report: ReportType, hour: i64) -> impl Iterato
     })
 }
 
-fn pod_usage(pod: &Pod, legacy: bool, hour: i64, random: &mut Rng) -> String {
-    let Pod {
+fn pod_usage(pod: &SyntheticPod, legacy: bool, hour: i64, random: &mut Rng) -> String {
+    let SyntheticPod {
         name,
         labels,
         node,
         namespace,
         ..
     } = pod;
-    let (cpu, memory) = (pod.millicores * 18 / 5, pod.memory * 3600);
+    let cpu = pod.millicores * 3600 / 1000;
+    let memory = pod.memory * 3600;
     let daytime = 1.0 - 0.4 * (hour as f64 * std::f64::consts::TAU / 24.0).cos();
-    let cpu_used = cpu as f64 * pod.appetite * daytime * (0.6 + 0.4 * random.f64());
+    let cpu_used = cpu as f64 * pod.utilisation * daytime * (0.6 + 0.4 * random.f64());
     // Sampled once a minute, in pages.
-    let memory_used = (memory as f64 * pod.appetite * (0.9 + 0.1 * random.f64())) as u64 / 245_760 * 245_760;
+    let memory_used =
+        (memory as f64 * pod.utilisation * (0.9 + 0.1 * random.f64())) as u64 / 245_760 * 245_760;
     let limit = |request: u64| {
         if pod.has_limits {
             format!("{}.000000", request * 2)
@@ -88,18 +90,17 @@ fn pod_usage(pod: &Pod, legacy: bool, hour: i64, random: &mut Rng) -> String {
     )
 }
 
-fn storage_usage(cluster: &Cluster, place: usize, pod: &Pod, random: &mut Rng) -> String {
+fn storage_usage(cluster: &SyntheticCluster, place: usize, pod: &SyntheticPod, random: &mut Rng) -> String {
     let mut of_volume = cluster.random("volume", place, 0);
     let volume = uuid::Builder::from_random_bytes(of_volume.u128(..).to_le_bytes()).into_uuid();
     let size = [5, 10, 20, 50, 100][of_volume.usize(..5)] * GIB;
     let used = (size as f64 * (0.1 + 0.7 * of_volume.f64() + 0.01 * random.f64())) as u64 * 3600;
-    let (node, csi) = match cluster.legacy {
-        true => Default::default(),
-        false => (
-            format!("{},", pod.node.name),
-            format!("ebs.csi.aws.com,vol-0{:016x},", of_volume.u64(..)),
-        ),
-    };
+    let mut node = String::new();
+    let mut csi = String::new();
+    if !cluster.legacy {
+        node = format!("{},", pod.node.name);
+        csi = format!("ebs.csi.aws.com,vol-0{:016x},", of_volume.u64(..));
+    }
     format!(
         "{},{},{node}data-{app},pvc-{volume},gp3-csi,{csi}{size}.000000,{held}.000000,{held}.000000,{used}.000000,\
          label_topology_kubernetes_io_region:us-east-1,label_app:{app}",
@@ -110,7 +111,7 @@ fn storage_usage(cluster: &Cluster, place: usize, pod: &Pod, random: &mut Rng) -
     )
 }
 
-fn node_labels(node: &Node) -> String {
+fn node_labels(node: &SyntheticNode) -> String {
     let gpu = if node.has_gpu {
         "|label_nvidia_com_gpu_count:1|label_nvidia_com_gpu_present:true"
     } else {
@@ -122,8 +123,9 @@ fn node_labels(node: &Node) -> String {
     )
 }
 
-fn vm_usage(pod: &Pod, random: &mut Rng) -> String {
-    let (memory, held) = (pod.memory, pod.memory * 3600);
+fn vm_usage(pod: &SyntheticPod, random: &mut Rng) -> String {
+    let memory = pod.memory;
+    let held = memory * 3600;
     format!(
         "{},{},{},vm-{app},u1.small,linux,x86_64,Fedora Linux,42,3600.000000,2.000000,7200.000000,1.000000,3600.000000,\
          1.000000,3600.000000,1.000000,3600.000000,{:.6},{memory}.000000,{held}.000000,{memory}.000000,{held}.000000,\
@@ -138,7 +140,7 @@ fn vm_usage(pod: &Pod, random: &mut Rng) -> String {
     )
 }
 
-fn gpu_usage(cluster: &Cluster, place: usize, random: &mut Rng) -> String {
+fn gpu_usage(cluster: &SyntheticCluster, place: usize, random: &mut Rng) -> String {
     let node = cluster.gpu_nodes().nth(place).map_or("", |node| &node.name);
     let gpu = uuid::Uuid::from_u128(cluster.random("gpu", place, 0).u128(..));
     let mig = if place % 2 == 1 {

@@ -16,7 +16,7 @@ use tar::EntryType;
 use super::limits::check;
 use super::stages::Stopwatch;
 use super::{Limits, Manifest, Progress};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Kind, Result};
 use crate::base::text::{printable, quoted};
 
 const CHUNK_BYTES: usize = 512 * 1024;
@@ -29,17 +29,22 @@ pub enum Input {
     Folder(PathBuf),
 }
 
-pub(super) enum Event {
+pub(super) enum MemberEvent {
     Member(String),
     /// A buffer and how much of it is filled. It ends with a line where it can.
     Chunk(Vec<u8>, usize),
     MemberEnd,
 }
 
+pub(super) struct ReadTotals {
+    pub inflated_bytes: u64,
+    pub working: Duration,
+}
+
 pub(super) struct MemberReader<'a> {
     limits: &'a Limits,
     progress: &'a Progress,
-    events: SyncSender<Event>,
+    events: SyncSender<MemberEvent>,
     spare_buffers: Receiver<Vec<u8>>,
     names: BTreeSet<String>,
     members: u64,
@@ -51,30 +56,32 @@ impl<'a> MemberReader<'a> {
     pub fn new(
         limits: &'a Limits,
         progress: &'a Progress,
-        events: SyncSender<Event>,
+        events: SyncSender<MemberEvent>,
         spare_buffers: Receiver<Vec<u8>>,
     ) -> Self {
-        let (names, waiting) = Default::default();
         Self {
             limits,
             progress,
             events,
             spare_buffers,
-            names,
+            names: BTreeSet::new(),
             members: 0,
             inflated: 0,
-            waiting,
+            waiting: Stopwatch::default(),
         }
     }
 
-    /// Returns the bytes that the members hold and the time spent reading them.
-    pub fn run(mut self, input: &Input) -> Result<(u64, Duration)> {
+    /// Sends every member of the payload.
+    pub fn run(mut self, input: &Input) -> Result<ReadTotals> {
         let start = Instant::now();
         match input {
             Input::Archive(path) => self.read_archive(path)?,
             Input::Folder(path) => self.read_folder(path)?,
         }
-        Ok((self.inflated, start.elapsed().saturating_sub(self.waiting.0)))
+        Ok(ReadTotals {
+            inflated_bytes: self.inflated,
+            working: start.elapsed().saturating_sub(self.waiting.0),
+        })
     }
 
     fn read_archive(&mut self, path: &Path) -> Result<()> {
@@ -83,7 +90,7 @@ impl<'a> MemberReader<'a> {
             .check_compressed(file.metadata().map_err(unreadable)?.len())?;
         let mut compressed = BufReader::with_capacity(
             128 * 1024,
-            Counted {
+            ProgressReader {
                 file,
                 progress: self.progress,
             },
@@ -98,25 +105,23 @@ impl<'a> MemberReader<'a> {
             }
         }
         let allowance = Cell::new(BETWEEN_MEMBERS);
-        let mut archive = tar::Archive::new(Rationed {
+        let mut archive = tar::Archive::new(LimitedReader {
             inner: MultiGzDecoder::new(compressed),
             allowance: &allowance,
         });
-        for entry in archive.entries().map_err(broken)? {
-            let mut entry = entry.map_err(broken)?;
+        for entry in archive.entries().map_err(archive_error)? {
+            let mut entry = entry.map_err(archive_error)?;
             let size = entry.size();
             self.admit(size)?;
             allowance.set(size);
             match member_name(&entry.path_bytes(), entry.header().entry_type())? {
                 Some(name) => self.send_member(name, size, &mut entry)?,
-                None => drop(io::copy(&mut entry, &mut io::sink()).map_err(broken)?),
+                None => skip(&mut entry)?,
             }
             allowance.set(BETWEEN_MEMBERS);
         }
         // The gzip checksum comes after the end of the tar.
-        io::copy(&mut archive.into_inner(), &mut io::sink())
-            .map(drop)
-            .map_err(broken)
+        skip(&mut archive.into_inner())
     }
 
     fn read_folder(&mut self, folder: &Path) -> Result<()> {
@@ -134,7 +139,7 @@ impl<'a> MemberReader<'a> {
             self.send_member(
                 name,
                 size,
-                &mut Counted {
+                &mut ProgressReader {
                     file,
                     progress: self.progress,
                 },
@@ -143,6 +148,8 @@ impl<'a> MemberReader<'a> {
         Ok(())
     }
 
+    /// Counts a member against the limits.
+    ///
     /// Sizes are declared up front, so a payload past a limit is refused before it is inflated.
     fn admit(&mut self, size: u64) -> Result<()> {
         self.members += 1;
@@ -176,7 +183,7 @@ impl<'a> MemberReader<'a> {
                 quoted(name)
             )));
         }
-        self.send(Event::Member(name.clone()))?;
+        self.send(MemberEvent::Member(name.clone()))?;
         let mut unread = size;
         let mut partial_line = Vec::new();
         while unread > 0 {
@@ -187,23 +194,23 @@ impl<'a> MemberReader<'a> {
             buffer[..partial_line.len()].copy_from_slice(&partial_line);
             content
                 .read_exact(&mut buffer[partial_line.len()..filled])
-                .map_err(|cause| match broken(cause) {
-                    error if error.kind() == crate::base::error::Kind::Rejected => {
-                        error.within(printable(&name))
-                    }
+                .map_err(|cause| match archive_error(cause) {
+                    error if error.kind() == Kind::Rejected => error.within(printable(&name)),
                     other => other,
                 })?;
             unread -= wanted as u64;
-            let last_line_end = memchr::memrchr(b'\n', &buffer[..filled]).filter(|_| unread > 0);
-            let length = last_line_end.map_or(filled, |end| end + 1);
+            let length = match memchr::memrchr(b'\n', &buffer[..filled]) {
+                Some(line_end) if unread > 0 => line_end + 1,
+                _ => filled,
+            };
             partial_line.clear();
             partial_line.extend_from_slice(&buffer[length..filled]);
-            self.send(Event::Chunk(buffer, length))?;
+            self.send(MemberEvent::Chunk(buffer, length))?;
         }
-        self.send(Event::MemberEnd)
+        self.send(MemberEvent::MemberEnd)
     }
 
-    fn send(&mut self, event: Event) -> Result<()> {
+    fn send(&mut self, event: MemberEvent) -> Result<()> {
         let is_wanted = !self.progress.cancelled.load(Ordering::Relaxed);
         if is_wanted && self.waiting.time(|| self.events.send(event)).is_ok() {
             return Ok(());
@@ -239,11 +246,16 @@ fn member_name(path: &[u8], kind: EntryType) -> Result<Option<String>> {
     Ok((!name.is_empty() && !is_desktop_litter).then(|| name.to_owned()))
 }
 
+fn skip(content: &mut impl Read) -> Result<()> {
+    io::copy(content, &mut io::sink()).map_err(archive_error)?;
+    Ok(())
+}
+
 fn unreadable(cause: io::Error) -> Error {
     Error::rejected(format!("cannot read the payload: {cause}"))
 }
 
-fn broken(cause: io::Error) -> Error {
+fn archive_error(cause: io::Error) -> Error {
     if cause.raw_os_error().is_some() {
         return Error::scratch(cause);
     }
@@ -259,12 +271,12 @@ fn broken(cause: io::Error) -> Error {
     })
 }
 
-struct Counted<'a> {
+struct ProgressReader<'a> {
     file: File,
     progress: &'a Progress,
 }
 
-impl Read for Counted<'_> {
+impl Read for ProgressReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
         self.progress
@@ -274,12 +286,13 @@ impl Read for Counted<'_> {
     }
 }
 
-struct Rationed<'a, R> {
+/// Fails once more is read than `allowance` has left.
+struct LimitedReader<'a, R> {
     inner: R,
     allowance: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);

@@ -28,9 +28,10 @@ impl DaySpool {
         }
     }
 
-    pub fn writing_back(self, writes_back: bool) -> Self {
+    /// Syncs the files in the background as they grow.
+    pub fn with_writeback(self) -> Self {
         Self {
-            writeback: writes_back.then(Writeback::default),
+            writeback: Some(Writeback::default()),
             ..self
         }
     }
@@ -47,18 +48,17 @@ impl DaySpool {
             self.buffered += part.len();
         }
         if self.buffered >= BUFFERED_BYTES {
-            self.write_out()
-        } else {
-            Ok(())
+            self.write_out()?;
         }
+        Ok(())
     }
 
     pub fn flush(&mut self) -> Result<()> {
         self.write_out()?;
-        self.writeback
-            .as_mut()
-            .map_or(Ok(()), Writeback::wait)
-            .map_err(Error::scratch)
+        if let Some(writeback) = &mut self.writeback {
+            writeback.wait().map_err(Error::scratch)?;
+        }
+        Ok(())
     }
 
     fn write_out(&mut self) -> Result<()> {
@@ -75,7 +75,9 @@ impl DaySpool {
         }
         // Rows mostly come day by day, so only a buffer that did most of the work is worth keeping.
         self.buffers.retain(|_, buffer| buffer.len() > BUFFERED_BYTES / 2);
-        self.buffers.values_mut().for_each(Vec::clear);
+        for buffer in self.buffers.values_mut() {
+            buffer.clear();
+        }
         self.buffered = 0;
         Ok(())
     }

@@ -9,7 +9,7 @@ use reqwest::{Client, StatusCode, Url, redirect};
 use tokio::io::{AsyncWriteExt, BufWriter};
 
 use super::Limits;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::text::with_causes;
 use crate::base::tls::CaBundle;
 
@@ -48,10 +48,12 @@ impl FromStr for HostRule {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let bare = text.strip_prefix("*.").unwrap_or(text);
-        let url = Url::parse(&format!("http://{bare}"))
-            .ok()
-            .filter(|_| !bare.contains(['/', '@', '?', '#', '*']));
-        let url = url.ok_or("expected a host such as s3.example.com, minio:9000 or *.example.com")?;
+        let url = match Url::parse(&format!("http://{bare}")) {
+            Ok(url) if !bare.contains(['/', '@', '?', '#', '*']) => url,
+            _ => {
+                return Err("expected a host such as s3.example.com, minio:9000 or *.example.com".to_owned());
+            }
+        };
         Ok(Self {
             host: url.host_str().unwrap_or_default().to_owned(),
             port: url.port().or(bare.ends_with(":80").then_some(80)),
@@ -62,16 +64,16 @@ impl FromStr for HostRule {
 
 impl HostRule {
     fn allows(&self, url: &SignedUrl) -> bool {
-        let subdomain = url.0.host_str().and_then(|host| host.strip_suffix(&self.host));
-        subdomain.is_some_and(|rest| {
-            if self.covers_subdomains {
-                rest.ends_with('.')
-            } else {
-                rest.is_empty()
-            }
-        }) && self
-            .port
-            .is_none_or(|port| url.0.port_or_known_default() == Some(port))
+        let Some(prefix) = url.0.host_str().and_then(|host| host.strip_suffix(&self.host)) else {
+            return false;
+        };
+        let host_matches = if self.covers_subdomains {
+            prefix.ends_with('.')
+        } else {
+            prefix.is_empty()
+        };
+        let port_matches = self.port.is_none() || self.port == url.0.port_or_known_default();
+        host_matches && port_matches
     }
 }
 
@@ -92,7 +94,8 @@ pub enum DownloadError {
     Gone(String),
     /// Expired, or so new that the store does not admit to it yet.
     Forbidden(String),
-    Interrupted(String),
+    /// The connection failed, or the server asks for another try.
+    Interrupted(Error),
     /// A limit, a rule of ours, or the scratch disk.
     Local(Error),
 }
@@ -101,8 +104,7 @@ impl From<DownloadError> for Error {
     fn from(error: DownloadError) -> Self {
         match error {
             DownloadError::Gone(cause) | DownloadError::Forbidden(cause) => Self::rejected(cause),
-            DownloadError::Interrupted(cause) => Self::unavailable(cause),
-            DownloadError::Local(error) => error,
+            DownloadError::Interrupted(error) | DownloadError::Local(error) => error,
         }
     }
 }
@@ -141,19 +143,19 @@ impl Downloader {
         self.client.get_or_try_init(build).await
     }
 
+    /// Makes one attempt to download `url` into the file `to`.
     pub async fn fetch(&self, url: &SignedUrl, to: &Path) -> Result<(), DownloadError> {
         let rules = &self.options.hosts;
         if !rules.is_empty() && !rules.iter().any(|rule| rule.allows(url)) {
             return Err(DownloadError::Local(Error::new(
-                crate::base::error::Code::HostNotAllowed,
+                Code::HostNotAllowed,
                 format!("{url} is not allowed"),
             )));
         }
         let interrupted = |cause: reqwest::Error| {
-            DownloadError::Interrupted(format!(
-                "the download from {url} failed: {}",
-                with_causes(&cause.without_url())
-            ))
+            let cause = cause.without_url();
+            let message = format!("the download from {url} failed: {}", with_causes(&cause));
+            DownloadError::Interrupted(Error::new(Code::of_connection(&cause), message).caused_by(cause))
         };
         let scratch = |cause| DownloadError::Local(Error::scratch(cause));
         let client = self.client().await.map_err(interrupted)?;
@@ -185,7 +187,7 @@ fn check_status(status: StatusCode, url: &SignedUrl) -> Result<(), DownloadError
             "{answer}, and redirects are not followed"
         )))),
         403 => Err(DownloadError::Forbidden(answer)),
-        408 | 425 | 429 | 500.. => Err(DownloadError::Interrupted(answer)),
+        408 | 425 | 429 | 500.. => Err(DownloadError::Interrupted(Error::unavailable(answer))),
         _ => Err(DownloadError::Gone(answer)),
     }
 }

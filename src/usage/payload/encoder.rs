@@ -9,40 +9,54 @@ use crate::base::error::{Error, Result};
 use crate::tables::hourly::{Batch, DayFiles, DayWriter, read_batches};
 use crate::tables::reports::{EffectiveUsage, Grain, ReportType};
 
-pub(super) enum Order {
+pub(super) enum EncoderTask {
     /// Starts a day, with the rows that its files hold already.
     Open(ReportType, DayFiles),
     Rows(Batch),
     Close,
 }
 
-pub(super) struct Orders {
-    pub sender: SyncSender<Order>,
+pub(super) struct EncoderQueue {
+    pub sender: SyncSender<EncoderTask>,
     pub waiting: Stopwatch,
 }
 
-impl Orders {
-    pub fn send(&mut self, order: Order) -> Result<()> {
+impl EncoderQueue {
+    pub fn send(&mut self, task: EncoderTask) -> Result<()> {
         self.waiting
-            .time(|| self.sender.send(order))
+            .time(|| self.sender.send(task))
             .map_err(|_| Error::crashed("the encoder stopped".to_owned()))
     }
 }
 
-/// Returns the time spent encoding.
-pub(super) fn run(orders: Receiver<Order>, rule: EffectiveUsage) -> Result<Duration> {
+/// Performs tasks until the queue closes, and returns the time spent on them.
+pub(super) fn run(tasks: Receiver<EncoderTask>, rule: EffectiveUsage) -> Result<Duration> {
     let mut working = Stopwatch::default();
     let mut open = None;
-    for order in orders {
-        working.time(|| match order {
-            Order::Open(report, files) => resume(report, &files, rule).map(|writer| open = Some(writer)),
-            Order::Rows(batch) => open.as_mut().map_or(Ok(()), |writer| writer.push(&batch)),
-            Order::Close => open.take().map_or(Ok(()), DayWriter::finish),
-        })?;
+    for task in tasks {
+        working.time(|| perform(task, &mut open, rule))?;
     }
     Ok(working.0)
 }
 
+fn perform(task: EncoderTask, open: &mut Option<DayWriter>, rule: EffectiveUsage) -> Result<()> {
+    match task {
+        EncoderTask::Open(report, files) => *open = Some(resume(report, &files, rule)?),
+        EncoderTask::Rows(batch) => {
+            if let Some(writer) = open {
+                writer.push(&batch)?;
+            }
+        }
+        EncoderTask::Close => {
+            if let Some(writer) = open.take() {
+                writer.finish()?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Opens a day. If it was open before, its rows so far are written again first.
 fn resume(report: ReportType, files: &DayFiles, rule: EffectiveUsage) -> Result<DayWriter> {
     let hourly = files.path(Grain::Hourly);
     if !hourly.exists() {

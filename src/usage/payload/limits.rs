@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 
-use crate::base::error::Error;
+use crate::base::error::{Code, Error};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -43,23 +43,24 @@ impl Limits {
     }
 }
 
+/// Fails if `found` is past `limit`. The error has `limit_name` as its subject.
 pub(super) fn check<T: PartialOrd + std::fmt::Display>(
     what: &str,
     found: T,
     limit: T,
-    option: &str,
+    limit_name: &str,
 ) -> Result<(), Error> {
     if found > limit {
-        Err(exceeded(what, limit, option))
+        Err(exceeded(what, limit, limit_name))
     } else {
         Ok(())
     }
 }
 
-pub(super) fn exceeded(what: &str, limit: impl std::fmt::Display, option: &str) -> Error {
+pub(super) fn exceeded(what: &str, limit: impl std::fmt::Display, limit_name: &str) -> Error {
     Error::new(
-        crate::base::error::Code::LimitExceeded,
+        Code::LimitExceeded,
         format!("{what} is past the limit of {limit}"),
     )
-    .about(option)
+    .about(limit_name)
 }

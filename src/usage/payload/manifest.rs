@@ -81,15 +81,15 @@ impl Manifest {
         let commit = self.version.get(..10)?;
         RELEASES
             .iter()
-            .find(|&&(_, red_hat, community)| [red_hat, community].contains(&commit))
-            .map(|release| release.0)
+            .find(|release| release.red_hat_commit == commit || release.community_commit == commit)
+            .map(|release| release.version)
     }
 
     /// The operator's image and tag where its commit is known, else `version` as it came.
     pub fn operator_version(&self) -> String {
         let is_red_hats = RELEASES
             .iter()
-            .any(|(_, red_hat, _)| self.version.starts_with(red_hat));
+            .any(|release| self.version.starts_with(release.red_hat_commit));
         match self.operator_release() {
             Some(release) if is_red_hats => format!("costmanagement-metrics-operator:{release}"),
             Some(release) => format!("koku-metrics-operator:v{release}"),
@@ -111,32 +111,49 @@ fn time(field: &str, text: &str) -> Result<DateTime<Utc>, String> {
 
 fn names(field: &str, listed: Option<Vec<String>>) -> Result<Vec<String>, String> {
     let mut names = listed.unwrap_or_default();
-    names
-        .iter()
-        .try_for_each(|name| check_file_name(name))
-        .map_err(|cause| format!("{field}: the name {cause}"))?;
+    for name in &names {
+        check_file_name(name).map_err(|cause| format!("{field}: the name {cause}"))?;
+    }
     let mut seen = BTreeSet::new();
     names.retain(|name| seen.insert(name.clone()));
     Ok(names)
 }
 
-/// Each release with the start of its commit in Red Hat's build and in the community's.
-const RELEASES: [(&str, &str, &str); 17] = [
-    ("2.0.0", "5806b175a7", "26502d5006"),
-    ("3.0.0", "47ddcdbbdf", "3a6df53f18"),
-    ("3.0.1", "b5a2c05255", "8737fb075b"),
-    ("3.1.0", "e3ab976307", "b3525a536a"),
-    ("3.2.0", "9d463e92ba", "06f3ed1c48"),
-    ("3.2.1", "212f944b3b", "631434d278"),
-    ("3.3.0", "8c10aa090b", "1650a9fa9f"),
-    ("3.3.1", "6b4d72a4a6", "b0731873d0"),
-    ("3.3.2", "8e957a5b17", "1dd2f05c51"),
-    ("4.0.0", "e53f9db7c6", "0dbe2ce263"),
-    ("4.1.0", "c7361974c4", "0f4d676061"),
-    ("4.2.0", "d0bc2c257b", "d973ee0dca"),
-    ("4.3.0", "078c8d706f", "c78ce96835"),
-    ("4.3.1", "ec11d7bdda", "ec6bc48a43"),
-    ("4.4.0", "74ab8043a3", "765fc5be23"),
-    ("4.4.1", "53d63c3aa6", "78eabeb962"),
-    ("4.4.2", "cdd836a194", ""),
+/// A release of the operator, with the first ten digits of the commit of each build.
+struct Release {
+    version: &'static str,
+    red_hat_commit: &'static str,
+    community_commit: &'static str,
+}
+
+const fn release(
+    version: &'static str,
+    red_hat_commit: &'static str,
+    community_commit: &'static str,
+) -> Release {
+    Release {
+        version,
+        red_hat_commit,
+        community_commit,
+    }
+}
+
+const RELEASES: [Release; 17] = [
+    release("2.0.0", "5806b175a7", "26502d5006"),
+    release("3.0.0", "47ddcdbbdf", "3a6df53f18"),
+    release("3.0.1", "b5a2c05255", "8737fb075b"),
+    release("3.1.0", "e3ab976307", "b3525a536a"),
+    release("3.2.0", "9d463e92ba", "06f3ed1c48"),
+    release("3.2.1", "212f944b3b", "631434d278"),
+    release("3.3.0", "8c10aa090b", "1650a9fa9f"),
+    release("3.3.1", "6b4d72a4a6", "b0731873d0"),
+    release("3.3.2", "8e957a5b17", "1dd2f05c51"),
+    release("4.0.0", "e53f9db7c6", "0dbe2ce263"),
+    release("4.1.0", "c7361974c4", "0f4d676061"),
+    release("4.2.0", "d0bc2c257b", "d973ee0dca"),
+    release("4.3.0", "078c8d706f", "c78ce96835"),
+    release("4.3.1", "ec11d7bdda", "ec6bc48a43"),
+    release("4.4.0", "74ab8043a3", "765fc5be23"),
+    release("4.4.1", "53d63c3aa6", "78eabeb962"),
+    release("4.4.2", "cdd836a194", ""),
 ];

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::day_spool::DaySpool;
-use super::encoder::{Order, Orders};
+use super::encoder::{EncoderQueue, EncoderTask};
 use super::limits::{check, exceeded};
 use super::{Archive, Member, UnpackOptions};
 use crate::base::calendar::{Day, Hours, hour_of_day};
@@ -45,21 +45,23 @@ pub struct DayOutput {
 }
 
 /// What the reports of one payload share.
-pub(super) struct Shared<'a> {
+pub(super) struct PayloadState<'a> {
     pub options: &'a UnpackOptions,
-    pub orders: Orders,
+    pub encoder: EncoderQueue,
     pub days: BTreeSet<Day>,
     pub rejected_rows: u64,
 }
 
+/// Takes a report's bytes, chunk by chunk.
 pub(super) struct DaySplitter {
     splitter: Splitter,
     /// The start of a record that the next chunk completes.
     carried: Vec<u8>,
-    rows: Rows,
+    router: RowRouter,
 }
 
-struct Rows {
+/// Sends each record to its day, to the late rows or to the rejected ones.
+struct RowRouter {
     member: Member,
     stem: PathBuf,
     decoder: Decoder,
@@ -73,10 +75,22 @@ struct Rows {
     rejects: Option<BufWriter<File>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    MoreFollows,
+    Last,
+}
+
 impl DaySplitter {
-    /// `line` is the number of the first line after the header.
+    /// Starts a report. `line` is the number of the first line after the header.
     pub fn new(member: Member, stem: PathBuf, header: Header, line: u64, options: &UnpackOptions) -> Self {
-        let rows = Rows {
+        let csv = DaySpool::new(stem.with_added_extension("csv"));
+        let archive = match options.archive {
+            Archive::None => None,
+            Archive::OnThisDisk => Some(csv.with_writeback()),
+            Archive::Elsewhere => Some(csv),
+        };
+        let router = RowRouter {
             member,
             decoder: Decoder::new(header),
             line,
@@ -84,10 +98,7 @@ impl DaySplitter {
             opened: BTreeSet::new(),
             late_days: BTreeSet::new(),
             late: DaySpool::new(stem.with_added_extension("late")),
-            archive: (options.archive != Archive::None).then(|| {
-                DaySpool::new(stem.with_added_extension("csv"))
-                    .writing_back(options.archive == Archive::OnThisDisk)
-            }),
+            archive,
             tallies: BTreeMap::new(),
             rejects: None,
             stem,
@@ -95,11 +106,17 @@ impl DaySplitter {
         Self {
             splitter: Splitter::new(options.limits.max_record_bytes.0 as usize),
             carried: Vec::new(),
-            rows,
+            router,
         }
     }
 
-    pub fn feed(&mut self, chunk: &[u8], is_last: bool, shared: &mut Shared) -> Result<()> {
+    /// Takes the next bytes of the report.
+    pub fn feed(&mut self, chunk: &[u8], payload: &mut PayloadState) -> Result<()> {
+        self.split(chunk, Ending::MoreFollows, payload)
+    }
+
+    fn split(&mut self, chunk: &[u8], ending: Ending, payload: &mut PayloadState) -> Result<()> {
+        let is_last = ending == Ending::Last;
         let mut joined = std::mem::take(&mut self.carried);
         let mut rest = if joined.is_empty() {
             chunk
@@ -110,77 +127,81 @@ impl DaySplitter {
         loop {
             let (length, lines) = match self.splitter.split(rest, is_last) {
                 Split::Record(record) => {
-                    self.rows.take(&record, shared)?;
+                    self.router.take(&record, payload)?;
                     (record.raw.len(), record.line_count())
                 }
                 Split::BadQuoting(line) => {
-                    let start = self.rows.start_before_quote(line);
-                    self.rows.reject(
+                    let start = self.router.start_before_quote(line);
+                    self.router.reject(
                         line,
                         start,
                         "has a quote that is not closed where a cell ends",
-                        shared,
+                        payload,
                     )?;
                     (line.len(), 1)
                 }
                 Split::TooLong => {
                     let what = format!(
                         "{} line {}: the record's size",
-                        self.rows.member.shown_name(),
-                        self.rows.line
+                        self.router.member.shown_name(),
+                        self.router.line
                     );
                     return Err(exceeded(
                         &what,
-                        shared.options.limits.max_record_bytes,
+                        payload.options.limits.max_record_bytes,
                         "max_record_bytes",
                     ));
                 }
                 Split::Incomplete => break,
             };
-            self.rows.line += lines;
+            self.router.line += lines;
             rest = &rest[length..];
         }
         self.carried = rest.to_vec();
         Ok(())
     }
 
-    pub fn finish(mut self, shared: &mut Shared) -> Result<Member> {
-        self.feed(&[], true, shared)?;
-        self.rows.late.flush()?;
-        for day in std::mem::take(&mut self.rows.late_days) {
-            self.rows.switch_to(Some(day), shared)?;
-            let path = self.rows.late.path(day);
+    /// Takes the last record, and then the rows that came after their day was closed.
+    pub fn finish(mut self, payload: &mut PayloadState) -> Result<Member> {
+        self.split(&[], Ending::Last, payload)?;
+        self.router.late.flush()?;
+        for day in std::mem::take(&mut self.router.late_days) {
+            self.router.switch_to(Some(day), payload)?;
+            let path = self.router.late.path(day);
             let mut waiting = BufReader::new(File::open(&path).map_err(Error::scratch)?);
             let mut record = Vec::new();
             while let Some(line) = read_late_row(&mut waiting, &mut record).map_err(Error::scratch)? {
-                self.rows.line = line;
-                self.feed(&record, true, shared)?;
+                self.router.line = line;
+                self.split(&record, Ending::Last, payload)?;
             }
             fs::remove_file(path).map_err(Error::scratch)?;
         }
-        self.rows.finish(shared)
+        self.router.finish(payload)
     }
 }
 
-impl Rows {
+impl RowRouter {
     #[inline]
-    fn take(&mut self, record: &Record, shared: &mut Shared) -> Result<()> {
+    fn take(&mut self, record: &Record, payload: &mut PayloadState) -> Result<()> {
         let start = match self.decoder.read_period(record) {
             Ok(start) => start,
             Err(_) if record.is_blank() => return Ok(()),
-            Err(cause) => return self.reject(record.raw, self.decoder.salvage_start(record), &cause, shared),
+            Err(cause) => {
+                return self.reject(record.raw, self.decoder.salvage_start(record), &cause, payload);
+            }
         };
         let day = Day::containing(start);
         if self.open != Some(day) {
             if self.opened.contains(&day) {
                 self.late_days.insert(day);
-                let (line, length) = (self.line.to_le_bytes(), (record.raw.len() as u64).to_le_bytes());
+                let line = self.line.to_le_bytes();
+                let length = (record.raw.len() as u64).to_le_bytes();
                 return self.late.append(day, &[&line, &length, record.raw]);
             }
-            self.switch_to(Some(day), shared)?;
+            self.switch_to(Some(day), payload)?;
         }
         if let Err(cause) = self.decoder.push(record) {
-            return self.reject(record.raw, Some(start), &cause, shared);
+            return self.reject(record.raw, Some(start), &cause, payload);
         }
         self.tallies.entry(day).or_default().accepted[hour_of_day(start)] += 1;
         if let Some(archive) = &mut self.archive {
@@ -190,29 +211,34 @@ impl Rows {
             )?;
         }
         if self.decoder.is_full() {
-            shared.orders.send(Order::Rows(self.decoder.take(false)))?;
+            payload
+                .encoder
+                .send(EncoderTask::Rows(self.decoder.take_batch()))?;
         }
         Ok(())
     }
 
-    fn switch_to(&mut self, day: Option<Day>, shared: &mut Shared) -> Result<()> {
+    /// Closes the open day, and opens `day` if there is one.
+    fn switch_to(&mut self, day: Option<Day>, payload: &mut PayloadState) -> Result<()> {
         if self.open == day {
             return Ok(());
         }
         if std::mem::replace(&mut self.open, day).is_some() {
-            shared.orders.send(Order::Rows(self.decoder.take(true)))?;
-            shared.orders.send(Order::Close)?;
+            payload
+                .encoder
+                .send(EncoderTask::Rows(self.decoder.take_last_batch()))?;
+            payload.encoder.send(EncoderTask::Close)?;
         }
         let Some(day) = day else { return Ok(()) };
-        shared.count_day(day)?;
+        payload.count_day(day)?;
         if self.opened.insert(day)
             && let Some(archive) = &mut self.archive
         {
             archive.append(day, &[&self.decoder.header().line])?;
         }
-        shared
-            .orders
-            .send(Order::Open(self.decoder.header().report, self.files(day)))
+        payload
+            .encoder
+            .send(EncoderTask::Open(self.decoder.header().report, self.files(day)))
     }
 
     fn files(&self, day: Day) -> DayFiles {
@@ -228,27 +254,33 @@ impl Rows {
     }
 
     #[cold]
-    fn reject(&mut self, raw: &[u8], start: Option<i64>, cause: &str, shared: &mut Shared) -> Result<()> {
+    fn reject(
+        &mut self,
+        raw: &[u8],
+        start: Option<i64>,
+        cause: &str,
+        payload: &mut PayloadState,
+    ) -> Result<()> {
         let first = self
             .member
             .first_rejection
             .get_or_insert_with(|| format!("line {}: {cause}", self.line))
             .clone();
-        shared.rejected_rows += 1;
-        if shared.rejected_rows > shared.options.limits.max_rejected_rows {
+        payload.rejected_rows += 1;
+        if payload.rejected_rows > payload.options.limits.max_rejected_rows {
             let what = format!(
                 "{} {first}; the number of rejected rows",
                 self.member.shown_name()
             );
             return Err(exceeded(
                 &what,
-                shared.options.limits.max_rejected_rows,
+                payload.options.limits.max_rejected_rows,
                 "max_rejected_rows",
             ));
         }
         match start {
             Some(start) => {
-                shared.count_day(Day::containing(start))?;
+                payload.count_day(Day::containing(start))?;
                 self.tallies.entry(Day::containing(start)).or_default().rejected[hour_of_day(start)] += 1;
             }
             None => self.member.undated_rejections += 1,
@@ -256,7 +288,7 @@ impl Rows {
         self.keep_rejected(raw, cause).map_err(Error::scratch)
     }
 
-    /// Its line number, the reason and the row as it was sent, with tabs between them.
+    /// Writes down a rejected row: its line number, the reason and the row as sent, between tabs.
     fn keep_rejected(&mut self, raw: &[u8], cause: &str) -> io::Result<()> {
         let file = match &mut self.rejects {
             Some(file) => file,
@@ -273,13 +305,14 @@ impl Rows {
         file.write_all(b"\n")
     }
 
-    fn finish(mut self, shared: &mut Shared) -> Result<Member> {
-        self.switch_to(None, shared)?;
-        self.archive.as_mut().map_or(Ok(()), DaySpool::flush)?;
-        self.rejects
-            .as_mut()
-            .map_or(Ok(()), Write::flush)
-            .map_err(Error::scratch)?;
+    fn finish(mut self, payload: &mut PayloadState) -> Result<Member> {
+        self.switch_to(None, payload)?;
+        if let Some(archive) = &mut self.archive {
+            archive.flush()?;
+        }
+        if let Some(rejects) = &mut self.rejects {
+            rejects.flush().map_err(Error::scratch)?;
+        }
         for (day, tally) in std::mem::take(&mut self.tallies) {
             let csv = self.archive.as_ref().map(|archive| archive.path(day));
             self.member.days.insert(
@@ -295,7 +328,7 @@ impl Rows {
     }
 }
 
-impl Shared<'_> {
+impl PayloadState<'_> {
     fn count_day(&mut self, day: Day) -> Result<()> {
         self.days.insert(day);
         check(
@@ -307,7 +340,7 @@ impl Shared<'_> {
     }
 }
 
-/// Returns the row's line number.
+/// Reads the next late row into `record`, and returns its line number.
 fn read_late_row(input: &mut impl BufRead, record: &mut Vec<u8>) -> io::Result<Option<u64>> {
     if input.fill_buf()?.is_empty() {
         return Ok(None);

@@ -11,9 +11,9 @@ use std::thread::{self, ScopedJoinHandle};
 
 use twox_hash::XxHash3_128;
 
-use super::archive::{Event, MemberReader};
-use super::encoder::Orders;
-use super::splitter::{DaySplitter, Shared};
+use super::archive::{MemberEvent, MemberReader};
+use super::encoder::EncoderQueue;
+use super::splitter::{DaySplitter, PayloadState};
 use super::stages::Stopwatch;
 use super::{DayOutput, Input, Limits, Manifest, Stage, Timings, encoder};
 use crate::base::calendar::Day;
@@ -77,18 +77,15 @@ impl Member {
 
     /// Why some or all of the file is not used.
     pub fn problem(&self) -> Option<String> {
-        let rejection = self
-            .first_rejection
-            .as_ref()
-            .map(|first| match (self.accepted(), self.rejected()) {
-                (_, 1) => format!("{first} (1 row rejected)"),
-                (0, rejected) => format!("{first} (all {rejected} rows rejected)"),
-                (_, rejected) => format!("{first} ({rejected} rows rejected)"),
-            });
-        self.why_unrecognised
-            .as_ref()
-            .map(|cause| format!("not recognised: {cause}"))
-            .or(rejection)
+        if let Some(cause) = &self.why_unrecognised {
+            return Some(format!("not recognised: {cause}"));
+        }
+        let first = self.first_rejection.as_ref()?;
+        Some(match self.rejected() {
+            1 => format!("{first} (1 row rejected)"),
+            rejected if self.accepted() == 0 => format!("{first} (all {rejected} rows rejected)"),
+            rejected => format!("{first} ({rejected} rows rejected)"),
+        })
     }
 }
 
@@ -108,7 +105,9 @@ impl Unpacked {
         let mut warnings = Vec::new();
         for member in &self.reports {
             let name = member.shown_name();
-            warnings.extend(member.problem().map(|problem| format!("{name}: {problem}")));
+            if let Some(problem) = member.problem() {
+                warnings.push(format!("{name}: {problem}"));
+            }
             if !member.unknown_columns.is_empty() {
                 let columns = quoted(member.unknown_columns.join(", "));
                 warnings.push(format!(
@@ -116,13 +115,12 @@ impl Unpacked {
                 ));
             }
         }
-        let ignored = self.unlisted.iter().filter(|member| member.report.is_some());
-        warnings.extend(ignored.map(|member| {
-            format!(
-                "{}: ignored, as the manifest does not list it",
-                member.shown_name()
-            )
-        }));
+        for member in &self.unlisted {
+            if member.report.is_some() {
+                let name = member.shown_name();
+                warnings.push(format!("{name}: ignored, as the manifest does not list it"));
+            }
+        }
         warnings
     }
 }
@@ -136,33 +134,36 @@ pub fn unpack(
 ) -> Result<Unpacked> {
     let (event_sender, events) = mpsc::sync_channel(16);
     let (buffer_sender, spare_buffers) = mpsc::channel();
-    let (order_sender, orders) = mpsc::sync_channel(24);
+    let (task_sender, tasks) = mpsc::sync_channel(24);
     let reader = MemberReader::new(&options.limits, progress, event_sender, spare_buffers);
     let mut timings = Timings::default();
     let (parsed, read, encoded) = thread::scope(|scope| {
         let reading = scope.spawn(|| reader.run(input));
-        let encoding = scope.spawn(|| encoder::run(orders, options.rule));
-        let orders = Orders {
-            sender: order_sender,
+        let encoding = scope.spawn(|| encoder::run(tasks, options.rule));
+        let encoder = EncoderQueue {
+            sender: task_sender,
             waiting: Stopwatch::default(),
         };
-        let shared = Shared {
+        let payload = PayloadState {
             options,
-            orders,
+            encoder,
             days: BTreeSet::new(),
             rejected_rows: 0,
         };
         (
-            parse(events, buffer_sender, folder, shared, &mut timings),
+            parse(events, buffer_sender, folder, payload, &mut timings),
             join(reading),
             join(encoding),
         )
     });
     // A stage that fails stops the ones before it, so the last one to fail has the cause.
     timings.add(Stage::Encode, encoded?);
-    let (manifest, mut members) = parsed?;
-    let (inflated_bytes, inflating) = read?;
-    timings.add(Stage::Inflate, inflating);
+    let Contents {
+        manifest,
+        mut members,
+    } = parsed?;
+    let totals = read?;
+    timings.add(Stage::Inflate, totals.working);
 
     let manifest =
         manifest.ok_or_else(|| Error::rejected(format!("the payload has no {}", Manifest::NAME)))?;
@@ -178,7 +179,7 @@ pub fn unpack(
         rule: options.rule,
         reports,
         unlisted,
-        inflated_bytes,
+        inflated_bytes: totals.inflated_bytes,
         timings,
     })
 }
@@ -189,110 +190,115 @@ fn join<T>(thread: ScopedJoinHandle<Result<T>>) -> Result<T> {
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-type Members = BTreeMap<String, Member>;
+#[derive(Default)]
+struct Contents {
+    manifest: Option<Vec<u8>>,
+    members: BTreeMap<String, Member>,
+}
 
+/// Parses members until the reader has no more, or fails.
 fn parse(
-    events: Receiver<Event>,
+    events: Receiver<MemberEvent>,
     spare_buffers: Sender<Vec<u8>>,
     folder: &Path,
-    mut shared: Shared,
+    mut payload: PayloadState,
     timings: &mut Timings,
-) -> Result<(Option<Vec<u8>>, Members)> {
+) -> Result<Contents> {
     let mut working = Stopwatch::default();
-    let (mut manifest, mut members) = (None, Members::new());
-    while let Ok(Event::Member(name)) = events.recv() {
-        let stem = folder.join(members.len().to_string());
+    let mut contents = Contents::default();
+    'members: while let Ok(MemberEvent::Member(name)) = events.recv() {
+        let stem = folder.join(contents.members.len().to_string());
         let mut hasher = XxHash3_128::new();
-        let mut reading = match name.as_str() {
-            Manifest::NAME => Reading::Manifest(Vec::new()),
-            _ => Reading::Blank(
-                Member {
-                    name,
-                    ..Member::default()
-                },
-                1,
-            ),
-        };
-        let is_whole = loop {
-            match events.recv() {
-                Ok(Event::Chunk(buffer, length)) => {
-                    reading = working.time(|| {
-                        hasher.write(&buffer[..length]);
-                        reading.feed(&buffer[..length], &stem, &mut shared)
-                    })?;
-                    drop(spare_buffers.send(buffer));
-                }
-                end => break end.is_ok(),
-            }
-        };
-        let member = match reading {
-            _ if !is_whole => break,
-            Reading::Manifest(bytes) => {
-                manifest = Some(bytes);
+        let mut parser = MemberParser::new(name);
+        loop {
+            let (buffer, length) = match events.recv() {
+                Ok(MemberEvent::Chunk(buffer, length)) => (buffer, length),
+                Ok(_) => break,
+                // The reader failed within this member, and has the cause.
+                Err(_) => break 'members,
+            };
+            parser = working.time(|| {
+                hasher.write(&buffer[..length]);
+                parser.feed(&buffer[..length], &stem, &mut payload)
+            })?;
+            // A reader that has finished needs no more buffers.
+            let _ = spare_buffers.send(buffer);
+        }
+        let mut member = match parser {
+            MemberParser::Manifest(bytes) => {
+                contents.manifest = Some(bytes);
                 continue;
             }
-            Reading::Blank(member, _) | Reading::Unrecognised(member, _) => member,
-            Reading::Report(splitter) => working.time(|| splitter.finish(&mut shared))?,
+            MemberParser::BeforeHeader { member, .. } | MemberParser::Unrecognised { member, .. } => member,
+            MemberParser::Report(splitter) => working.time(|| splitter.finish(&mut payload))?,
         };
-        members.insert(
-            member.name.clone(),
-            Member {
-                digest: Digest(hasher.finish_128()),
-                ..member
-            },
-        );
+        member.digest = Digest(hasher.finish_128());
+        contents.members.insert(member.name.clone(), member);
     }
-    timings.add(Stage::Parse, working.0.saturating_sub(shared.orders.waiting.0));
-    Ok((manifest, members))
+    timings.add(Stage::Parse, working.0.saturating_sub(payload.encoder.waiting.0));
+    Ok(contents)
 }
 
-enum Reading {
+/// What a member has turned out to be so far.
+enum MemberParser {
     Manifest(Vec<u8>),
-    /// No header yet; the next line has this number.
-    Blank(Member, u64),
+    BeforeHeader { member: Member, next_line: u64 },
     Report(Box<DaySplitter>),
-    Unrecognised(Member, File),
+    Unrecognised { member: Member, copy: File },
 }
 
-impl Reading {
-    fn feed(mut self, chunk: &[u8], stem: &Path, shared: &mut Shared) -> Result<Self> {
-        let lines_in = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u64;
+impl MemberParser {
+    fn new(name: String) -> Self {
+        if name == Manifest::NAME {
+            return Self::Manifest(Vec::new());
+        }
+        let member = Member {
+            name,
+            ..Member::default()
+        };
+        Self::BeforeHeader { member, next_line: 1 }
+    }
+
+    fn feed(mut self, chunk: &[u8], stem: &Path, payload: &mut PayloadState) -> Result<Self> {
         match self {
             Self::Manifest(ref mut bytes) => bytes.extend_from_slice(chunk),
-            Self::Report(ref mut splitter) => splitter.feed(chunk, false, shared)?,
-            Self::Unrecognised(_, ref mut file) => file.write_all(chunk).map_err(Error::scratch)?,
-            Self::Blank(member, line) => {
-                return match Header::detect(chunk) {
-                    Ok(None) => Ok(Self::Blank(member, line + lines_in(chunk))),
-                    Ok(Some(header)) => {
-                        let (head, rows) = chunk.split_at(header.end);
-                        let unknown_columns = header.unknown_columns.clone();
-                        let member = Member {
-                            report: Some(header.report),
-                            unknown_columns,
-                            ..member
-                        };
-                        let splitter = DaySplitter::new(
-                            member,
-                            stem.to_owned(),
-                            header,
-                            line + lines_in(head),
-                            shared.options,
-                        );
-                        Self::Report(Box::new(splitter)).feed(rows, stem, shared)
-                    }
-                    Err(cause) => {
-                        let file = File::create(stem).map_err(Error::scratch)?;
-                        let member = Member {
-                            why_unrecognised: Some(cause),
-                            kept: Some(stem.to_owned()),
-                            ..member
-                        };
-                        Self::Unrecognised(member, file).feed(chunk, stem, shared)
-                    }
-                };
+            Self::Report(ref mut splitter) => splitter.feed(chunk, payload)?,
+            Self::Unrecognised { ref mut copy, .. } => copy.write_all(chunk).map_err(Error::scratch)?,
+            Self::BeforeHeader { member, next_line } => {
+                return Self::detect(member, next_line, chunk, stem, payload);
             }
         }
         Ok(self)
+    }
+
+    /// Looks for the header in `chunk`, and goes on with what follows it.
+    fn detect(
+        mut member: Member,
+        line: u64,
+        chunk: &[u8],
+        stem: &Path,
+        payload: &mut PayloadState,
+    ) -> Result<Self> {
+        let line_after = |bytes: &[u8]| line + memchr::memchr_iter(b'\n', bytes).count() as u64;
+        match Header::detect(chunk) {
+            Ok(None) => Ok(Self::BeforeHeader {
+                member,
+                next_line: line_after(chunk),
+            }),
+            Ok(Some(header)) => {
+                let (head, rows) = chunk.split_at(header.end);
+                member.report = Some(header.report);
+                member.unknown_columns = header.unknown_columns.clone();
+                let splitter =
+                    DaySplitter::new(member, stem.to_owned(), header, line_after(head), payload.options);
+                Self::Report(Box::new(splitter)).feed(rows, stem, payload)
+            }
+            Err(cause) => {
+                let copy = File::create(stem).map_err(Error::scratch)?;
+                member.why_unrecognised = Some(cause);
+                member.kept = Some(stem.to_owned());
+                Self::Unrecognised { member, copy }.feed(chunk, stem, payload)
+            }
+        }
     }
 }

@@ -13,6 +13,7 @@ pub(super) struct Writeback {
 }
 
 impl Writeback {
+    /// Counts bytes written to `file`, and starts a sync once there are enough.
     pub fn wrote(&mut self, file: File, bytes: usize) -> io::Result<()> {
         self.unsynced += bytes;
         if self.unsynced >= STEP_BYTES && self.syncing.as_ref().is_none_or(JoinHandle::is_finished) {
@@ -23,6 +24,8 @@ impl Writeback {
         Ok(())
     }
 
+    /// Waits for the sync under way.
+    ///
     /// The system reports a failed write to one sync only, so the store's own might not hear of it.
     pub fn wait(&mut self) -> io::Result<()> {
         let Some(syncing) = self.syncing.take() else {

@@ -11,18 +11,25 @@ use crate::base::cells;
 use crate::base::text::quoted;
 use crate::tables::hourly::{Batch, Cell, NULL};
 use crate::tables::labels;
-use crate::tables::reports::{Kind, Pace, ReportType};
+use crate::tables::reports::{CellType, Pace, ReportType};
 
 /// Past this the known series are forgotten, which costs time and changes no result.
 const MOST_SERIES: usize = 200_000;
+
+/// A column that changes with every row.
+#[derive(Clone, Copy)]
+struct Measure {
+    column: usize,
+    /// Its place in a record, if the file has it.
+    cell: Option<usize>,
+}
 
 pub struct Decoder {
     header: Header,
     /// Runs of adjacent cells, so that a row is recognised with few comparisons.
     period_spans: Vec<Range<usize>>,
     series_spans: Vec<Range<usize>>,
-    /// Each column that changes with every row, and its cell.
-    measures: Vec<(usize, Option<usize>)>,
+    measures: Vec<Measure>,
     key: Vec<u8>,
     period_key: Vec<u8>,
     period: [Cell; ReportType::TIMESTAMPS],
@@ -37,30 +44,19 @@ pub struct Decoder {
 impl Decoder {
     pub fn new(header: Header) -> Self {
         let report = header.report;
-        let cells_at = |pace| {
-            let columns = report
-                .columns()
-                .iter()
-                .zip(header.cell_of_column.iter().copied())
-                .enumerate();
-            columns
-                .filter(move |(_, (column, _))| column.pace == pace)
-                .map(|(index, (_, cell))| (index, cell))
-        };
-        let spans = |pace| {
-            let mut cells: Vec<usize> = cells_at(pace).filter_map(|(_, cell)| cell).collect();
-            cells.sort_unstable();
-            cells
-                .chunk_by(|cell, next| cell + 1 == *next)
-                .map(|run| run[0]..run[0] + run.len())
-                .collect()
-        };
+        let mut measures = Vec::new();
+        for (index, column) in report.columns_at(Pace::Row) {
+            if column.is_sent() {
+                measures.push(Measure {
+                    column: index,
+                    cell: header.cell_of_column[index],
+                });
+            }
+        }
         Self {
-            period_spans: spans(Pace::Period),
-            series_spans: spans(Pace::Series),
-            measures: cells_at(Pace::Row)
-                .filter(|&(index, _)| report.columns()[index].is_sent())
-                .collect(),
+            period_spans: spans_at(&header, Pace::Period),
+            series_spans: spans_at(&header, Pace::Series),
+            measures,
             key: Vec::new(),
             period_key: Vec::new(),
             period: [NULL; ReportType::TIMESTAMPS],
@@ -94,7 +90,8 @@ impl Decoder {
             let mut period = self.period;
             for (column, value) in period.iter_mut().enumerate() {
                 let cell = self.cell(record, column).unwrap_or_default();
-                *value = cells::timestamp(cell).map_err(|cause| self.blame(column, cell, cause))? as Cell;
+                *value =
+                    cells::timestamp(cell).map_err(|cause| self.describe_fault(column, cell, cause))? as Cell;
             }
             self.period = period;
             self.period_key.clone_from(&self.key);
@@ -106,16 +103,19 @@ impl Decoder {
     /// The `interval_start` of a record that is rejected, if it has a readable one.
     pub fn salvage_start(&self, record: &Record) -> Option<i64> {
         let cell = self.header.cell_of_column[ReportType::INTERVAL_START]?;
-        (cell < record.cell_count()).then(|| cells::timestamp(record.cell(cell)).ok())?
+        if cell >= record.cell_count() {
+            return None;
+        }
+        cells::timestamp(record.cell(cell)).ok()
     }
 
     /// Adds the record that `read_period` accepted last. On an error nothing is added.
     #[inline]
     pub fn push(&mut self, record: &Record) -> Result<(), String> {
-        for &(column, cell) in &self.measures {
+        for &Measure { column, cell } in &self.measures {
             if let Some(cell) = cell.map(|cell| record.cell(cell)) {
                 self.row[column] = cells::number(cell)
-                    .map_err(|cause| self.blame(column, cell, cause))?
+                    .map_err(|cause| self.describe_fault(column, cell, cause))?
                     .to_bits();
             }
         }
@@ -132,7 +132,7 @@ impl Decoder {
             }
             self.period_is_in_batch = true;
         }
-        for &(column, _) in &self.measures {
+        for &Measure { column, .. } in &self.measures {
             self.batch.columns[column].push(self.row[column]);
         }
         self.batch.period_of_row.push(self.batch.periods() as u32 - 1);
@@ -140,31 +140,24 @@ impl Decoder {
         Ok(())
     }
 
+    /// Parses the cells of a series that is new, and returns its number.
     fn add_series(&mut self, record: &Record, hash: [u64; 2]) -> Result<u32, String> {
         let report = self.header.report;
-        let columns = || {
-            report
-                .columns()
-                .iter()
-                .enumerate()
-                .filter(|(_, column)| column.pace == Pace::Series)
-        };
-        for (index, column) in columns() {
-            let cell = self.cell(record, index);
-            self.row[index] = match if self.header.is_padded {
-                cell.map(<[u8]>::trim_ascii)
-            } else {
-                cell
-            } {
+        for (index, column) in report.columns_at(Pace::Series) {
+            let mut cell = self.cell(record, index);
+            if self.header.is_padded {
+                cell = cell.map(<[u8]>::trim_ascii);
+            }
+            self.row[index] = match cell {
                 Some(cell) => parse(column.kind, cell, &mut self.batch)
-                    .map_err(|cause| self.blame(index, cell, cause))?,
+                    .map_err(|cause| self.describe_fault(index, cell, cause))?,
                 None => NULL,
             };
         }
         if report == ReportType::GpuUsage {
             gpu::complete(&mut self.row, &mut self.batch);
         }
-        for (index, _) in columns() {
+        for (index, _) in report.columns_at(Pace::Series) {
             self.batch.columns[index].push(self.row[index]);
         }
         let series = self.known_series.len() as u32;
@@ -176,15 +169,21 @@ impl Decoder {
         self.batch.is_full()
     }
 
-    /// Hands over the rows so far. After `ends_day` the next batch knows nothing of earlier ones.
-    pub fn take(&mut self, ends_day: bool) -> Batch {
-        let mut next = Batch::new(self.header.report);
-        if ends_day || self.known_series.len() > MOST_SERIES {
-            self.known_series.clear();
-            next.restarts_series = true;
+    /// Hands over the rows so far.
+    pub fn take_batch(&mut self) -> Batch {
+        if self.known_series.len() > MOST_SERIES {
+            return self.take_last_batch();
         }
         self.period_is_in_batch = false;
-        std::mem::replace(&mut self.batch, next)
+        std::mem::replace(&mut self.batch, Batch::new(self.header.report))
+    }
+
+    /// Hands over the rows so far, and forgets their series, as at the end of a day.
+    pub fn take_last_batch(&mut self) -> Batch {
+        self.known_series.clear();
+        let batch = self.take_batch();
+        self.batch.restarts_series = true;
+        batch
     }
 
     fn cell<'a>(&self, record: &Record<'a>, column: usize) -> Option<&'a [u8]> {
@@ -192,7 +191,7 @@ impl Decoder {
     }
 
     #[cold]
-    fn blame(&self, column: usize, cell: &[u8], cause: &str) -> String {
+    fn describe_fault(&self, column: usize, cell: &[u8], cause: &str) -> String {
         format!(
             "{} {} {cause}",
             self.header.report.columns()[column].name,
@@ -201,7 +200,18 @@ impl Decoder {
     }
 }
 
-/// Equal keys mean equal cells.
+/// The runs of adjacent cells that hold the columns of one pace.
+fn spans_at(header: &Header, pace: Pace) -> Vec<Range<usize>> {
+    let columns = header.report.columns_at(pace);
+    let mut cells: Vec<usize> = columns
+        .filter_map(|(index, _)| header.cell_of_column[index])
+        .collect();
+    cells.sort_unstable();
+    let runs = cells.chunk_by(|cell, next| cell + 1 == *next);
+    runs.map(|run| run[0]..run[0] + run.len()).collect()
+}
+
+/// Joins the cells of `spans` in `key`, so that equal keys mean equal cells.
 #[inline]
 fn write_key(record: &Record, spans: &[Range<usize>], key: &mut Vec<u8>) {
     key.clear();
@@ -211,13 +221,13 @@ fn write_key(record: &Record, spans: &[Range<usize>], key: &mut Vec<u8>) {
     }
 }
 
-fn parse(kind: Kind, cell: &[u8], batch: &mut Batch) -> Result<Cell, &'static str> {
+fn parse(kind: CellType, cell: &[u8], batch: &mut Batch) -> Result<Cell, &'static str> {
     let text = || str::from_utf8(cell).map_err(|_| "is not UTF-8; save the file as UTF-8");
     match kind {
-        Kind::Timestamp => cells::timestamp(cell).map(|millis| millis as Cell),
-        Kind::Number => cells::number(cell).map(f64::to_bits),
-        Kind::Text => Ok(batch.add_text(text()?.as_bytes())),
-        Kind::Labels => {
+        CellType::Timestamp => cells::timestamp(cell).map(|millis| millis as Cell),
+        CellType::Number => cells::number(cell).map(f64::to_bits),
+        CellType::Text => Ok(batch.add_text(text()?.as_bytes())),
+        CellType::Labels => {
             let start = batch.text.len();
             labels::write_json(text()?, &mut batch.text)?;
             Ok(batch.text_since(start))

@@ -18,11 +18,9 @@ pub fn complete(cells: &mut [Cell], batch: &mut Batch) {
     let at = |name| ReportType::GpuUsage.position(name);
     let text =
         |name| String::from_utf8_lossy(batch.text_of(cells[at(name)]).unwrap_or_default()).into_owned();
-    let (model, vendor, profile) = (
-        text("gpu_model_name"),
-        text("gpu_vendor_name"),
-        text("mig_profile"),
-    );
+    let model = text("gpu_model_name");
+    let vendor = text("gpu_vendor_name");
+    let profile = text("mig_profile");
 
     let model = model_name(&model);
     cells[at("gpu_model_name")] = batch.add_text(model.as_bytes());

@@ -94,10 +94,13 @@ impl Header {
         if let Some((_, name)) = known.find(|&(cell, name)| cell_of(name) != Some(cell)) {
             return Err(format!("its header has the column {name} twice"));
         }
-        let cells = report
-            .columns()
-            .iter()
-            .map(|column| cell_of(column.name).filter(|_| column.is_sent()));
+        let cells = report.columns().iter().map(|column| {
+            if column.is_sent() {
+                cell_of(column.name)
+            } else {
+                None
+            }
+        });
         Ok(Self {
             report,
             cell_of_column: cells.collect(),
@@ -131,28 +134,17 @@ fn other_format(start: &[u8]) -> Option<&'static str> {
         .enumerate()
         .find(|(_, line)| line.contains("interval_start"))?;
     let columns_by = |separator| line.matches(separator).count() >= ReportType::TIMESTAMPS;
-    [
-        (
-            line.trim().contains('\r'),
-            "its lines end in a carriage return alone; save it with LF or CRLF",
-        ),
-        (
-            columns_by(';'),
-            "its cells are separated by semicolons; save it with commas",
-        ),
-        (
-            columns_by('\t'),
-            "its cells are separated by tabs; save it with commas",
-        ),
-        (
-            columns_by('|'),
-            "its cells are separated by vertical bars; save it with commas",
-        ),
-        (
-            number > 0,
-            "a title or other text stands above its header; remove those lines",
-        ),
-    ]
-    .into_iter()
-    .find_map(|(applies, cause)| applies.then_some(cause))
+    if line.trim().contains('\r') {
+        Some("its lines end in a carriage return alone; save it with LF or CRLF")
+    } else if columns_by(';') {
+        Some("its cells are separated by semicolons; save it with commas")
+    } else if columns_by('\t') {
+        Some("its cells are separated by tabs; save it with commas")
+    } else if columns_by('|') {
+        Some("its cells are separated by vertical bars; save it with commas")
+    } else if number > 0 {
+        Some("a title or other text stands above its header; remove those lines")
+    } else {
+        None
+    }
 }

@@ -45,6 +45,7 @@ impl<'a> Record<'a> {
         self.cells().all(|cell| cell.trim_ascii().is_empty())
     }
 
+    /// The lines that the record takes in its file.
     pub fn line_count(&self) -> u64 {
         let inner = &self.raw[..self.raw.len().saturating_sub(1)];
         if self.has_quotes {
@@ -71,6 +72,7 @@ pub struct Splitter {
     unquoted: Vec<u8>,
 }
 
+/// What a scan found. A number is the length of the record.
 enum Scan {
     Plain(usize),
     Quoted(usize),
@@ -130,7 +132,7 @@ impl Splitter {
         self.starts.push(0);
         let mut stop = None;
         for offset in (0..input.len()).step_by(64) {
-            let (commas, stops) = match input[offset..].first_chunk() {
+            let marks = match input[offset..].first_chunk() {
                 Some(block) => classify(block),
                 None => {
                     let mut block = [0; 64];
@@ -138,9 +140,9 @@ impl Splitter {
                     classify(&block)
                 }
             };
-            self.push_starts(offset, commas, stops);
-            if stops != 0 {
-                stop = Some(offset + stops.trailing_zeros() as usize);
+            self.push_starts(offset, marks);
+            if marks.stops != 0 {
+                stop = Some(offset + marks.stops.trailing_zeros() as usize);
                 break;
             }
         }
@@ -158,11 +160,12 @@ impl Splitter {
     /// Takes in one go the cells that end before the next quote or newline. Returns their length.
     #[inline]
     fn copy_plain_cells(&mut self, input: &[u8]) -> usize {
-        let (first, base) = (self.starts.len(), self.unquoted.len());
+        let first = self.starts.len();
+        let base = self.unquoted.len();
         for (index, block) in input.as_chunks().0.iter().enumerate() {
-            let (commas, stops) = classify(block);
-            self.push_starts(base + index * 64, commas, stops);
-            if stops != 0 {
+            let marks = classify(block);
+            self.push_starts(base + index * 64, marks);
+            if marks.stops != 0 {
                 break;
             }
         }
@@ -170,22 +173,24 @@ impl Splitter {
             .last()
             .map_or(0, |&start| start as usize - base);
         self.unquoted.extend_from_slice(&input[..length]);
-        self.starts[first..]
-            .iter()
-            .for_each(|&start| self.unquoted[start as usize - 1] = SEPARATOR);
+        for &start in &self.starts[first..] {
+            self.unquoted[start as usize - 1] = SEPARATOR;
+        }
         length
     }
 
-    /// A cell starts after each comma that comes before the block's first stop.
+    /// Notes a cell start after each comma that comes before the block's first stop.
     #[inline]
-    fn push_starts(&mut self, offset: usize, mut commas: u64, stops: u64) {
-        commas &= stops.wrapping_sub(1) & !stops;
+    fn push_starts(&mut self, offset: usize, marks: Marks) {
+        let before_first_stop = marks.stops.wrapping_sub(1) & !marks.stops;
+        let mut commas = marks.commas & before_first_stop;
         while commas != 0 {
             self.starts.push(offset as u32 + commas.trailing_zeros() + 1);
             commas &= commas - 1;
         }
     }
 
+    /// Copies the cells of a record to `unquoted`, without their quotes.
     fn scan_quoted(&mut self, input: &[u8], is_last: bool) -> Scan {
         self.starts.truncate(1);
         self.unquoted.clear();
@@ -235,15 +240,23 @@ fn without_carriage_return(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r").unwrap_or(line)
 }
 
-/// One bit for each comma, and one for each newline or quote.
+/// One bit for each byte of a block.
+#[derive(Clone, Copy)]
+struct Marks {
+    commas: u64,
+    /// Newlines and quotes.
+    stops: u64,
+}
+
 #[inline]
-fn classify(block: &[u8; 64]) -> (u64, u64) {
-    let (mut commas, mut stops) = (0, 0);
+fn classify(block: &[u8; 64]) -> Marks {
+    let mut commas = 0;
+    let mut stops = 0;
     for (index, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
         let bytes = u8x16::from_array(*bytes);
         let equals = |byte| bytes.simd_eq(u8x16::splat(byte));
         commas |= u64::from(equals(b',').to_bitmask()) << (index * 16);
         stops |= u64::from((equals(b'\n') | equals(b'"')).to_bitmask()) << (index * 16);
     }
-    (commas, stops)
+    Marks { commas, stops }
 }

@@ -14,7 +14,9 @@ use crate::tables::reports::ReportType;
 /// The records of `input` when it arrives `step` bytes at a time. `None` stands for a refused line.
 fn split_all(input: &[u8], step: usize, longest: usize) -> Vec<Option<Vec<Vec<u8>>>> {
     let mut splitter = Splitter::new(longest);
-    let (mut start, mut end, mut records) = (0, 0, Vec::new());
+    let mut start = 0;
+    let mut end = 0;
+    let mut records = Vec::new();
     while start < input.len() {
         match splitter.split(&input[start..end], end == input.len()) {
             Split::Record(record) => {
@@ -37,7 +39,8 @@ fn split_all(input: &[u8], step: usize, longest: usize) -> Vec<Option<Vec<Vec<u8
 
 fn labels_of(cell: &str) -> Result<String, &'static str> {
     let mut json = Vec::new();
-    labels::write_json(cell, &mut json).map(|()| String::from_utf8(json).unwrap())
+    labels::write_json(cell, &mut json)?;
+    Ok(String::from_utf8(json).unwrap())
 }
 
 proptest! {
@@ -51,7 +54,9 @@ proptest! {
     ) {
         let terminator = if is_crlf { csv::Terminator::CRLF } else { csv::Terminator::Any(b'\n') };
         let mut writer = csv::WriterBuilder::new().flexible(true).terminator(terminator).from_writer(Vec::new());
-        rows.iter().for_each(|row| writer.write_record(row).unwrap());
+        for row in &rows {
+            writer.write_record(row).unwrap();
+        }
         let input = writer.into_inner().unwrap();
         let oracle = csv::ReaderBuilder::new().flexible(true).has_headers(false).from_reader(&input[..]).into_byte_records();
         let oracle: Vec<_> = oracle.map(|record| Some(record.unwrap().iter().map(<[u8]>::to_vec).collect())).collect();
