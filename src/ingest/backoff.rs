@@ -50,12 +50,13 @@ impl Backoff {
 
     pub fn judge(&mut self, error: DownloadError, message_age: Duration, now: Instant) -> Verdict {
         let has_expired = message_age >= self.policy.url_lifetime;
+        let expired =
+            |cause: &dyn std::fmt::Display| Verdict::Gone(format!("{cause}, and the URL has expired"));
         match error {
             DownloadError::Local(error) => Verdict::Failed(error),
             DownloadError::Gone(cause) => Verdict::Gone(cause),
-            DownloadError::Forbidden(cause) | DownloadError::Interrupted(cause) if has_expired => {
-                Verdict::Gone(format!("{cause}, and the URL has expired"))
-            }
+            DownloadError::Forbidden(cause) if has_expired => expired(&cause),
+            DownloadError::Interrupted(error) if has_expired => expired(&error),
             DownloadError::Forbidden(cause) => {
                 let first = *self.first_forbidden.get_or_insert(now);
                 if now - first >= self.policy.forbidden_grace {
@@ -64,7 +65,7 @@ impl Backoff {
                     Verdict::TryAgain(cause)
                 }
             }
-            DownloadError::Interrupted(cause) => Verdict::TryAgain(cause),
+            DownloadError::Interrupted(error) => Verdict::TryAgain(error.to_string()),
         }
     }
 }
