@@ -64,12 +64,6 @@ macro_rules! text_id {
 text_id!(OrgId, check_org);
 text_id!(ClusterId, check_cluster);
 
-impl Default for OrgId {
-    fn default() -> Self {
-        Self("1".to_owned())
-    }
-}
-
 fn check_org(text: &str) -> Result<(), String> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
     if (1..=64).contains(&text.len()) && text.bytes().all(allowed) {

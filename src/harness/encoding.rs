@@ -47,7 +47,7 @@ impl HourlyColumns {
     }
 
     pub fn write(&mut self, path: &Path) -> parquet::errors::Result<()> {
-        let mut file = TableFile::with_schema(path, &self.schema, Vec::new())?;
+        let mut file = TableFile::create(path, &self.schema, Vec::new())?;
         for first in (0..self.columns[0].len()).step_by(ROW_GROUP_ROWS) {
             file.write_row_group(&mut self.texts, |column, cells, _| {
                 cells.extend_from_slice(row_group(&self.columns[column], first));

@@ -4,4 +4,6 @@ pub mod duckdb;
 pub mod events;
 pub mod postgres;
 pub mod ros;
+#[cfg(test)]
+mod tests;
 pub mod trino;

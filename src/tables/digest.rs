@@ -91,8 +91,6 @@ mod tests {
     use arrow_schema::SchemaRef;
 
     use super::*;
-    use crate::base::money::Money;
-    use crate::tables::hourly::table_file::money_as_bytes;
     use crate::tables::hourly::{Cell, NULL, TableFile, Texts};
     use crate::tables::schema::schema_of;
     use crate::tables::{ColumnType, TableWriter};
@@ -114,6 +112,10 @@ mod tests {
     }
 
     fn digest_with_arrow_writer(rows: &[Row]) -> Digest {
+        digest_of_batch(&batch_of(rows))
+    }
+
+    fn batch_of(rows: &[Row]) -> RecordBatch {
         let column = |index: usize| rows.iter().map(move |row| row[index]);
         let money = Decimal128Array::from_iter(column(4).map(|value| value.map(i128::from)));
         let texts: Vec<_> = column(5)
@@ -133,42 +135,39 @@ mod tests {
                 texts.iter().map(Option::as_deref),
             )),
         ];
+        RecordBatch::try_new(schema(), columns).unwrap()
+    }
+
+    fn digest_of_batch(batch: &RecordBatch) -> Digest {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let mut writer = TableWriter::create(file.path(), schema(), Vec::new()).unwrap();
-        writer
-            .write(&RecordBatch::try_new(schema(), columns).unwrap())
-            .unwrap();
+        let mut writer = TableWriter::create(file.path(), batch.schema(), Vec::new()).unwrap();
+        writer.write(batch).unwrap();
         writer.close().unwrap();
         content_digest(file.path()).unwrap()
     }
 
-    fn cell(kind: ColumnType, value: i32, texts: &mut Texts) -> Cell {
-        match kind {
-            ColumnType::Timestamp | ColumnType::Date | ColumnType::Integer => value as Cell,
-            ColumnType::Double => f64::from(value).to_bits(),
-            ColumnType::Money => texts
-                .intern(&money_as_bytes(Money::from_units(value.into())))
-                .into(),
-            ColumnType::Text => texts.intern(value.to_string().as_bytes()).into(),
-        }
-    }
-
     #[test]
     fn both_writers_give_the_same_rows_the_same_digest() {
+        let of_usage_tables = [0, 3, 5];
         let file = tempfile::NamedTempFile::new().unwrap();
-        let mut writer = TableFile::with_schema(file.path(), &schema(), Vec::new()).unwrap();
+        let schema = schema().project(&of_usage_tables).unwrap();
+        let mut writer = TableFile::create(file.path(), &schema, Vec::new()).unwrap();
         for row in ROWS.iter().rev() {
             let fill = |column: usize, cells: &mut Vec<Cell>, texts: &mut Texts| {
-                let kind = ColumnType::of(schema().field(column));
-                cells.push(row[column].map_or(NULL, |value| cell(kind, value, texts)));
+                cells.push(
+                    match (row[of_usage_tables[column]], ColumnType::of(schema.field(column))) {
+                        (None, _) => NULL,
+                        (Some(value), ColumnType::Text) => texts.intern(value.to_string().as_bytes()).into(),
+                        (Some(value), ColumnType::Double) => f64::from(value).to_bits(),
+                        (Some(value), _) => value as Cell,
+                    },
+                );
             };
             writer.write_row_group(&mut Texts::default(), fill).unwrap();
         }
         writer.close().unwrap();
-        assert_eq!(
-            content_digest(file.path()).unwrap(),
-            digest_with_arrow_writer(&ROWS)
-        );
+        let with_arrow_writer = digest_of_batch(&batch_of(&ROWS).project(&of_usage_tables).unwrap());
+        assert_eq!(content_digest(file.path()).unwrap(), with_arrow_writer);
     }
 
     #[test]

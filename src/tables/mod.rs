@@ -5,18 +5,14 @@ pub mod bill_lines;
 pub mod catalog;
 mod digest;
 mod files;
-pub mod flat;
 mod footer;
 pub mod hourly;
 pub mod labels;
 pub mod reports;
-mod rows;
 mod schema;
 pub mod summary;
-pub mod values;
 
 pub use digest::content_digest;
 pub use files::{TableReader, TableWriter};
 pub use footer::{FINGERPRINT_KEY, FOOTER_GUESS, Footer, RULE_KEY, restamp};
-pub use rows::{Rows, RowsFile, write_rows};
 pub use schema::ColumnType;

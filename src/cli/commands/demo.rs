@@ -12,7 +12,7 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 use tokio::net::TcpListener;
 
 use super::consume::ConsumeCommand;
-use super::report::{describe_report, run_query};
+use super::report::describe_report;
 use super::status::describe_status;
 use crate::base::calendar::{Day, HOUR_MILLIS};
 use crate::base::error::{Error, Result};
@@ -27,7 +27,7 @@ use crate::lake::operations::change_settings;
 use crate::lake::read::status;
 use crate::lake::store::Location;
 use crate::lake::{DatedModel, Lake, Scope, SettingsChange};
-use crate::query::{GroupBy, Query};
+use crate::query::{self, GroupBy, Query};
 use crate::usage::generate::{Recipe, generate};
 
 const CLUSTER: &str = "demo-cluster";
@@ -63,7 +63,7 @@ pub async fn run(context: &Context) -> Result<Exit> {
         to: None,
         group_by: GroupBy::Project,
     };
-    describe_report(&run_query(&lake.reader, &query, None).await?);
+    describe_report(&query::run(&lake.reader, &query, None).await?);
     say(format!("\nThe tables are in {place}/org{org}/openshift/parquet."));
     Ok(0)
 }

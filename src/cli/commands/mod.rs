@@ -18,6 +18,7 @@ mod recomputed;
 mod removal;
 pub mod replay;
 pub mod report;
+mod report_notes;
 pub mod retry;
 pub mod status;
 pub mod summarize;

@@ -1,19 +1,18 @@
-//! `report`.
+//! `report`: usage and cost as a table, CSV, JSON or a web page.
 
 use std::path::PathBuf;
 
-use super::Exit;
-use super::output::{Output, say, table};
-use super::settings::read_model;
-use super::shared::Shared;
+use super::cost_model::read_model;
+use super::report_notes::sentences;
 use crate::base::error::Result;
 use crate::base::text::printable;
-use crate::lake::Selection;
-use crate::query;
-use crate::query::{GroupBy, gather};
+use crate::cli::context::{Access, Context};
+use crate::cli::options::SelectionOptions;
+use crate::cli::output::{Exit, Table, print_json, say};
+use crate::query::{self, GroupBy, Query, Report, render};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ReportFormat {
     Table,
     Csv,
     Json,
@@ -21,55 +20,62 @@ enum Format {
 }
 
 #[derive(clap::Args)]
-pub struct Report {
+pub struct ReportCommand {
     /// project, node, cluster, day or label:KEY
     #[arg(long, value_name = "WHAT", default_value = "project")]
     group_by: GroupBy,
     #[arg(long, value_enum, default_value = "table")]
-    format: Format,
+    format: ReportFormat,
     /// Preview the prices of this cost model; nothing is stored
     #[arg(long, value_name = "FILE")]
     cost_model: Option<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionOptions,
 }
 
-impl Report {
-    pub async fn run(self, shared: &Shared) -> Result<Exit> {
+impl ReportCommand {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
         let preview = self.cost_model.as_deref().map(read_model).transpose()?;
-        let lake = shared.existing_lake(false).await?;
-        let report = gather(
-            &lake,
-            &shared.org(),
-            self.selection,
-            &self.group_by,
-            preview.as_ref(),
-        )
-        .await?;
+        let lake = context.existing_lake(Access::Read).await?.reader;
+        let SelectionOptions { cluster, from, to } = self.selection;
+        let query = Query {
+            org: context.org(),
+            cluster,
+            from,
+            to,
+            group_by: self.group_by,
+        };
+        let report = query::run(&lake, &query, preview.as_ref()).await?;
+        let notes = sentences(&report);
         match self.format {
-            Format::Table => describe_report(&report),
-            Format::Json => Output { json: true }.show(&report, |_| {}),
-            Format::Html => say(query::html(&report)),
-            Format::Csv => {
-                report
-                    .notes
-                    .iter()
-                    .for_each(|note| tracing::warn!("{}", printable(note)));
-                say(query::csv(&report));
+            ReportFormat::Table => describe_report(&report),
+            ReportFormat::Json => print_json(&render::json(&report, &notes)),
+            ReportFormat::Html => say(render::html(&report, &notes)),
+            ReportFormat::Csv => {
+                for note in &notes {
+                    tracing::warn!("{}", printable(note));
+                }
+                say(render::csv(&report).trim_end_matches('\n'));
             }
         }
         Ok(0)
     }
 }
 
-pub fn describe_report(report: &query::Report) {
+pub fn describe_report(report: &Report) {
     if let (Some(from), Some(to)) = (report.from, report.to) {
         say(format!(
             "Organisation {}, {from} to {to}, effective usage {}",
-            report.org_id, report.effective_usage
+            report.org, report.effective_usage
         ));
-        let rows = query::table(report);
-        table(&rows, rows[0].len() - 1);
+        let rows = render::table(report);
+        let mut table = Table::default().ending_in_numbers(rows[0].len() - 1);
+        for row in rows {
+            table.add(row);
+        }
+        table.print();
     }
-    report.notes.iter().for_each(|note| say(printable(note)));
+    for note in sentences(report) {
+        say(printable(&note));
+    }
 }

@@ -74,7 +74,11 @@ impl KokuDatabase {
                     format!("{} did not answer in time", self.database),
                 )
             })?
-            .map_err(|cause| self.database.failed("read Koku's sources from", &cause))?;
+            .map_err(|cause| {
+                self.database
+                    .failed("read Koku's sources from", &cause)
+                    .caused_by(cause)
+            })?;
         *idle = Some(client);
         Ok(row)
     }

@@ -20,5 +20,5 @@ pub use findings::{Verification, VerifyMode};
 pub use import::{BillChange, Imported, forget_bill, import_bills, preview_import};
 pub use open::open_or_create;
 pub use recheck::{recheck, recheck_all};
-pub use retract::{Pruned, Retracted, Retraction, forget, preview_forget, preview_prune, prune};
+pub use retract::{Retracted, Retraction, forget, preview_forget, preview_prune, prune};
 pub use verify::verify;

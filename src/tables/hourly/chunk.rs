@@ -14,11 +14,18 @@ use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
-use crate::tables::ColumnType;
 use crate::tables::hourly::{Cell, NULL, Texts};
 
 /// A dictionary of up to this many numbers is kept even if none repeats.
 const SMALL_DICTIONARY: usize = 2048;
+
+/// The column types that usage tables have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PageType {
+    Timestamp,
+    Double,
+    Text,
+}
 
 /// Holds the buffers that every chunk reuses.
 #[derive(Default)]
@@ -34,7 +41,7 @@ impl ChunkEncoder {
     pub fn encode(
         &mut self,
         descriptor: ColumnDescPtr,
-        kind: ColumnType,
+        kind: PageType,
         cells: &[Cell],
         texts: &Texts,
     ) -> Result<(Bytes, ColumnCloseResult)> {
@@ -96,7 +103,7 @@ impl ChunkEncoder {
     }
 
     /// Fills `dictionary` and `indices`. Gives up, with `false`, on numbers that rarely repeat.
-    fn build_dictionary(&mut self, cells: impl Iterator<Item = Cell>, kind: ColumnType) -> bool {
+    fn build_dictionary(&mut self, cells: impl Iterator<Item = Cell>, kind: PageType) -> bool {
         self.index_of.clear();
         self.dictionary.clear();
         self.indices.clear();
@@ -109,7 +116,7 @@ impl ChunkEncoder {
                 index = *self.index_of.entry(cell).or_insert(size as u32);
                 if index as usize == size {
                     let rarely_repeats = size > SMALL_DICTIONARY && size > self.indices.len() / 2;
-                    if rarely_repeats && kind != ColumnType::Text {
+                    if rarely_repeats && kind != PageType::Text {
                         return false;
                     }
                     self.dictionary.push(cell);
@@ -142,17 +149,15 @@ fn snappy(page: &[u8]) -> Result<Bytes> {
     Ok(snap::raw::Encoder::new().compress_vec(page)?.into())
 }
 
-fn write_plain(cells: impl Iterator<Item = Cell>, kind: ColumnType, texts: &Texts, out: &mut Vec<u8>) {
+fn write_plain(cells: impl Iterator<Item = Cell>, kind: PageType, texts: &Texts, out: &mut Vec<u8>) {
     for cell in cells {
         match kind {
-            ColumnType::Text => {
+            PageType::Text => {
                 let text = texts.get(cell as u32);
                 out.extend_from_slice(&(text.len() as u32).to_le_bytes());
                 out.extend_from_slice(text);
             }
-            ColumnType::Money => out.extend_from_slice(texts.get(cell as u32)),
-            ColumnType::Date | ColumnType::Integer => out.extend_from_slice(&(cell as u32).to_le_bytes()),
-            ColumnType::Timestamp | ColumnType::Double => out.extend_from_slice(&cell.to_le_bytes()),
+            PageType::Timestamp | PageType::Double => out.extend_from_slice(&cell.to_le_bytes()),
         }
     }
 }
@@ -219,19 +224,15 @@ fn write_varint(mut value: usize, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
-fn statistics(kind: ColumnType, cells: &[Cell], nulls: u64) -> Statistics {
+fn statistics(kind: PageType, cells: &[Cell], nulls: u64) -> Statistics {
     let values = || cells.iter().copied().filter(|&cell| cell != NULL);
     let nulls = Some(nulls);
     match kind {
-        ColumnType::Timestamp => {
+        PageType::Timestamp => {
             let times = || values().map(|cell| cell as i64);
             Statistics::int64(times().min(), times().max(), None, nulls, false)
         }
-        ColumnType::Date | ColumnType::Integer => {
-            let numbers = || values().map(|cell| cell as i32);
-            Statistics::int32(numbers().min(), numbers().max(), None, nulls, false)
-        }
-        ColumnType::Double => {
+        PageType::Double => {
             let numbers = || values().map(f64::from_bits);
             // The format asks for -0.0 as the lower bound of 0.
             let least = numbers()
@@ -239,7 +240,6 @@ fn statistics(kind: ColumnType, cells: &[Cell], nulls: u64) -> Statistics {
                 .map(|least| if least == 0.0 { -0.0 } else { least });
             Statistics::double(least, numbers().max_by(f64::total_cmp), None, nulls, false)
         }
-        ColumnType::Money => Statistics::fixed_len_byte_array(None, None, None, nulls, false),
-        ColumnType::Text => Statistics::byte_array(None, None, None, nulls, false),
+        PageType::Text => Statistics::byte_array(None, None, None, nulls, false),
     }
 }

@@ -232,7 +232,7 @@ fn create_file(
     rule: EffectiveUsage,
 ) -> parquet::errors::Result<TableFile> {
     let footer = vec![(RULE_KEY, rule.to_string())];
-    TableFile::with_schema(&files.path(grain), &report.schema(grain), footer)
+    TableFile::create(&files.path(grain), &report.schema(grain), footer)
 }
 
 fn gather<'a, T: Copy>(values: &'a [T], indices: &'a [u32]) -> impl Iterator<Item = T> + 'a {

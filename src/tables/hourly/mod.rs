@@ -5,9 +5,8 @@ mod chunk;
 mod day_writer;
 mod merge;
 mod read;
-pub(super) mod reader;
 mod rollup;
-pub(super) mod table_file;
+mod table_file;
 #[cfg(test)]
 mod tests;
 mod texts;

@@ -4,54 +4,28 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_schema::Schema;
+use arrow_schema::{Field, Schema};
 use parquet::arrow::ArrowSchemaConverter;
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::TypePtr;
 
-use super::chunk::{ChunkEncoder, closed};
-use crate::base::money::Money;
+use super::chunk::{ChunkEncoder, PageType, closed};
 use crate::tables::ColumnType;
 use crate::tables::hourly::{Cell, Texts};
-use crate::tables::schema::schema_of;
-
-/// The fewest bytes that hold `Money::PRECISION` digits.
-const MONEY_BYTES: usize = 14;
-
-pub fn money_as_bytes(amount: Money) -> [u8; MONEY_BYTES] {
-    let [_, _, bytes @ ..] = amount.units().to_be_bytes();
-    bytes
-}
-
-pub fn money_from_bytes(bytes: &[u8]) -> Option<Money> {
-    let mut units = [0; 16];
-    units[..MONEY_BYTES].copy_from_slice(bytes.first_chunk::<MONEY_BYTES>()?);
-    Some(Money::from_units(
-        i128::from_be_bytes(units) >> (8 * (16 - MONEY_BYTES)),
-    ))
-}
 
 /// Writes a file row group by row group, with our own page encoder.
 pub struct TableFile {
-    types: Vec<ColumnType>,
+    types: Vec<PageType>,
     writer: SerializedFileWriter<File>,
     encoder: ChunkEncoder,
     cells: Vec<Cell>,
 }
 
 impl TableFile {
-    pub fn create(
-        path: &Path,
-        columns: Vec<(&str, ColumnType)>,
-        footer: Vec<(&str, String)>,
-    ) -> Result<Self> {
-        Self::with_schema(path, &schema_of(columns), footer)
-    }
-
-    pub fn with_schema(path: &Path, schema: &Schema, footer: Vec<(&str, String)>) -> Result<Self> {
+    pub fn create(path: &Path, schema: &Schema, footer: Vec<(&str, String)>) -> Result<Self> {
         let footer = footer
             .into_iter()
             .map(|(key, value)| KeyValue::new(key.to_owned(), value))
@@ -64,8 +38,8 @@ impl TableFile {
         let types = schema
             .fields()
             .iter()
-            .map(|field| ColumnType::of(field))
-            .collect();
+            .map(|field| page_type(field))
+            .collect::<Result<_>>()?;
         Ok(Self {
             types,
             writer,
@@ -75,7 +49,7 @@ impl TableFile {
     }
 
     /// Writes one row group. `fill` appends the cells of one column.
-    /// Cells of text and money are numbers in `texts`.
+    /// Cells of text are numbers in `texts`.
     pub fn write_row_group(
         &mut self,
         texts: &mut Texts,
@@ -114,9 +88,15 @@ impl TableFile {
     }
 }
 
-pub fn schema(columns: &[(&str, ColumnType)]) -> Result<parquet::schema::types::Type> {
-    let root = parquet_schema(&schema_of(columns.iter().copied()))?;
-    Ok(Arc::unwrap_or_clone(root))
+fn page_type(field: &Field) -> Result<PageType> {
+    match ColumnType::of(field) {
+        ColumnType::Timestamp => Ok(PageType::Timestamp),
+        ColumnType::Double => Ok(PageType::Double),
+        ColumnType::Text => Ok(PageType::Text),
+        other => Err(ParquetError::General(format!(
+            "the page encoder has no type {other:?}"
+        ))),
+    }
 }
 
 fn parquet_schema(schema: &Schema) -> Result<TypePtr> {

@@ -30,7 +30,7 @@ fn round_trip(values: &[Option<u32>]) -> Vec<bool> {
     };
 
     let file = tempfile::NamedTempFile::new().unwrap();
-    let mut writer = TableFile::with_schema(file.path(), &schema, Vec::new()).unwrap();
+    let mut writer = TableFile::create(file.path(), &schema, Vec::new()).unwrap();
     let fill = |column: usize, cells: &mut Vec<Cell>, texts: &mut Texts| {
         for value in values {
             cells.push(value.map_or(NULL, |value| match column {

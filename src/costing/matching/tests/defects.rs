@@ -127,7 +127,7 @@ fn internet_and_inter_region_transfer_is_outbound() {
 #[test]
 fn a_tag_that_two_clusters_have_is_split_once() {
     let labels = [("app".into(), "web".into())];
-    let web = |namespace, node| Usage {
+    let web = |namespace, node| MatchRow {
         labels: &labels,
         ..pod(namespace, node, 1.0)
     };
@@ -190,12 +190,12 @@ fn claims_never_take_more_than_their_disk_and_a_volume_counts_once() {
             "~/disks/infra-dynamic-pvc-1|8|P4 LRS Disk",
         ],
     );
-    let with = |rows: &[Usage]| costs(&lines, &[cluster("a", &[&[pod("x", "n", 1.0)], rows].concat())]);
+    let with = |rows: &[MatchRow]| costs(&lines, &[cluster("a", &[&[pod("x", "n", 1.0)], rows].concat())]);
     assert_eq!(with(&[volume("shop", "pvc-1", "", 100.0)]), "a/shop 8");
     let relabelled = [volume("shop", "pvc-1", "", 8.0), volume("shop", "pvc-1", "", 8.0)];
     assert_eq!(with(&relabelled), "a/Storage unattributed 6, a/shop 2");
     assert_eq!(
-        with(&[Usage {
+        with(&[MatchRow {
             claim: "",
             ..relabelled[0]
         }]),
@@ -233,4 +233,24 @@ fn a_resized_claim_is_charged_at_each_days_size() {
     };
     assert_eq!(at(20.0), "a/Storage unattributed 6, a/shop 3");
     assert_eq!(at(40.0), "a/Storage unattributed 3, a/shop 6");
+}
+
+#[test]
+fn focus_lines_match_by_their_providers_rules() {
+    let header = "BillingAccountId|SubAccountId|BillingCurrency|ChargePeriodStart|ProviderName|ResourceId|BilledCost|\
+        EffectiveCost|CommitmentDiscountCategory|x_UsageType|Tags";
+    let rows = [
+        "111|222|USD|2026-06-01T00:00:00Z|AWS|arn:aws:ec2:r:222:instance/i-1|0|4|Spend|BoxUsage|NULL",
+        "111|222|USD|2026-06-01T00:00:00Z|AWS|i-1|2|2||DataTransfer-Out-Bytes|{}",
+        "/providers/Microsoft.Billing/billingAccounts/9|/subscriptions/S|EUR|2026-06-01T00:00Z|Microsoft|/subscriptions/s/resourcegroups/g/providers/microsoft.compute/virtualmachines/N|8|8",
+    ];
+    let lines = lines_from_rows(header, &rows).unwrap();
+    let clusters = [
+        cluster("a", &[pod("shop", "i-1", 1.0)]),
+        cluster("b", &[pod("shop", "n", 1.0)]),
+    ];
+    assert_eq!(
+        costs(&lines, &clusters),
+        "a/Network unattributed 2, a/shop 4, b/shop 8"
+    );
 }
