@@ -6,30 +6,55 @@ use ocp_usage::harness::CloudDay;
 
 const RUNS: usize = 7;
 
-fn main() {
-    println!("| Nodes | Lines | Shares | Seconds | ÷ the row above |\n|--:|--:|--:|--:|--:|");
-    let days = [1_000, 10_000, 100_000].map(|nodes| (nodes, CloudDay::with_nodes(nodes)));
-    let mut samples = [(); 3].map(|()| Vec::new());
-    let mut shares = [0; 3];
-    // The sizes take turns, so that a change in the machine's load meets them all.
-    for _ in 0..RUNS {
-        for (size, (_, day)) in days.iter().enumerate() {
-            let match_day = day.matcher();
-            let start = Instant::now();
-            shares[size] = match_day();
-            samples[size].push(start.elapsed().as_secs_f64());
+/// One size of day, with its timings so far.
+struct Case {
+    nodes: usize,
+    day: CloudDay,
+    shares: usize,
+    seconds: Vec<f64>,
+}
+
+impl Case {
+    fn new(nodes: usize) -> Self {
+        Self {
+            nodes,
+            day: CloudDay::with_nodes(nodes),
+            shares: 0,
+            seconds: Vec::new(),
         }
     }
-    let mut previous = None;
-    for (((nodes, day), mut seconds), shares) in days.iter().zip(samples).zip(shares) {
-        seconds.sort_by(f64::total_cmp);
-        let median = seconds[RUNS / 2];
-        let growth = previous
-            .replace(median)
-            .map_or(String::new(), |previous| format!("{:.1}", median / previous));
+
+    fn run(&mut self) {
+        let match_day = self.day.matcher();
+        let start = Instant::now();
+        self.shares = match_day();
+        self.seconds.push(start.elapsed().as_secs_f64());
+    }
+}
+
+fn main() {
+    let mut cases = [1_000, 10_000, 100_000].map(Case::new);
+    // The sizes take turns, so that a change in the machine's load meets them all.
+    for _ in 0..RUNS {
+        for case in &mut cases {
+            case.run();
+        }
+    }
+
+    println!("| Nodes | Lines | Shares | Seconds | ÷ the row above |\n|--:|--:|--:|--:|--:|");
+    let mut previous_median = None;
+    for mut case in cases {
+        case.seconds.sort_by(f64::total_cmp);
+        let median = case.seconds[RUNS / 2];
+        let growth = match previous_median {
+            Some(previous) => format!("{:.1}", median / previous),
+            None => String::new(),
+        };
+        let lines = case.day.line_count();
         println!(
-            "| {nodes} | {} | {shares} | {median:.4} | {growth} |",
-            day.line_count()
+            "| {} | {lines} | {} | {median:.4} | {growth} |",
+            case.nodes, case.shares
         );
+        previous_median = Some(median);
     }
 }

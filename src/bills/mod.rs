@@ -7,6 +7,7 @@ mod line_table;
 mod packed;
 pub mod reserved_tags;
 
+pub use line::Line as BillLine;
 pub use line::{Account, Amounts, Direction, Item, Line, Provider, Tags, tags_as_json};
 pub use packed::Charge;
 

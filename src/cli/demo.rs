@@ -111,7 +111,7 @@ async fn set_prices(lake: &Lake, shared: &Shared) -> Result<()> {
         .iter()
         .all(|dated| dated.cluster != cluster)
     {
-        let model = pricing::parse(include_bytes!("demo-cost-model.json")).map_err(failed)?;
+        let model = pricing::parse(include_bytes!("demo-cost-model.json"))?;
         let dated = DatedModel {
             cluster,
             from: None,

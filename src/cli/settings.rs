@@ -220,9 +220,9 @@ fn parse_from(text: &str) -> Result<From, String> {
 
 pub fn read_model(file: &Path) -> Result<Model> {
     let model = std::fs::read(file)
-        .map_err(|cause| cause.to_string())
+        .map_err(|cause| Error::rejected(cause.to_string()))
         .and_then(|bytes| pricing::parse(&bytes));
-    model.map_err(|cause| Error::rejected(format!("{}: {cause}", file.display())))
+    model.map_err(|error| error.within(file.display()))
 }
 
 impl CostModel {

@@ -170,7 +170,7 @@ impl Lake {
         let tables = ReportType::ALL
             .into_iter()
             .flat_map(|report| Grain::ALL.map(|grain| report.table(grain)));
-        for table in tables.chain([crate::costing::summary::table::NAME.to_owned()]) {
+        for table in tables.chain([crate::tables::summary::NAME.to_owned()]) {
             for key in self.store.list(&keys::table_of_source(source, &table)).await? {
                 match keys::day_of_table_object(source, &table, &key) {
                     Some(day) => drop(days.insert(day)),

@@ -22,10 +22,10 @@ use crate::base::json;
 use crate::base::threads::blocking;
 use crate::costing::pricing;
 use crate::costing::pricing::{Model, Pricing};
-use crate::costing::summary::table::Owner;
-use crate::costing::summary::{Builder, Summary, table};
+use crate::costing::summary::{DaySummary, Owner, SummaryBuilder, record_batches};
 use crate::tables;
 use crate::tables::reports::EffectiveUsage;
+use crate::tables::summary as table;
 use crate::tables::{FINGERPRINT_KEY, Footer, RULE_KEY};
 
 /// Raise this when the same rows and settings should give another summary.
@@ -65,7 +65,7 @@ impl Inputs {
         settings: &OrgSettings,
         preview: Option<&Model>,
     ) -> Self {
-        let choices = Builder::ORDER.map(|report| view.choose((day, report)));
+        let choices = SummaryBuilder::ORDER.map(|report| view.choose((day, report)));
         Self {
             version: CALCULATION_VERSION,
             registered: registered.clone(),
@@ -233,7 +233,7 @@ impl Lake {
         inputs: &Inputs,
         fresh: &Fresh,
         folder: &Path,
-    ) -> Result<Summary> {
+    ) -> Result<DaySummary> {
         let source = &inputs.registered.source;
         let pieces = concurrently(
             inputs
@@ -244,8 +244,10 @@ impl Lake {
         .await?;
         let inputs = inputs.clone();
         blocking(move || {
-            let mut builder = Builder::new(inputs.rule, &inputs.settings.labels);
-            for ((report, pieces), choice) in Builder::ORDER.into_iter().zip(pieces).zip(&inputs.choices) {
+            let mut builder = SummaryBuilder::new(inputs.rule, &inputs.settings.labels);
+            for ((report, pieces), choice) in
+                SummaryBuilder::ORDER.into_iter().zip(pieces).zip(&inputs.choices)
+            {
                 let rows = tables::hourly::read_ahead(&pieces, report, |batch| {
                     builder.add(report, &batch);
                     Ok(())
@@ -323,7 +325,7 @@ impl Lake {
     }
 }
 
-fn write_summary(path: &Path, inputs: &Inputs, summary: &Summary, pricing: &Pricing) -> Result<()> {
+fn write_summary(path: &Path, inputs: &Inputs, summary: &DaySummary, pricing: &Pricing) -> Result<()> {
     let cluster_id = inputs.registered.cluster_id.to_string();
     let cluster_alias = inputs
         .registered
@@ -361,13 +363,11 @@ fn write_summary(path: &Path, inputs: &Inputs, summary: &Summary, pricing: &Pric
                 .unwrap_or_else(|| if pricing.has_model { PRICED } else { NO_MODEL }.to_owned()),
         ),
     ];
-    tables::write_rows(
-        path,
-        table::schema(),
-        footer,
-        &table::rows(&owner, summary),
-        |row, column| (table::COLUMNS[column].value)(row),
-    )
+    let mut writer = tables::TableWriter::create(path, table::schema(), footer)?;
+    for batch in record_batches(&owner, summary) {
+        writer.write(&batch)?;
+    }
+    writer.close()
 }
 
 /// Pricing errors, and the tag rates that matched on none of the days that were written.

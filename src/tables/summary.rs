@@ -20,7 +20,7 @@ pub fn schema() -> SchemaRef {
     schema_of(COLUMNS.iter().copied())
 }
 
-const COLUMNS: &[(&str, ColumnType)] = &[
+pub const COLUMNS: &[(&str, ColumnType)] = &[
     ("uuid", Text),
     ("source_uuid", Text),
     ("cluster_id", Text),

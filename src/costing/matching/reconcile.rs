@@ -1,27 +1,16 @@
 //! Where a bill went: to which cluster, or nowhere. Amounts are net, before any markup.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{ClusterDay, Link, Matching, NodeCount};
+use super::day::{Matching, NodeCount};
+use super::rows::ClusterDay;
+use super::terms::Link;
 use crate::base::calendar::{Day, Month};
 use crate::base::money::Money;
-use crate::bills::{Account, Amounts, Line};
-
-#[derive(Debug, Default)]
-pub struct Reconciliation {
-    bills: BTreeMap<(Account, Month, String), Tally>,
-    unbilled: BTreeMap<(String, String, String), Vec<Day>>,
-    node_days: BTreeMap<String, NodeCount>,
-}
-
-#[derive(Debug, Default)]
-struct Tally {
-    total: Amounts,
-    clusters: BTreeMap<String, ClusterPart>,
-    unmatched: BTreeMap<(String, String, String), Money>,
-}
+use crate::bills::{Account, Amounts, BillLine};
 
 #[derive(Debug, Serialize)]
 pub struct Reconciled {
@@ -48,7 +37,7 @@ pub struct Balance {
     pub matching_rate: Option<f64>,
     pub clusters: BTreeMap<String, ClusterPart>,
     /// The costliest first.
-    pub unmatched_resources: Vec<Unmatched>,
+    pub unmatched_resources: Vec<UnmatchedResource>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -59,7 +48,7 @@ pub struct ClusterPart {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Unmatched {
+pub struct UnmatchedResource {
     pub service: String,
     pub resource_id: String,
     pub resource_name: String,
@@ -76,124 +65,169 @@ pub struct UnbilledNode {
     pub days: Vec<Day>,
 }
 
+/// Adds up the matchings of several days.
+#[derive(Debug, Default)]
+pub struct Reconciliation {
+    bills: BTreeMap<BalanceKey, BalanceSums>,
+    unbilled_days: BTreeMap<NodeKey, Vec<Day>>,
+    /// By cluster id.
+    node_days: BTreeMap<String, NodeCount>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct BalanceKey {
+    account: Account,
+    month: Month,
+    currency: String,
+}
+
+#[derive(Debug, Default)]
+struct BalanceSums {
+    total: Amounts,
+    clusters: BTreeMap<String, ClusterPart>,
+    unmatched: BTreeMap<ResourceKey, Money>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct ResourceKey {
+    service: String,
+    id: String,
+    name: String,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct NodeKey {
+    cluster_id: String,
+    node: String,
+    resource_id: String,
+}
+
 impl Reconciliation {
     /// Adds one day. Only the lines that `is_shown` count, though all took part in the matching.
-    pub fn add(
+    pub(in crate::costing) fn add(
         &mut self,
-        lines: &[Line],
+        lines: &[BillLine],
         clusters: &[ClusterDay],
         matching: &Matching,
-        is_shown: impl Fn(&Line) -> bool,
+        is_shown: impl Fn(&BillLine) -> bool,
     ) {
-        let Some(day) = lines.iter().find(|line| is_shown(line)).map(|line| line.day) else {
+        let Some(first_shown) = lines.iter().find(|line| is_shown(line)) else {
             return;
         };
         for line in lines.iter().filter(|line| is_shown(line)) {
-            self.tally(line).total += line.amounts;
+            self.sums_for(line).total += line.amounts;
         }
-        for shares in matching
+        let by_line_and_cluster = matching
             .shares
-            .chunk_by(|one, next| (one.line, one.cluster) == (next.line, next.cluster))
-        {
-            let (line, cluster) = (&lines[shares[0].line], &clusters[shares[0].cluster]);
+            .chunk_by(|one, next| one.line == next.line && one.cluster == next.cluster);
+        for shares in by_line_and_cluster {
+            let line = &lines[shares[0].line];
+            let cluster = &clusters[shares[0].cluster];
             if is_shown(line) {
                 let cost = shares.iter().map(|share| share.amounts.net()).sum();
-                let part = self.tally(line).clusters.entry(cluster.id.clone()).or_default();
+                let part = self
+                    .sums_for(line)
+                    .clusters
+                    .entry(cluster.id.clone())
+                    .or_default();
                 part.link_is_stated = cluster.link != Link::Found;
                 part.cost += cost;
                 *part.by_rule.entry(shares[0].rule.name()).or_default() += cost;
             }
         }
-        for line in matching
-            .unmatched
-            .iter()
-            .map(|&line| &lines[line])
-            .filter(|line| is_shown(line))
-        {
-            let item = &line.item;
-            let key = (
-                item.service.clone(),
-                item.resource_id.clone(),
-                item.resource_name.clone(),
-            );
-            *self.tally(line).unmatched.entry(key).or_default() += line.amounts.net();
+        for &position in &matching.unmatched {
+            if is_shown(&lines[position]) {
+                self.add_unmatched(&lines[position]);
+            }
         }
+        self.add_nodes(first_shown.day, clusters, matching);
+    }
+
+    fn add_unmatched(&mut self, line: &BillLine) {
+        let resource = ResourceKey {
+            service: line.item.service.clone(),
+            id: line.item.resource_id.clone(),
+            name: line.item.resource_name.clone(),
+        };
+        *self.sums_for(line).unmatched.entry(resource).or_default() += line.amounts.net();
+    }
+
+    fn add_nodes(&mut self, day: Day, clusters: &[ClusterDay], matching: &Matching) {
         for (cluster, count) in clusters.iter().zip(&matching.node_counts) {
-            let all = self.node_days.entry(cluster.id.clone()).or_default();
-            (all.matched, all.unmatched) = (all.matched + count.matched, all.unmatched + count.unmatched);
+            let node_days = self.node_days.entry(cluster.id.clone()).or_default();
+            node_days.matched += count.matched;
+            node_days.unmatched += count.unmatched;
         }
-        for (cluster, node) in &matching.unbilled_nodes {
-            let key = (
-                clusters[*cluster].id.clone(),
-                node.node.to_owned(),
-                node.resource_id.to_owned(),
-            );
-            self.unbilled.entry(key).or_default().push(day);
+        for &(cluster, row) in &matching.unbilled_nodes {
+            let key = NodeKey {
+                cluster_id: clusters[cluster].id.clone(),
+                node: row.node.to_owned(),
+                resource_id: row.resource_id.to_owned(),
+            };
+            self.unbilled_days.entry(key).or_default().push(day);
         }
     }
 
-    fn tally(&mut self, line: &Line) -> &mut Tally {
-        self.bills
-            .entry((
-                line.item.account.clone(),
-                line.billing_month,
-                line.item.currency.clone(),
-            ))
-            .or_default()
+    fn sums_for(&mut self, line: &BillLine) -> &mut BalanceSums {
+        let key = BalanceKey {
+            account: line.item.account.clone(),
+            month: line.billing_month,
+            currency: line.item.currency.clone(),
+        };
+        self.bills.entry(key).or_default()
     }
 
     pub fn finish(self) -> Reconciled {
-        let balances = self.bills.into_iter().map(|((account, month, currency), tally)| {
-            let unmatched = tally.unmatched.into_iter();
-            let mut unmatched_resources: Vec<_> = unmatched
-                .map(|((service, resource_id, resource_name), cost)| Unmatched {
-                    service,
-                    resource_id,
-                    resource_name,
-                    cost,
-                })
-                .collect();
-            unmatched_resources.sort_by_key(|each| std::cmp::Reverse(each.cost.units().unsigned_abs()));
-            let Amounts {
-                unblended,
-                amortised,
-                credit,
-                ..
-            } = tally.total;
-            let (total, matched) = (
-                tally.total.net(),
-                tally.clusters.values().map(|part| part.cost).sum::<Money>(),
-            );
-            Balance {
-                account,
-                month,
-                currency,
-                unblended,
-                amortised,
-                credit,
-                total,
-                matched,
-                unmatched: unmatched_resources.iter().map(|each| each.cost).sum(),
-                matching_rate: (total != Money::ZERO).then(|| matched.approximate() / total.approximate()),
-                clusters: tally.clusters,
-                unmatched_resources,
+        let mut node_matching_rates = BTreeMap::new();
+        for (cluster_id, days) in self.node_days {
+            let all_days = days.matched + days.unmatched;
+            if all_days > 0 {
+                node_matching_rates.insert(cluster_id, days.matched as f64 / all_days as f64);
             }
-        });
-        let node = |((cluster_id, node, resource_id), days)| UnbilledNode {
-            cluster_id,
-            node,
-            resource_id,
-            days,
-        };
-        let rates = self
-            .node_days
-            .into_iter()
-            .filter(|(_, days)| *days != NodeCount::default());
-        let rate = |days: NodeCount| days.matched as f64 / (days.matched + days.unmatched) as f64;
-        Reconciled {
-            bills: balances.collect(),
-            node_matching_rates: rates.map(|(cluster, days)| (cluster, rate(days))).collect(),
-            nodes_without_a_line: self.unbilled.into_iter().map(node).collect(),
         }
+        let unbilled_nodes = self.unbilled_days.into_iter().map(|(key, days)| UnbilledNode {
+            cluster_id: key.cluster_id,
+            node: key.node,
+            resource_id: key.resource_id,
+            days,
+        });
+        Reconciled {
+            bills: self
+                .bills
+                .into_iter()
+                .map(|(key, sums)| balance_of(key, sums))
+                .collect(),
+            node_matching_rates,
+            nodes_without_a_line: unbilled_nodes.collect(),
+        }
+    }
+}
+
+fn balance_of(key: BalanceKey, sums: BalanceSums) -> Balance {
+    let mut unmatched_resources = Vec::new();
+    for (resource, cost) in sums.unmatched {
+        unmatched_resources.push(UnmatchedResource {
+            service: resource.service,
+            resource_id: resource.id,
+            resource_name: resource.name,
+            cost,
+        });
+    }
+    unmatched_resources.sort_by_key(|resource| Reverse(resource.cost.units().unsigned_abs()));
+    let total = sums.total.net();
+    let matched: Money = sums.clusters.values().map(|part| part.cost).sum();
+    Balance {
+        account: key.account,
+        month: key.month,
+        currency: key.currency,
+        unblended: sums.total.unblended,
+        amortised: sums.total.amortised,
+        credit: sums.total.credit,
+        total,
+        matched,
+        unmatched: unmatched_resources.iter().map(|resource| resource.cost).sum(),
+        matching_rate: (total != Money::ZERO).then(|| matched.approximate() / total.approximate()),
+        clusters: sums.clusters,
+        unmatched_resources,
     }
 }

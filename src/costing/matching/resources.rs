@@ -4,195 +4,216 @@
 
 use foldhash::HashMap;
 
-use super::{ClusterDay, STORAGE_UNATTRIBUTED, Usage, WORKER_UNALLOCATED};
+use super::rows::{ClusterDay, MatchRow};
 use crate::bills::{Item, Provider};
+use crate::costing::summary::{STORAGE_UNATTRIBUTED, WORKER_UNALLOCATED};
 
-pub struct Node<'a> {
+pub struct IndexedNode<'a> {
     pub cluster: usize,
-    pub rows: Vec<Usage<'a>>,
+    /// Never empty.
+    pub rows: Vec<MatchRow<'a>>,
 }
 
-impl<'a> Node<'a> {
-    pub fn idle(&self) -> Usage<'a> {
-        let row = self.rows.iter().rfind(|row| row.is_unallocated);
-        let Usage {
-            node, resource_id, ..
-        } = *row.unwrap_or(&self.rows[0]);
-        let namespace = row.map_or(WORKER_UNALLOCATED, |row| row.namespace);
-        Usage {
+impl<'a> IndexedNode<'a> {
+    /// A row for what none of the node's pods pays.
+    pub fn idle_row(&self) -> MatchRow<'a> {
+        let unallocated = self.rows.iter().rfind(|row| row.is_unallocated);
+        let known = unallocated.unwrap_or(&self.rows[0]);
+        MatchRow {
             is_unallocated: true,
-            namespace,
-            node,
-            resource_id,
-            ..Usage::default()
+            namespace: unallocated.map_or(WORKER_UNALLOCATED, |row| row.namespace),
+            node: known.node,
+            resource_id: known.resource_id,
+            ..MatchRow::default()
         }
     }
 }
 
-pub struct Volume<'a> {
+pub struct IndexedVolume<'a> {
     pub cluster: usize,
-    pub rows: Vec<Usage<'a>>,
+    /// Never empty.
+    pub rows: Vec<MatchRow<'a>>,
+    /// The claim's greatest size.
     pub gib: f64,
 }
 
-impl<'a> Volume<'a> {
-    pub fn unattributed(&self) -> Usage<'a> {
-        let Usage {
-            volume,
-            storage_class,
-            ..
-        } = self.rows[0];
-        Usage {
+impl<'a> IndexedVolume<'a> {
+    /// A row for what the volume's claim does not pay.
+    pub fn unattributed_row(&self) -> MatchRow<'a> {
+        MatchRow {
             is_storage: true,
             namespace: STORAGE_UNATTRIBUTED,
-            volume,
-            storage_class,
-            ..Usage::default()
+            volume: self.rows[0].volume,
+            storage_class: self.rows[0].storage_class,
+            ..MatchRow::default()
         }
     }
 }
 
+/// What a bill's line names, as positions among the index's nodes and volumes.
 #[derive(Default)]
-struct Index(HashMap<String, Vec<usize>>);
+pub struct NamedResources<'r> {
+    /// The nodes that it is.
+    pub nodes: &'r [usize],
+    /// The volumes that it is.
+    pub volumes: &'r [usize],
+    /// The nodes that it is named after, such as a network interface's.
+    pub owning_nodes: &'r [usize],
+    /// The volumes that it is named after, such as a snapshot's.
+    pub owning_volumes: &'r [usize],
+}
 
-impl Index {
-    fn add(&mut self, name: &str, id: usize) {
-        if !name.is_empty() {
-            let ids = self.0.entry(name.to_lowercase()).or_default();
-            if !ids.contains(&id) {
-                ids.push(id);
+#[derive(Default)]
+pub struct ResourceIndex<'a> {
+    pub nodes: Vec<IndexedNode<'a>>,
+    pub volumes: Vec<IndexedVolume<'a>>,
+    node_ids: NameIndex,
+    node_names: NameIndex,
+    csi_handles: NameIndex,
+    volume_names: NameIndex,
+}
+
+impl<'a> ResourceIndex<'a> {
+    pub fn of(clusters: &[ClusterDay<'a>]) -> Self {
+        let mut index = Self::default();
+        for (cluster, day) in clusters.iter().enumerate() {
+            let mut nodes = HashMap::default();
+            let mut volumes = HashMap::default();
+            for &row in &day.rows {
+                if row.is_storage && !row.volume.is_empty() {
+                    let volume = *volumes
+                        .entry(row.volume)
+                        .or_insert_with(|| index.add_volume(cluster, row.volume));
+                    index.add_volume_row(volume, row);
+                } else if !row.is_storage && !row.node.is_empty() {
+                    let node = *nodes
+                        .entry(row.node)
+                        .or_insert_with(|| index.add_node(cluster, row.node));
+                    index.add_node_row(node, row);
+                }
+            }
+        }
+        index
+    }
+
+    fn add_node(&mut self, cluster: usize, name: &str) -> usize {
+        let position = self.nodes.len();
+        self.nodes.push(IndexedNode {
+            cluster,
+            rows: Vec::new(),
+        });
+        self.node_names.add(name, position);
+        // A node can go by its machine's full host name.
+        if let Some((host, _domain)) = name.split_once('.') {
+            self.node_names.add(host, position);
+        }
+        position
+    }
+
+    fn add_node_row(&mut self, position: usize, row: MatchRow<'a>) {
+        let rows = &mut self.nodes[position].rows;
+        if rows.last().is_none_or(|last| last.resource_id != row.resource_id) {
+            self.node_ids.add(last_segment(row.resource_id), position);
+        }
+        rows.push(row);
+    }
+
+    fn add_volume(&mut self, cluster: usize, name: &str) -> usize {
+        let position = self.volumes.len();
+        self.volumes.push(IndexedVolume {
+            cluster,
+            rows: Vec::new(),
+            gib: 0.0,
+        });
+        self.volume_names.add(name, position);
+        position
+    }
+
+    fn add_volume_row(&mut self, position: usize, row: MatchRow<'a>) {
+        self.csi_handles.add(last_segment(row.csi_handle), position);
+        let volume = &mut self.volumes[position];
+        volume.gib = volume.gib.max(row.claim_gib);
+        volume.rows.push(row);
+    }
+
+    pub fn find(&self, item: &Item) -> NamedResources<'_> {
+        let path = item.resource_id.to_lowercase();
+        match item.account.provider {
+            Provider::Aws => self.find_by_id(last_segment(&path)),
+            Provider::Azure | Provider::Gcp => {
+                let name = last_segment(&item.resource_name).to_lowercase();
+                self.find_by_name(&name, &path)
             }
         }
     }
 
-    /// The owners of the first of the names that has any.
-    fn first<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> &[usize] {
-        names
-            .into_iter()
-            .find_map(|name| self.0.get(name))
-            .map_or(&[], Vec::as_slice)
+    /// Looks up an id of AWS, which a cluster may report without its prefix.
+    fn find_by_id(&self, id: &str) -> NamedResources<'_> {
+        let without_prefix = id.strip_prefix("i-").or(id.strip_prefix("vol-")).unwrap_or(id);
+        let ids = [id, without_prefix];
+        NamedResources {
+            nodes: self.node_ids.first_of(ids),
+            volumes: self.csi_handles.first_of(ids),
+            owning_nodes: &[],
+            owning_volumes: self.volume_names.first_of(ids),
+        }
     }
-}
 
-/// What a line names, as positions among the nodes and the volumes.
-#[derive(Default)]
-pub struct Hit<'r> {
-    pub nodes: &'r [usize],
-    pub volumes: &'r [usize],
-    pub near_nodes: &'r [usize],
-    pub near_volumes: &'r [usize],
-}
-
-#[derive(Default)]
-pub struct Resources<'a> {
-    pub nodes: Vec<Node<'a>>,
-    pub volumes: Vec<Volume<'a>>,
-    node_ids: Index,
-    node_names: Index,
-    handles: Index,
-    volume_names: Index,
+    /// Looks up a resource of Azure or GCP by its name, or else by the end of its path.
+    fn find_by_name(&self, name: &str, path: &str) -> NamedResources<'_> {
+        let id = last_segment(path);
+        let name = if name.is_empty() { id } else { name };
+        // A machine's boot disk counts as the machine.
+        let machine = name.split_once("_osdisk").map_or(name, |(machine, _)| machine);
+        let mut named = NamedResources {
+            nodes: self.node_names.first_of([machine]),
+            volumes: self.csi_handles.first_of([name, id]),
+            ..NamedResources::default()
+        };
+        if named.volumes.is_empty() {
+            // Provisioners put the cluster's name before the volume's.
+            let endings = name.match_indices("pvc-").map(|(start, _)| &name[start..]);
+            named.volumes = self.volume_names.first_of([name].into_iter().chain(endings));
+        }
+        // Another machine is not a node's attachment, whatever it is called.
+        let may_be_machine =
+            path.contains("/virtualmachines/") || path.contains("/instances/") || path.is_empty();
+        if !may_be_machine {
+            named.owning_nodes = self.node_names.first_of(beginnings(name));
+            let of_volumes = beginnings(name).filter(|beginning| beginning.starts_with("pvc-"));
+            named.owning_volumes = self.volume_names.first_of(of_volumes);
+        }
+        named
+    }
 }
 
 fn last_segment(id: &str) -> &str {
     id.rsplit(['/', ':']).next().unwrap_or(id)
 }
 
-impl<'a> Resources<'a> {
-    pub fn index(clusters: &[ClusterDay<'a>]) -> Self {
-        let mut found = Self::default();
-        for (cluster, day) in clusters.iter().enumerate() {
-            let (mut nodes, mut volumes) = (HashMap::default(), HashMap::default());
-            for row in &day.rows {
-                if row.is_storage && !row.volume.is_empty() {
-                    let id = *volumes
-                        .entry(row.volume)
-                        .or_insert_with(|| found.add_volume(cluster, row.volume));
-                    found.handles.add(last_segment(row.csi_handle), id);
-                    let volume = &mut found.volumes[id];
-                    volume.gib = volume.gib.max(row.claim_gib);
-                    volume.rows.push(*row);
-                } else if !row.is_storage && !row.node.is_empty() {
-                    let id = *nodes
-                        .entry(row.node)
-                        .or_insert_with(|| found.add_node(cluster, row.node));
-                    if found.nodes[id]
-                        .rows
-                        .last()
-                        .is_none_or(|last| last.resource_id != row.resource_id)
-                    {
-                        found.node_ids.add(last_segment(row.resource_id), id);
-                    }
-                    found.nodes[id].rows.push(*row);
-                }
-            }
+/// The name up to each of its separators, longest first.
+fn beginnings(name: &str) -> impl Iterator<Item = &str> {
+    name.rmatch_indices(['-', '_', '.']).map(|(end, _)| &name[..end])
+}
+
+/// The positions of what goes by each name, in lower case.
+#[derive(Default)]
+struct NameIndex(HashMap<String, Vec<usize>>);
+
+impl NameIndex {
+    fn add(&mut self, name: &str, position: usize) {
+        if name.is_empty() {
+            return;
         }
-        found
+        let positions = self.0.entry(name.to_lowercase()).or_default();
+        if !positions.contains(&position) {
+            positions.push(position);
+        }
     }
 
-    fn add_node(&mut self, cluster: usize, name: &str) -> usize {
-        let id = self.nodes.len();
-        self.nodes.push(Node {
-            cluster,
-            rows: Vec::new(),
-        });
-        self.node_names.add(name, id);
-        // A node can go by its machine's full host name.
-        self.node_names.add(name.split('.').next().unwrap_or(name), id);
-        id
-    }
-
-    fn add_volume(&mut self, cluster: usize, name: &str) -> usize {
-        self.volume_names.add(name, self.volumes.len());
-        self.volumes.push(Volume {
-            cluster,
-            rows: Vec::new(),
-            gib: 0.0,
-        });
-        self.volumes.len() - 1
-    }
-
-    pub fn find(&self, item: &Item) -> Hit<'_> {
-        let (path, name) = (
-            item.resource_id.to_lowercase(),
-            last_segment(&item.resource_name).to_lowercase(),
-        );
-        let (id, name) = (last_segment(&path), name.as_str());
-        if item.account.provider == Provider::Aws {
-            let ids = [
-                id,
-                id.strip_prefix("i-").or(id.strip_prefix("vol-")).unwrap_or(id),
-            ];
-            let (nodes, volumes) = (self.node_ids.first(ids), self.handles.first(ids));
-            return Hit {
-                nodes,
-                volumes,
-                near_volumes: self.volume_names.first(ids),
-                ..Hit::default()
-            };
-        }
-        let name = if name.is_empty() { id } else { name };
-        let machine = name.split("_osdisk").next().unwrap_or(name);
-        // Provisioners put the cluster's name before the volume's.
-        let provisioned = name.match_indices("pvc-").map(|(start, _)| &name[start..]);
-        let volumes = match self.handles.first([name, id]) {
-            [] => self.volume_names.first([name].into_iter().chain(provisioned)),
-            by_handle => by_handle,
-        };
-        // Another machine is not a node's attachment, whatever it is called.
-        let is_machine =
-            path.contains("/virtualmachines/") || path.contains("/instances/") || path.is_empty();
-        let owners = || {
-            name.rmatch_indices(['-', '_', '.'])
-                .map(|(end, _)| &name[..end])
-                .filter(|_| !is_machine)
-        };
-        Hit {
-            nodes: self.node_names.first([machine]),
-            volumes,
-            near_nodes: self.node_names.first(owners()),
-            near_volumes: self
-                .volume_names
-                .first(owners().filter(|owner| owner.starts_with("pvc-"))),
-        }
+    /// The positions for the first of the names that has any.
+    fn first_of<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> &[usize] {
+        let found = names.into_iter().find_map(|name| self.0.get(name));
+        found.map_or(&[], Vec::as_slice)
     }
 }

@@ -1,6 +1,7 @@
 //! What a user states about clusters and accounts.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,29 +27,55 @@ pub struct Markups {
 }
 
 impl Markups {
-    /// From a month on, or for all months.
+    /// Sets the markup from a month on, or for all months. Later changes are forgotten.
     pub fn set(&mut self, percentage: Money, from: Option<Month>) {
-        self.changes
-            .retain(|&month, _| from.is_some_and(|from| month < from));
         match from {
-            Some(month) => drop(self.changes.insert(month, percentage)),
-            None => self.initial = percentage,
+            Some(from) => {
+                self.changes.retain(|&month, _| month < from);
+                self.changes.insert(from, percentage);
+            }
+            None => {
+                self.changes.clear();
+                self.initial = percentage;
+            }
         }
     }
 
     pub fn of(&self, month: Month) -> Money {
-        self.changes
-            .range(..=month)
-            .next_back()
-            .map_or(self.initial, |(_, &percentage)| percentage)
+        match self.changes.range(..=month).next_back() {
+            Some((_, &percentage)) => percentage,
+            None => self.initial,
+        }
     }
 }
 
-impl std::fmt::Display for Markups {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Markups {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}%", self.initial)?;
-        self.changes
-            .iter()
-            .try_for_each(|(month, percentage)| write!(f, ", from {month} {percentage}%"))
+        for (month, percentage) in &self.changes {
+            write!(f, ", from {month} {percentage}%")?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::costing::fixtures::money;
+
+    #[test]
+    fn a_markup_leaves_earlier_months_alone_and_replaces_later_ones() {
+        let month = |text: &str| text.parse::<Month>().unwrap();
+        let mut markups = Markups::default();
+        markups.set(money("10"), None);
+        markups.set(money("30"), Some(month("2026-08")));
+        markups.set(money("20"), Some(month("2026-06")));
+        assert_eq!(markups.to_string(), "10%, from 2026-06 20%");
+        assert_eq!(markups.of(month("2026-05")), money("10"));
+        assert_eq!(markups.of(month("2026-06")), money("20"));
+        assert_eq!(markups.of(month("2026-09")), money("20"));
+        markups.set(money("5"), None);
+        assert_eq!(markups.of(month("2026-09")), money("5"));
     }
 }

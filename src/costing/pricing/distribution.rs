@@ -2,155 +2,324 @@
 
 use std::collections::BTreeMap;
 
-use super::OutOfRange;
 use super::gpus::IdleGpus;
-use super::model::{Distribution, DistributionType};
-use super::shares::split;
+use super::model::{DistributionType, Model};
+use super::shares::{InRange, split};
 use crate::base::money::Money;
 use crate::base::total::Total;
 use crate::costing::summary::{
-    Capacity, Charge, DataSource, Line, NETWORK_UNATTRIBUTED, PLATFORM, STORAGE_UNATTRIBUTED, Summary, Text,
-    WORKER_UNALLOCATED,
+    ChargeKind, CostColumn, DataSource, DaySummary, LineCharge, NETWORK_UNATTRIBUTED, Overhead, PLATFORM,
+    STORAGE_UNATTRIBUTED, SummaryLine, Text, WORKER_UNALLOCATED,
 };
 
-const STORAGE: &str = "unattributed_storage";
+/// Who gives or receives overhead. Each gets one new line.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Party {
+    node: Option<Text>,
+    namespace: Text,
+    data_source: DataSource,
+}
 
-/// A node, a namespace and a data source.
-type Party = (Option<Text>, Text, DataSource);
-
-/// The kind of overhead that a line is, with whether it is distributed. `None` for a project's own.
-fn pool_of(line: &Line, switches: &Distribution) -> Option<(&'static str, bool)> {
-    match &*line.namespace {
-        WORKER_UNALLOCATED => Some(("worker_distributed", switches.worker_cost)),
-        STORAGE_UNATTRIBUTED => Some((STORAGE, switches.storage_unattributed)),
-        NETWORK_UNATTRIBUTED => Some(("unattributed_network", switches.network_unattributed)),
-        _ => (line.category == Some(PLATFORM)).then_some(("platform_distributed", switches.platform_cost)),
+impl Party {
+    fn of(line: &SummaryLine) -> Self {
+        Self {
+            node: line.node.clone(),
+            namespace: line.namespace.clone(),
+            data_source: line.data_source,
+        }
     }
 }
 
-fn party_of(line: &Line) -> Party {
-    (line.node.clone(), line.namespace.clone(), line.data_source)
+/// One kind of overhead in one currency, by who bears it before distribution.
+struct OverheadPool {
+    overhead: Overhead,
+    currency: Text,
+    costs: BTreeMap<Party, Money>,
 }
 
-pub fn distribute(
-    summary: &mut Summary,
-    switches: &Distribution,
-    idle_gpus: &[IdleGpus],
-) -> Result<(), OutOfRange> {
-    let mut pools: BTreeMap<(&'static str, Text), BTreeMap<Party, Money>> = BTreeMap::new();
-    for line in &summary.lines {
-        if let Some((kind, true)) = pool_of(line, switches) {
-            for charge in &line.charges {
-                *pools
-                    .entry((kind, charge.currency.clone()))
-                    .or_default()
-                    .entry(party_of(line))
-                    .or_default() += charge.total() - charge.gpu;
-            }
-        }
-    }
-    let mut moves = Moves::default();
-    let mut recipients_by = BTreeMap::new();
-    for ((kind, currency), sources) in pools {
-        let is_by_storage = kind == STORAGE && switches.distribution_type == DistributionType::Pvc;
-        let recipients = recipients_by
-            .entry(is_by_storage)
-            .or_insert_with(|| recipients(summary, switches, is_by_storage));
-        moves.add(kind, &currency, sources, recipients)?;
-    }
-    for idle in idle_gpus.iter().filter(|_| switches.gpu_unallocated) {
-        let line = &summary.lines[idle.line];
-        let users = idle.users.iter().map(|(namespace, hours)| {
-            (
-                (line.node.clone(), namespace.clone(), DataSource::Gpu),
-                hours.value(),
-            )
-        });
-        if let Some(first) = line.charges.first() {
-            let pool = line.charges.iter().map(|charge| charge.gpu).sum();
-            moves.add(
-                "gpu_distributed",
-                &first.currency,
-                [(party_of(line), pool)].into(),
-                &users.collect::<Vec<_>>(),
-            )?;
-        }
-    }
+/// Who receives a pool, each with a weight.
+type Recipients = BTreeMap<Party, Total>;
 
-    let capacities: BTreeMap<Text, Capacity> = summary
-        .nodes
-        .iter()
-        .map(|node| (node.name.clone(), node.capacity))
-        .collect();
-    for ((node, namespace, data_source), charges) in moves.0 {
-        let capacity = node
-            .as_ref()
-            .and_then(|node| capacities.get(node))
-            .copied()
-            .filter(|_| data_source == DataSource::Pod);
-        summary.add_line(Line {
-            data_source,
-            namespace,
-            node,
+/// The charges that distribution adds.
+type Moves = BTreeMap<Party, Vec<LineCharge>>;
+
+pub fn distribute(summary: &mut DaySummary, model: &Model, idle_gpus: &[IdleGpus]) -> InRange {
+    let mut moves = Moves::new();
+    move_cluster_overhead(summary, model, &mut moves)?;
+    if model.distribution.moves(Overhead::Gpu) {
+        for idle in idle_gpus {
+            move_idle_gpus(summary, idle, &mut moves)?;
+        }
+    }
+    for (party, charges) in moves {
+        let capacity = match (&party.node, party.data_source) {
+            (Some(name), DataSource::Pod) => summary.node(name).map(|node| node.capacity),
+            _ => None,
+        };
+        summary.add_line(SummaryLine {
+            data_source: party.data_source,
+            namespace: party.namespace,
+            node: party.node,
             capacity,
             charges,
-            ..Line::default()
+            ..SummaryLine::default()
         });
     }
     Ok(())
 }
 
-fn recipients(summary: &Summary, switches: &Distribution, is_by_storage: bool) -> Vec<(Party, f64)> {
-    let mut weights: BTreeMap<Party, Total> = BTreeMap::new();
-    for line in summary
-        .lines
-        .iter()
-        .filter(|line| pool_of(line, switches).is_none() && line.machine.is_none())
-    {
-        let weight = match switches.distribution_type {
-            _ if is_by_storage => line.storage().request_months,
-            DistributionType::Memory => line.memory().effective,
-            DistributionType::Cpu | DistributionType::Pvc => line.cpu().effective,
-        };
-        if weight > 0.0 {
-            weights.entry(party_of(line)).or_default().add(weight);
-        }
+/// The kind of overhead that a line's cost is. `None` for a project's own.
+fn overhead_of(line: &SummaryLine) -> Option<Overhead> {
+    match &*line.namespace {
+        WORKER_UNALLOCATED => Some(Overhead::Worker),
+        STORAGE_UNATTRIBUTED => Some(Overhead::Storage),
+        NETWORK_UNATTRIBUTED => Some(Overhead::Network),
+        _ if line.category == Some(PLATFORM) => Some(Overhead::Platform),
+        _ => None,
     }
-    weights
-        .into_iter()
-        .map(|(party, weight)| (party, weight.value()))
-        .collect()
 }
 
-#[derive(Default)]
-struct Moves(BTreeMap<Party, Vec<Charge>>);
-
-impl Moves {
-    /// A pool that nobody can receive stays where it is.
-    fn add(
-        &mut self,
-        kind: &'static str,
-        currency: &Text,
-        sources: BTreeMap<Party, Money>,
-        recipients: &[(Party, f64)],
-    ) -> Result<(), OutOfRange> {
-        let weights: Vec<f64> = recipients.iter().map(|&(_, weight)| weight).collect();
-        if !weights.iter().any(|&weight| weight > 0.0) {
-            return Ok(());
+/// Moves the overhead that all of the cluster's projects share.
+fn move_cluster_overhead(summary: &DaySummary, model: &Model, moves: &mut Moves) -> InRange {
+    let pools = cluster_pools(summary, model);
+    if pools.is_empty() {
+        return Ok(());
+    }
+    let by_usage = projects_by(summary, |line| line.hours_of(model.shares_by()).effective);
+    let is_pvc_type = model.distribution.distribution_type == DistributionType::Pvc;
+    for pool in pools {
+        if is_pvc_type && pool.overhead == Overhead::Storage {
+            let by_storage = projects_by(summary, |line| line.storage().request_months);
+            move_pool(&pool, &by_storage, moves)?;
+        } else {
+            move_pool(&pool, &by_usage, moves)?;
         }
-        let received = recipients
-            .iter()
-            .map(|(party, _)| party.clone())
-            .zip(split(sources.values().copied().sum(), &weights)?);
-        let given = sources.into_iter().map(|(party, amount)| (party, -amount));
-        for (party, distributed) in given.chain(received).filter(|&(_, amount)| amount != Money::ZERO) {
-            self.0.entry(party).or_default().push(Charge {
-                rate_type: Some(kind),
-                currency: currency.clone(),
-                distributed,
-                ..Charge::default()
+    }
+    Ok(())
+}
+
+/// The pools that the model moves. No GPU cost is in them.
+fn cluster_pools(summary: &DaySummary, model: &Model) -> Vec<OverheadPool> {
+    let mut pools = BTreeMap::new();
+    for line in &summary.lines {
+        let Some(overhead) = overhead_of(line) else {
+            continue;
+        };
+        if !model.distribution.moves(overhead) {
+            continue;
+        }
+        for charge in &line.charges {
+            let pool = pools
+                .entry((overhead, &charge.currency))
+                .or_insert_with(|| OverheadPool {
+                    overhead,
+                    currency: charge.currency.clone(),
+                    costs: BTreeMap::new(),
+                });
+            *pool.costs.entry(Party::of(line)).or_default() +=
+                charge.own_cost() - charge.cost_in(CostColumn::Gpu);
+        }
+    }
+    pools.into_values().collect()
+}
+
+fn projects_by(summary: &DaySummary, weight_of: impl Fn(&SummaryLine) -> f64) -> Recipients {
+    let mut recipients = Recipients::new();
+    for line in &summary.lines {
+        let is_project = overhead_of(line).is_none() && !line.is_unallocated();
+        let weight = weight_of(line);
+        if is_project && weight > 0.0 {
+            recipients.entry(Party::of(line)).or_default().add(weight);
+        }
+    }
+    recipients
+}
+
+/// Moves idle GPU time to the namespaces that used that model on that node.
+fn move_idle_gpus(summary: &DaySummary, idle: &IdleGpus, moves: &mut Moves) -> InRange {
+    let line = &summary.lines[idle.time.line];
+    let Some(first_charge) = line.charges.first() else {
+        return Ok(());
+    };
+    let cost = line
+        .charges
+        .iter()
+        .map(|charge| charge.cost_in(CostColumn::Gpu))
+        .sum();
+    let pool = OverheadPool {
+        overhead: Overhead::Gpu,
+        currency: first_charge.currency.clone(),
+        costs: BTreeMap::from([(Party::of(line), cost)]),
+    };
+    let mut recipients = Recipients::new();
+    for (namespace, &hours) in &idle.users {
+        let user = Party {
+            namespace: namespace.clone(),
+            ..Party::of(line)
+        };
+        recipients.insert(user, hours);
+    }
+    move_pool(&pool, &recipients, moves)
+}
+
+/// Takes a pool from those who bear it, and splits it among the recipients. If nobody can receive it, it
+/// stays where it is.
+fn move_pool(pool: &OverheadPool, recipients: &Recipients, moves: &mut Moves) -> InRange {
+    let weights: Vec<f64> = recipients.values().map(|weight| weight.value()).collect();
+    if !weights.iter().any(|&weight| weight > 0.0) {
+        return Ok(());
+    }
+    let shares = split(pool.costs.values().copied().sum(), &weights)?;
+    let given = pool.costs.iter().map(|(party, &cost)| (party, -cost));
+    let received = recipients.keys().zip(shares);
+    for (party, amount) in given.chain(received) {
+        if amount != Money::ZERO {
+            moves.entry(party.clone()).or_default().push(LineCharge {
+                currency: pool.currency.clone(),
+                kind: ChargeKind::Distributed {
+                    overhead: pool.overhead,
+                    amount,
+                },
             });
         }
-        Ok(())
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use uuid::Uuid;
+
+    use super::*;
+    use crate::bills::Amounts;
+    use crate::costing::fixtures::{by_namespace, claim, day, money, pod, priced, summarize, two_nodes};
+    use crate::costing::pricing::{parse, price};
+    use crate::costing::summary::{BillOrigin, CloudCost, MatchRule};
+
+    fn moved(summary: &DaySummary, rate_type: &str, currency: &str) -> String {
+        by_namespace(summary, |charge| {
+            if charge.rate_type_name() == Some(rate_type) && &*charge.currency == currency {
+                charge.distributed()
+            } else {
+                Money::ZERO
+            }
+        })
+    }
+
+    #[test]
+    fn platform_and_idle_cost_go_to_the_projects_by_effective_cpu() {
+        let summary = priced(
+            &two_nodes(),
+            r#"{"infrastructure": {"node_cost_per_month": 720}}"#,
+        );
+        assert_eq!(
+            moved(&summary, "platform_distributed", "USD"),
+            "Platform unallocated -18, batch 16, openshift-etcd -6, shop 8"
+        );
+        assert_eq!(
+            moved(&summary, "worker_distributed", "USD"),
+            "Worker unallocated -6, batch 4, shop 2"
+        );
+    }
+
+    #[test]
+    fn the_memory_type_goes_by_effective_memory_and_a_kind_can_be_switched_off() {
+        let model = r#"{"infrastructure": {"node_cost_per_month": 720},
+            "distribution_info": {"distribution_type": "memory", "platform_cost": false}}"#;
+        assert_eq!(
+            by_namespace(&priced(&two_nodes(), model), LineCharge::distributed),
+            "Worker unallocated -12, batch 9, shop 3"
+        );
+    }
+
+    #[test]
+    fn overhead_that_nobody_can_receive_stays_where_it_is() {
+        let reports = [pod("openshift-dns", "w").cpu(48.0, 0.0)];
+        let summary = priced(&reports, r#"{"infrastructure": {"node_cost_per_month": 720}}"#);
+        assert_eq!(by_namespace(&summary, LineCharge::distributed), "");
+    }
+
+    fn cloud_charge(raw: &str, currency: &str) -> LineCharge {
+        let cost = CloudCost {
+            raw: money(raw),
+            markup: Money::ZERO,
+            gigabytes_in: None,
+            gigabytes_out: None,
+            origin: BillOrigin {
+                item: Default::default(),
+                source_uuid: Uuid::nil(),
+                month: day().month(),
+                rule: MatchRule::Attached,
+                amounts: Amounts::default(),
+                markup_percent: Money::ZERO,
+            },
+        };
+        LineCharge {
+            currency: currency.into(),
+            kind: ChargeKind::Cloud(Box::new(cost)),
+        }
+    }
+
+    /// Shop has three quarters of the CPU and a fifth of the storage.
+    fn with_unattributed_cost(model: Option<&str>) -> DaySummary {
+        let mut summary = summarize(&[
+            pod("shop", "w").cpu(72.0, 0.0),
+            pod("batch", "w").cpu(24.0, 0.0),
+            claim("shop", "data", [30.0; 3]),
+            claim("batch", "data", [120.0; 3]),
+        ]);
+        for (namespace, raw, currency) in [
+            (STORAGE_UNATTRIBUTED, "10", "USD"),
+            (NETWORK_UNATTRIBUTED, "4.80", "USD"),
+            (NETWORK_UNATTRIBUTED, "400", "JPY"),
+        ] {
+            summary.add_line(SummaryLine {
+                namespace: namespace.into(),
+                charges: vec![cloud_charge(raw, currency)],
+                ..SummaryLine::default()
+            });
+        }
+        let model = model.map(|model| parse(model.as_bytes()).unwrap());
+        assert_eq!(price(&mut summary, model.as_ref()).error, None);
+        summary
+    }
+
+    #[test]
+    fn without_a_model_unattributed_cost_goes_by_cpu_in_its_own_currency() {
+        let summary = with_unattributed_cost(None);
+        assert_eq!(
+            moved(&summary, "unattributed_storage", "USD"),
+            "Storage unattributed -10, batch 2.5, shop 7.5"
+        );
+        assert_eq!(
+            moved(&summary, "unattributed_network", "USD"),
+            "Network unattributed -4.8, batch 1.2, shop 3.6"
+        );
+        assert_eq!(
+            moved(&summary, "unattributed_network", "JPY"),
+            "Network unattributed -400, batch 100, shop 300"
+        );
+    }
+
+    #[test]
+    fn the_pvc_type_shares_storage_by_request_and_markup_is_shared_too() {
+        let summary = with_unattributed_cost(Some(
+            r#"{"markup": 10, "distribution_info":
+                {"distribution_type": "pvc", "storage_unattributed": true, "network_unattributed": true}}"#,
+        ));
+        assert_eq!(
+            moved(&summary, "unattributed_storage", "USD"),
+            "Storage unattributed -11, batch 8.8, shop 2.2"
+        );
+        assert_eq!(
+            moved(&summary, "unattributed_network", "USD"),
+            "Network unattributed -5.28, batch 1.32, shop 3.96"
+        );
+    }
+
+    #[test]
+    fn a_model_leaves_unattributed_cost_alone_unless_it_says_otherwise() {
+        let summary = with_unattributed_cost(Some("{}"));
+        assert_eq!(by_namespace(&summary, LineCharge::distributed), "");
     }
 }

@@ -1,18 +1,41 @@
-//! A cost model, as it is stored.
+//! A cost model, as it is stored. Its serde form is also hashed into a summary's fingerprint.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::json;
 use crate::base::money::Money;
+use crate::costing::summary::{ComputeResource, CostType, Overhead};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Model {
     pub name: String,
     pub currency: String,
+    /// Added to cloud cost, and to nothing else.
     pub markup_percent: Money,
     pub distribution: Distribution,
     pub rates: Vec<Rate>,
+}
+
+impl Model {
+    /// The label keys that its tag rates read. A GPU rate's key is a vendor, not a label.
+    pub fn priced_keys(&self) -> BTreeSet<String> {
+        self.rates
+            .iter()
+            .filter(|rate| rate.metric != Metric::GpuCostPerMonth)
+            .filter_map(Rate::tag_key)
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The resource whose effective usage shares out what a node or the cluster costs.
+    pub fn shares_by(&self) -> ComputeResource {
+        match self.distribution.distribution_type {
+            DistributionType::Cpu | DistributionType::Pvc => ComputeResource::Cpu,
+            DistributionType::Memory => ComputeResource::Memory,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +45,16 @@ pub struct Rate {
     pub price: Price,
 }
 
+impl Rate {
+    /// The key that its price depends on. A flat rate has none.
+    pub fn tag_key(&self) -> Option<&str> {
+        match &self.price {
+            Price::Flat(_) => None,
+            Price::Tag(tag) => Some(&tag.key),
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Price {
@@ -29,27 +62,21 @@ pub enum Price {
     Tag(TagPrice),
 }
 
+/// A price for each value of one label.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TagPrice {
     pub key: String,
     pub values: BTreeMap<String, Money>,
-    /// For a value that is not listed.
+    /// The price of a value that is not listed.
     pub default: Option<Money>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum CostType {
-    Infrastructure,
-    Supplementary,
-}
-
-impl CostType {
-    pub const ALL: [Self; 2] = [Self::Infrastructure, Self::Supplementary];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Infrastructure => "Infrastructure",
-            Self::Supplementary => "Supplementary",
+impl TagPrice {
+    pub fn new(key: &str) -> Self {
+        Self {
+            key: key.to_owned(),
+            values: BTreeMap::new(),
+            default: None,
         }
     }
 }
@@ -64,6 +91,7 @@ pub enum DistributionType {
     Pvc,
 }
 
+/// Which kinds of overhead are moved onto the projects, and by what.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Distribution {
     pub distribution_type: DistributionType,
@@ -75,6 +103,7 @@ pub struct Distribution {
 }
 
 impl Distribution {
+    /// What a cluster without a cost model gets.
     pub const WITHOUT_MODEL: Self = Self {
         distribution_type: DistributionType::Cpu,
         platform_cost: false,
@@ -83,20 +112,32 @@ impl Distribution {
         storage_unattributed: true,
         gpu_unallocated: false,
     };
+
+    pub fn moves(&self, overhead: Overhead) -> bool {
+        match overhead {
+            Overhead::Platform => self.platform_cost,
+            Overhead::Worker => self.worker_cost,
+            Overhead::Network => self.network_unattributed,
+            Overhead::Storage => self.storage_unattributed,
+            Overhead::Gpu => self.gpu_unallocated,
+        }
+    }
 }
 
 impl Default for Distribution {
     fn default() -> Self {
         Self {
+            distribution_type: DistributionType::Cpu,
             platform_cost: true,
             worker_cost: true,
             network_unattributed: false,
             storage_unattributed: false,
-            ..Self::WITHOUT_MODEL
+            gpu_unallocated: false,
         }
     }
 }
 
+/// What a rate is the price of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Metric {
@@ -124,61 +165,47 @@ pub enum Metric {
 }
 
 impl Metric {
-    pub fn all() -> impl Iterator<Item = Self> {
-        [
-            Self::CpuCoreUsagePerHour,
-            Self::CpuCoreRequestPerHour,
-            Self::CpuCoreEffectiveUsagePerHour,
-            Self::MemoryGbUsagePerHour,
-            Self::MemoryGbRequestPerHour,
-            Self::MemoryGbEffectiveUsagePerHour,
-            Self::StorageGbUsagePerMonth,
-            Self::StorageGbRequestPerMonth,
-            Self::NodeCoreCostPerHour,
-            Self::ClusterCoreCostPerHour,
-            Self::ClusterCostPerHour,
-            Self::NodeCostPerMonth,
-            Self::NodeCoreCostPerMonth,
-            Self::ClusterCostPerMonth,
-            Self::PvcCostPerMonth,
-            Self::VmCostPerMonth,
-            Self::VmCostPerHour,
-            Self::VmCoreCostPerMonth,
-            Self::VmCoreCostPerHour,
-            Self::ProjectPerMonth,
-            Self::GpuCostPerMonth,
-        ]
-        .into_iter()
-    }
+    /// The metrics in the order in which they are charged, which decides the order of a summary's rows.
+    pub const ALL: [Self; 21] = [
+        Self::CpuCoreUsagePerHour,
+        Self::CpuCoreRequestPerHour,
+        Self::CpuCoreEffectiveUsagePerHour,
+        Self::MemoryGbUsagePerHour,
+        Self::MemoryGbRequestPerHour,
+        Self::MemoryGbEffectiveUsagePerHour,
+        Self::StorageGbUsagePerMonth,
+        Self::StorageGbRequestPerMonth,
+        Self::NodeCoreCostPerHour,
+        Self::ClusterCoreCostPerHour,
+        Self::ClusterCostPerHour,
+        Self::NodeCostPerMonth,
+        Self::NodeCoreCostPerMonth,
+        Self::ClusterCostPerMonth,
+        Self::PvcCostPerMonth,
+        Self::VmCostPerMonth,
+        Self::VmCostPerHour,
+        Self::VmCoreCostPerMonth,
+        Self::VmCoreCostPerHour,
+        Self::ProjectPerMonth,
+        Self::GpuCostPerMonth,
+    ];
 
     pub fn name(self) -> String {
-        crate::base::json::name_of(&self)
+        json::name_of(&self)
     }
 
+    /// The cost type of a rate that names none.
     pub fn default_cost_type(self) -> CostType {
-        if self <= Self::StorageGbRequestPerMonth {
-            CostType::Supplementary
-        } else {
-            CostType::Infrastructure
+        match self {
+            Self::CpuCoreUsagePerHour
+            | Self::CpuCoreRequestPerHour
+            | Self::CpuCoreEffectiveUsagePerHour
+            | Self::MemoryGbUsagePerHour
+            | Self::MemoryGbRequestPerHour
+            | Self::MemoryGbEffectiveUsagePerHour
+            | Self::StorageGbUsagePerMonth
+            | Self::StorageGbRequestPerMonth => CostType::Supplementary,
+            _ => CostType::Infrastructure,
         }
-    }
-}
-
-impl Model {
-    /// The label keys that its tag rates read. A GPU rate's key is a vendor, not a label.
-    pub fn priced_keys(&self) -> BTreeSet<String> {
-        let by_label = self
-            .rates
-            .iter()
-            .filter(|rate| rate.metric != Metric::GpuCostPerMonth);
-        by_label
-            .filter_map(|rate| {
-                if let Price::Tag(tag) = &rate.price {
-                    Some(tag.key.clone())
-                } else {
-                    None
-                }
-            })
-            .collect()
     }
 }

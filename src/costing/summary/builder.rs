@@ -1,39 +1,31 @@
-//! Takes a day's hourly rows, report by report, and ends in its summary.
+//! Takes a day's hourly rows, report by report, and makes its summary.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
-
-use super::labels::{HourlyLabels, Pool};
-use super::machines::Machines;
+use super::categories::Categories;
+use super::day::{DaySummary, SummaryNode};
+use super::gpus::Gpus;
+use super::label_sets::DayLabels;
+use super::labels::{LabelRules, Labels, Text};
+use super::line::{Capacity, SummaryLine};
 use super::pods::Pods;
 use super::storage::Volumes;
-use super::{Capacity, Categories, LabelRules, Node, Summary, Text};
+use super::vms::Vms;
 use crate::base::calendar::Day;
 use crate::base::total::Total;
 use crate::tables::hourly::Batch;
 use crate::tables::reports::{EffectiveUsage, ReportType};
 
-/// What the usage reports look up.
-pub(super) struct Context<'a> {
-    pub pool: Pool<'a>,
-    pub nodes: HashMap<Text, HourlyLabels>,
-    pub namespaces: HashMap<Text, HourlyLabels>,
-}
-
-pub(super) fn labels_of(labelled: &HashMap<Text, HourlyLabels>, name: &str) -> HourlyLabels {
-    labelled.get(name).copied().unwrap_or_default()
-}
-
-pub struct Builder<'a> {
-    context: Context<'a>,
+pub struct SummaryBuilder<'a> {
+    labels: DayLabels<'a>,
     pods: Pods,
     volumes: Volumes,
-    machines: Machines,
+    vms: Vms,
+    gpus: Gpus,
 }
 
-impl<'a> Builder<'a> {
-    /// Later reports look things up in earlier ones.
+impl<'a> SummaryBuilder<'a> {
+    /// The order in which to add the reports. Later ones look things up in earlier ones.
     pub const ORDER: [ReportType; 6] = [
         ReportType::NodeLabels,
         ReportType::NamespaceLabels,
@@ -43,108 +35,100 @@ impl<'a> Builder<'a> {
         ReportType::GpuUsage,
     ];
 
-    pub fn new(rule: EffectiveUsage, labels: &'a LabelRules) -> Self {
-        let context = Context {
-            pool: Pool::new(labels),
-            nodes: HashMap::default(),
-            namespaces: HashMap::default(),
-        };
+    pub fn new(rule: EffectiveUsage, label_rules: &'a LabelRules) -> Self {
         Self {
-            context,
+            labels: DayLabels::new(label_rules),
             pods: Pods::new(rule),
             volumes: Volumes::default(),
-            machines: Machines::default(),
+            vms: Vms::default(),
+            gpus: Gpus::default(),
         }
     }
 
     pub fn add(&mut self, report: ReportType, batch: &Batch) {
-        let Context {
-            pool,
-            nodes,
-            namespaces,
-        } = &mut self.context;
-        let (labelled, name) = match report {
-            ReportType::NodeLabels => (nodes, "node"),
-            ReportType::NamespaceLabels => (namespaces, "namespace"),
-            ReportType::PodUsage => return self.pods.add(batch, &mut self.context),
-            ReportType::StorageUsage => return self.volumes.add(batch, pool),
-            ReportType::VmUsage => return self.machines.add_vms(batch, pool),
-            ReportType::GpuUsage => return self.machines.add_gpus(batch, pool),
-        };
-        for run in batch.runs() {
-            let hourly = labelled
-                .entry(pool.text(run.text(report.position(name))))
-                .or_default();
-            let set = pool.set(run.text(report.position(report.distinguishing_column())));
-            run.rows([]).for_each(|(hour, [])| hourly.report(hour, set));
+        match report {
+            ReportType::NodeLabels => self.labels.add_nodes(batch),
+            ReportType::NamespaceLabels => self.labels.add_namespaces(batch),
+            ReportType::PodUsage => self.pods.add(batch, &mut self.labels),
+            ReportType::StorageUsage => self.volumes.add(batch, &mut self.labels.interner),
+            ReportType::VmUsage => self.vms.add(batch, &mut self.labels.interner),
+            ReportType::GpuUsage => self.gpus.add(batch, &mut self.labels.interner),
         }
     }
 
-    pub fn finish(self, day: Day, categories: &Categories) -> Summary {
-        let Self {
-            context,
-            pods,
-            volumes,
-            machines,
-        } = self;
-        let mut lines = pods.lines(&context);
-        lines.extend(volumes.lines(day, &context, &pods, &machines));
-        let mut category_of = BTreeMap::new();
-        for line in &mut lines {
-            line.category = *category_of
-                .entry(line.namespace.clone())
-                .or_insert_with(|| categories.of(&line.namespace));
-        }
-
-        let names: BTreeSet<&Text> = context
-            .nodes
-            .keys()
-            .chain(lines.iter().filter_map(|line| line.node.as_ref()))
-            .collect();
-        let node = |name: &Text| {
-            let labels = labels_of(&context.nodes, name);
-            let (labels, labelled_hours) = (context.pool.merge(&labels.sets[23..], true), labels.reported);
-            Node {
-                name: name.clone(),
-                capacity: Capacity::default(),
-                labels,
-                labelled_hours,
-                lines: Vec::new(),
-            }
-        };
-        let mut nodes: BTreeMap<Text, Node> =
-            names.into_iter().map(|name| (name.clone(), node(name))).collect();
-        for (index, line) in lines.iter().enumerate() {
-            if let (Some(node), Some(capacity)) = (
-                line.node.as_ref().and_then(|name| nodes.get_mut(name)),
-                line.capacity,
-            ) {
-                // The unallocated line comes last, and has the node's greatest size.
-                node.capacity = capacity;
-                node.lines.push(index);
-            }
-        }
-        let total = |of: fn(&Capacity) -> f64| Total::of(nodes.values().map(|node| of(&node.capacity)));
-        let cluster_capacity = Capacity {
-            cores: total(|capacity| capacity.cores),
-            core_hours: total(|capacity| capacity.core_hours),
-            gibibytes: total(|capacity| capacity.gibibytes),
-            gibibyte_hours: total(|capacity| capacity.gibibyte_hours),
-        };
-        let namespaces = context
-            .namespaces
-            .iter()
-            .map(|(name, labels)| (name.clone(), context.pool.merge(&labels.sets[23..], true)));
-        Summary {
+    /// The day's usage, before any cost.
+    pub fn finish(self, day: Day, categories: &Categories) -> DaySummary {
+        let mut lines = self.pods.lines(&self.labels);
+        lines.extend(self.volumes.lines(day, &self.labels, &self.pods, &self.vms));
+        assign_categories(&mut lines, categories);
+        let nodes = nodes_of(&lines, &self.labels);
+        DaySummary {
             day,
-            hours: pods.hours,
-            cluster_capacity,
-            nodes: nodes.into_values().collect(),
-            namespaces: namespaces.collect(),
-            vms: machines.vms(&lines, &pods),
-            gpus: machines.gpus(),
+            hours: self.pods.hours,
+            cluster_capacity: total_capacity(&nodes),
+            nodes,
+            namespaces: namespaces_of(&self.labels),
+            vms: self.vms.finish(&lines, &self.pods),
+            gpus: self.gpus.finish(),
             categories: categories.clone(),
             lines,
         }
     }
+}
+
+fn assign_categories(lines: &mut [SummaryLine], categories: &Categories) {
+    let mut by_namespace = BTreeMap::new();
+    for line in lines {
+        line.category = *by_namespace
+            .entry(line.namespace.clone())
+            .or_insert_with(|| categories.of(&line.namespace));
+    }
+}
+
+/// Every node that has labels or a line, sorted by name.
+fn nodes_of(lines: &[SummaryLine], labels: &DayLabels) -> Vec<SummaryNode> {
+    let mut names: BTreeSet<&Text> = labels.nodes.names().collect();
+    names.extend(lines.iter().filter_map(|line| line.node.as_ref()));
+
+    let mut nodes = BTreeMap::new();
+    for name in names {
+        let hourly = labels.nodes.of(name);
+        let node = SummaryNode {
+            name: name.clone(),
+            capacity: Capacity::default(),
+            labels: labels.interner.with_all_keys(hourly.last()),
+            labelled_hours: hourly.reported,
+            lines: Vec::new(),
+        };
+        nodes.insert(name, node);
+    }
+    for (position, line) in lines.iter().enumerate() {
+        if let Some(capacity) = line.capacity
+            && let Some(name) = &line.node
+            && let Some(node) = nodes.get_mut(name)
+        {
+            // The unallocated line comes last, and has the node's greatest size.
+            node.capacity = capacity;
+            node.lines.push(position);
+        }
+    }
+    nodes.into_values().collect()
+}
+
+fn total_capacity(nodes: &[SummaryNode]) -> Capacity {
+    Capacity {
+        cores: Total::of(nodes.iter().map(|node| node.capacity.cores)),
+        core_hours: Total::of(nodes.iter().map(|node| node.capacity.core_hours)),
+        gibibytes: Total::of(nodes.iter().map(|node| node.capacity.gibibytes)),
+        gibibyte_hours: Total::of(nodes.iter().map(|node| node.capacity.gibibyte_hours)),
+    }
+}
+
+fn namespaces_of(labels: &DayLabels) -> BTreeMap<Text, Labels> {
+    let mut namespaces = BTreeMap::new();
+    for name in labels.namespaces.names() {
+        let last_set = labels.namespaces.of(name).last();
+        namespaces.insert(name.clone(), labels.interner.with_all_keys(last_set));
+    }
+    namespaces
 }

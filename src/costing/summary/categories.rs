@@ -1,48 +1,44 @@
-//! Groups of namespaces.
+//! Cost categories: named groups of namespaces.
 
 use serde::{Deserialize, Serialize};
 
-use super::PLATFORM_UNALLOCATED;
+use super::namespaces::PLATFORM_UNALLOCATED;
 
 /// The id of the built-in category, whose cost is shared out as overhead.
 pub const PLATFORM: i32 = 1;
+const PLATFORM_NAME: &str = "Platform";
+const PLATFORM_PATTERNS: [&str; 4] = ["openshift-%", "kube-%", "openshift", PLATFORM_UNALLOCATED];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Category {
     pub id: i32,
     pub name: String,
-    /// As in SQL's LIKE: `%` is any run of characters and `_` any one.
+    /// Its namespaces, as in SQL's LIKE: `%` is any run of characters and `_` any one.
     pub patterns: Vec<String>,
 }
 
-/// In order of id.
+/// An organisation's categories, in order of id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Categories(pub Vec<Category>);
 
 impl Default for Categories {
     fn default() -> Self {
-        let patterns = ["openshift-%", "kube-%", "openshift", PLATFORM_UNALLOCATED]
-            .map(str::to_owned)
-            .into();
         Self(vec![Category {
             id: PLATFORM,
-            name: "Platform".to_owned(),
-            patterns,
+            name: PLATFORM_NAME.to_owned(),
+            patterns: PLATFORM_PATTERNS.map(str::to_owned).into(),
         }])
     }
 }
 
 impl Categories {
     /// Replaces the user's patterns of a category, which keeps its id for good. Built-in patterns stay.
-    pub fn set(&mut self, name: &str, patterns: &[String]) {
-        let built_in = Self::default()
-            .0
-            .into_iter()
-            .filter(|category| category.name == name);
-        let patterns = built_in
-            .flat_map(|category| category.patterns)
-            .chain(patterns.iter().cloned())
-            .collect();
+    pub fn set(&mut self, name: &str, users_patterns: &[String]) {
+        let mut patterns = Vec::new();
+        if name == PLATFORM_NAME {
+            patterns.extend(PLATFORM_PATTERNS.map(str::to_owned));
+        }
+        patterns.extend_from_slice(users_patterns);
         match self.0.iter_mut().find(|category| category.name == name) {
             Some(category) => category.patterns = patterns,
             None => self.0.push(Category {
@@ -53,35 +49,40 @@ impl Categories {
         }
     }
 
-    /// Of several that match, the one with the greatest id.
+    /// The id of a namespace's category. Of several that match, the greatest wins.
     pub fn of(&self, namespace: &str) -> Option<i32> {
-        let matching = self.0.iter().rfind(|category| {
-            category
-                .patterns
-                .iter()
-                .any(|pattern| is_like(namespace, pattern))
-        });
-        matching.map(|category| category.id)
+        let category = self.0.iter().rfind(|category| category.has(namespace))?;
+        Some(category.id)
+    }
+}
+
+impl Category {
+    fn has(&self, namespace: &str) -> bool {
+        self.patterns.iter().any(|pattern| is_like(namespace, pattern))
     }
 }
 
 fn is_like(text: &str, pattern: &str) -> bool {
-    let (mut text, mut pattern) = (text.chars(), pattern.chars());
+    let mut text = text.chars();
+    let mut pattern = pattern.chars();
     // Where to resume if the last `%` has to take one more character.
-    let mut wildcard = None;
+    let mut last_wildcard = None;
     loop {
         match (pattern.next(), text.clone().next()) {
-            (Some('%'), _) => wildcard = Some((pattern.clone(), text.clone())),
             (None, None) => return true,
-            (Some(wanted), Some(found)) if wanted == '_' || wanted == found => drop(text.next()),
+            (Some('%'), _) => last_wildcard = Some((pattern.clone(), text.clone())),
+            (Some(wanted), Some(found)) if wanted == '_' || wanted == found => {
+                text.next();
+            }
             _ => {
-                let Some((after, rest)) = &mut wildcard else {
+                let Some((pattern_after, text_after)) = &mut last_wildcard else {
                     return false;
                 };
-                if rest.next().is_none() {
+                if text_after.next().is_none() {
                     return false;
                 }
-                (pattern, text) = (after.clone(), rest.clone());
+                pattern = pattern_after.clone();
+                text = text_after.clone();
             }
         }
     }
@@ -89,7 +90,7 @@ fn is_like(text: &str, pattern: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::is_like;
+    use super::*;
 
     #[test]
     fn a_pattern_matches_the_whole_name() {
@@ -104,5 +105,36 @@ mod tests {
         ] {
             assert_eq!(is_like(text, pattern), matches, "{text} {pattern}");
         }
+    }
+
+    #[test]
+    fn the_platform_is_the_system_namespaces_and_their_idle_capacity() {
+        let categories = Categories::default();
+        for namespace in [
+            "openshift",
+            "openshift-dns",
+            "kube-system",
+            "Platform unallocated",
+        ] {
+            assert_eq!(categories.of(namespace), Some(PLATFORM), "{namespace}");
+        }
+        for namespace in [
+            "default",
+            "openshifty",
+            "Worker unallocated",
+            "Storage unattributed",
+        ] {
+            assert_eq!(categories.of(namespace), None, "{namespace}");
+        }
+    }
+
+    #[test]
+    fn the_newest_category_wins_and_built_in_patterns_outlast_the_users() {
+        let mut categories = Categories::default();
+        categories.set("Logs", &["%-logging".to_owned()]);
+        categories.set("Platform", &["vault".to_owned()]);
+        categories.set("Platform", &["istio".to_owned()]);
+        let ids = ["openshift-logging", "openshift-dns", "istio", "vault"].map(|name| categories.of(name));
+        assert_eq!(ids, [Some(2), Some(PLATFORM), Some(PLATFORM), None]);
     }
 }

@@ -3,146 +3,145 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::builder::{Context, labels_of};
-use super::labels::Pool;
-use super::machines::Machines;
-use super::pods::{Placement, Pods};
-use super::{DataSource, GIB, Labels, Line, StorageUsage, Text, Usage, Volume};
+use super::label_sets::{DayLabels, Interner, SetId};
+use super::labels::{Labels, Text};
+use super::line::{BYTES_PER_GIB, DataSource, LineUsage, PersistentVolume, StorageUsage, SummaryLine};
+use super::pods::{NamespacedName, Placement, Pods};
+use super::vms::Vms;
 use crate::base::calendar::Day;
 use crate::base::total::Total;
 use crate::tables::hourly::Batch;
 use crate::tables::reports::ReportType;
 
-/// By namespace, claim and volume name, then by hour.
-#[derive(Default)]
-pub(super) struct Volumes(BTreeMap<[Text; 3], BTreeMap<usize, VolumeHour>>);
+const SECONDS_PER_DAY: f64 = 86_400.0;
 
+/// Each volume, by hour of the day.
+#[derive(Default)]
+pub struct Volumes(BTreeMap<VolumeKey, BTreeMap<usize, VolumeHour>>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct VolumeKey {
+    namespace: Text,
+    claim: Text,
+    name: Text,
+}
+
+/// The greatest of what an hour's rows say about a volume, so that their order makes no difference.
 #[derive(Default)]
 struct VolumeHour {
-    /// The storage class, the CSI handle, and the JSON of the volume's and the claim's labels.
-    described: [Text; 4],
-    label_sets: [u32; 2],
+    description: VolumeDescription,
     bytes: f64,
-    /// Capacity, request and usage.
-    byte_seconds: [f64; 3],
+    capacity_byte_seconds: f64,
+    request_byte_seconds: f64,
+    usage_byte_seconds: f64,
     pods: Vec<Text>,
 }
 
-struct Share {
-    labels: Labels,
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct VolumeDescription {
+    storage_class: Text,
+    csi_handle: Text,
+    // The JSON decides the order, because a set's id depends on which row came first.
+    volume_labels_json: Text,
+    claim_labels_json: Text,
+    volume_labels: SetId,
+    claim_labels: SetId,
+}
+
+/// A machine that mounts a volume.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Mount<'a> {
+    node: &'a Text,
+    resource_id: &'a Text,
+}
+
+/// What tells the lines of one volume apart.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PartKey<'a> {
+    mount: Option<Mount<'a>>,
+    storage_class: &'a Text,
+    csi_handle: &'a Text,
+    labels_json: String,
+}
+
+/// The part of a volume that becomes one line.
+#[derive(Default)]
+struct VolumePart {
+    labels: Option<Labels>,
     vm: Option<Text>,
     bytes: f64,
-    byte_seconds: [Total; 3],
+    capacity_byte_seconds: Total,
+    request_byte_seconds: Total,
+    usage_byte_seconds: Total,
 }
 
 impl Volumes {
-    pub fn add(&mut self, batch: &Batch, pool: &mut Pool) {
+    pub fn add(&mut self, batch: &Batch, interner: &mut Interner) {
         let at = |name| ReportType::StorageUsage.position(name);
-        let identity = ["namespace", "persistentvolumeclaim", "persistentvolume"].map(at);
-        let description = [
-            "storageclass",
-            "csi_volume_handle",
-            "persistentvolume_labels",
-            "persistentvolumeclaim_labels",
-        ]
-        .map(at);
+        let namespace = at("namespace");
+        let claim = at("persistentvolumeclaim");
+        let name = at("persistentvolume");
+        let pod = at("pod");
+        let storage_class = at("storageclass");
+        let csi_handle = at("csi_volume_handle");
+        let volume_labels = at("persistentvolume_labels");
+        let claim_labels = at("persistentvolumeclaim_labels");
+        let bytes = at("persistentvolumeclaim_capacity_bytes");
         let measures = [
-            "persistentvolumeclaim_capacity_byte_seconds",
-            "volume_request_storage_byte_seconds",
-            "persistentvolumeclaim_usage_byte_seconds",
-        ]
-        .map(at);
-        let (pod, size) = (at("pod"), at("persistentvolumeclaim_capacity_bytes"));
+            at("persistentvolumeclaim_capacity_byte_seconds"),
+            at("volume_request_storage_byte_seconds"),
+            at("persistentvolumeclaim_usage_byte_seconds"),
+        ];
         for run in batch.runs() {
-            let hours = self
-                .0
-                .entry(identity.map(|column| pool.text(run.text(column))))
-                .or_default();
-            let (described, pod) = (
-                description.map(|column| pool.text(run.text(column))),
-                pool.text(run.text(pod)),
-            );
-            let label_sets = [pool.set(&described[2]), pool.set(&described[3])];
-            for (hour, byte_seconds) in run.rows(measures) {
+            let key = VolumeKey {
+                namespace: interner.text(run.text(namespace)),
+                claim: interner.text(run.text(claim)),
+                name: interner.text(run.text(name)),
+            };
+            let description = VolumeDescription {
+                storage_class: interner.text(run.text(storage_class)),
+                csi_handle: interner.text(run.text(csi_handle)),
+                volume_labels_json: interner.text(run.text(volume_labels)),
+                claim_labels_json: interner.text(run.text(claim_labels)),
+                volume_labels: interner.set(run.text(volume_labels)),
+                claim_labels: interner.set(run.text(claim_labels)),
+            };
+            let pod = interner.text(run.text(pod));
+            let hours = self.0.entry(key).or_default();
+            for (hour, [capacity, request, usage]) in run.rows(measures) {
                 let known = hours.entry(hour).or_default();
-                if described > known.described {
-                    (known.described, known.label_sets) = (described.clone(), label_sets);
+                if description > known.description {
+                    known.description = description.clone();
                 }
-                known.bytes = known.bytes.max(run.size(size));
-                known.byte_seconds =
-                    std::array::from_fn(|index| known.byte_seconds[index].max(byte_seconds[index]));
+                known.bytes = known.bytes.max(run.size(bytes));
+                known.capacity_byte_seconds = known.capacity_byte_seconds.max(capacity);
+                known.request_byte_seconds = known.request_byte_seconds.max(request);
+                known.usage_byte_seconds = known.usage_byte_seconds.max(usage);
                 known.pods.push(pod.clone());
             }
         }
     }
 
-    pub fn lines(&self, day: Day, context: &Context, pods: &Pods, machines: &Machines) -> Vec<Line> {
-        let month = 86_400.0 * f64::from(day.month().days()) * GIB;
+    pub fn lines(&self, day: Day, labels: &DayLabels, pods: &Pods, vms: &Vms) -> Vec<SummaryLine> {
         let mut lines = Vec::new();
-        for ([namespace, claim, name], hours) in &self.0 {
-            let (mut shares, mut merged) = (BTreeMap::new(), BTreeMap::new());
-            for (&hour, volume) in hours {
-                let placements = volume
-                    .pods
-                    .iter()
-                    .filter_map(|pod| pods.placements.get(&(namespace.clone(), pod.clone())));
-                let placements: Vec<&Placement> = placements.flatten().collect();
-                let mounts = mounts(&placements, hour);
-                for &mount in &mounts {
-                    let of_node = mount.map_or(0, |(node, _)| labels_of(&context.nodes, node).sets[hour]);
-                    let sets = [
-                        of_node,
-                        labels_of(&context.namespaces, namespace).sets[hour],
-                        volume.label_sets[0],
-                        volume.label_sets[1],
-                    ];
-                    let labels: &Labels = merged
-                        .entry(sets)
-                        .or_insert_with(|| context.pool.merge(&sets, false));
-                    let key = (mount, &volume.described[..2], labels.json().to_owned());
-                    let share = shares.entry(key).or_insert_with(|| Share {
-                        labels: labels.clone(),
-                        vm: None,
-                        bytes: 0.0,
-                        byte_seconds: Default::default(),
-                    });
-                    share.vm = placements
-                        .iter()
-                        .filter_map(|placement| placement.vm.clone())
-                        .chain(share.vm.take())
-                        .max();
-                    share.bytes = share.bytes.max(volume.bytes);
-                    share
-                        .byte_seconds
-                        .iter_mut()
-                        .zip(volume.byte_seconds)
-                        .for_each(|(total, term)| total.add(term / mounts.len() as f64));
-                }
-            }
-            for ((mount, described, _), share) in shares {
-                let [capacity_months, request_months, usage_months] =
-                    share.byte_seconds.map(|total| total.value() / month);
-                let csi_handle = Some(described[1].clone()).filter(|handle| !handle.is_empty());
-                lines.push(Line {
+        for (volume, hours) in &self.0 {
+            for (key, part) in split_volume(&volume.namespace, hours, labels, pods) {
+                let has_handle = !key.csi_handle.is_empty();
+                lines.push(SummaryLine {
                     data_source: DataSource::Storage,
-                    namespace: namespace.clone(),
-                    node: mount.map(|(node, _)| node.clone()),
-                    resource_id: mount.map(|(_, resource_id)| resource_id.clone()),
-                    volume: Some(Volume {
-                        claim: claim.clone(),
-                        name: name.clone(),
-                        storage_class: described[0].clone(),
-                        csi_handle,
+                    namespace: volume.namespace.clone(),
+                    node: key.mount.map(|mount| mount.node.clone()),
+                    resource_id: key.mount.map(|mount| mount.resource_id.clone()),
+                    volume: Some(PersistentVolume {
+                        claim: volume.claim.clone(),
+                        name: volume.name.clone(),
+                        storage_class: key.storage_class.clone(),
+                        csi_handle: has_handle.then(|| key.csi_handle.clone()),
                     }),
-                    labels: Some(share.labels),
-                    vm: machines.vm_of_claim(namespace, claim).or(share.vm),
-                    usage: Some(Usage::Storage(StorageUsage {
-                        gibibytes: share.bytes / GIB,
-                        capacity_months,
-                        request_months,
-                        usage_months,
-                    })),
-                    ..Line::default()
+                    usage: Some(LineUsage::Storage(part.usage(day))),
+                    labels: part.labels,
+                    vm: vms.owner_of_claim(&volume.namespace, &volume.claim).or(part.vm),
+                    ..SummaryLine::default()
                 });
             }
         }
@@ -150,12 +149,153 @@ impl Volumes {
     }
 }
 
-/// The nodes on which the pods ran in that hour, else on that day, else no node.
-fn mounts<'a>(placements: &[&'a Placement], hour: usize) -> BTreeSet<Option<(&'a Text, &'a Text)>> {
-    let any_then = placements.iter().any(|placement| placement.hours.contains(hour));
-    let chosen = placements
-        .iter()
-        .filter(|placement| !any_then || placement.hours.contains(hour));
-    let nodes = chosen.map(|placement| Some((&placement.node, &placement.resource_id)));
-    nodes.chain(placements.is_empty().then_some(None)).collect()
+/// Splits each of a volume's hours equally among the machines that mount it.
+fn split_volume<'a>(
+    namespace: &Text,
+    hours: &'a BTreeMap<usize, VolumeHour>,
+    labels: &DayLabels,
+    pods: &'a Pods,
+) -> BTreeMap<PartKey<'a>, VolumePart> {
+    let namespace_labels = labels.namespaces.of(namespace);
+    let mut parts: BTreeMap<PartKey, VolumePart> = BTreeMap::new();
+    let mut merged_labels: BTreeMap<[SetId; 4], Labels> = BTreeMap::new();
+    for (&hour, volume) in hours {
+        let placements: Vec<&Placement> = volume
+            .pods
+            .iter()
+            .filter_map(|pod| pods.placements.get(&NamespacedName::new(namespace, pod)))
+            .flatten()
+            .collect();
+        let vm = placements
+            .iter()
+            .filter_map(|placement| placement.vm.as_ref())
+            .max();
+        let mounts = mounts_at(hour, &placements);
+        for &mount in &mounts {
+            let node_labels = mount.map(|mount| labels.nodes.of(mount.node).at(hour));
+            let sets = [
+                node_labels.unwrap_or_default(),
+                namespace_labels.at(hour),
+                volume.description.volume_labels,
+                volume.description.claim_labels,
+            ];
+            let merged = merged_labels
+                .entry(sets)
+                .or_insert_with(|| labels.interner.merge(&sets));
+            let key = PartKey {
+                mount,
+                storage_class: &volume.description.storage_class,
+                csi_handle: &volume.description.csi_handle,
+                labels_json: merged.json().to_owned(),
+            };
+            let part = parts.entry(key).or_default();
+            part.labels = Some(merged.clone());
+            if vm > part.vm.as_ref() {
+                part.vm = vm.cloned();
+            }
+            part.add_hour(volume, mounts.len());
+        }
+    }
+    parts
+}
+
+/// The machines on which the pods ran in that hour, else on that day, else a single `None`.
+fn mounts_at<'a>(hour: usize, placements: &[&'a Placement]) -> BTreeSet<Option<Mount<'a>>> {
+    if placements.is_empty() {
+        return BTreeSet::from([None]);
+    }
+    let any_ran_then = placements.iter().any(|placement| placement.hours.contains(hour));
+    let mut mounts = BTreeSet::new();
+    for placement in placements {
+        if placement.hours.contains(hour) || !any_ran_then {
+            mounts.insert(Some(Mount {
+                node: &placement.node,
+                resource_id: &placement.resource_id,
+            }));
+        }
+    }
+    mounts
+}
+
+impl VolumePart {
+    fn add_hour(&mut self, volume: &VolumeHour, mount_count: usize) {
+        let mounts = mount_count as f64;
+        self.bytes = self.bytes.max(volume.bytes);
+        self.capacity_byte_seconds
+            .add(volume.capacity_byte_seconds / mounts);
+        self.request_byte_seconds
+            .add(volume.request_byte_seconds / mounts);
+        self.usage_byte_seconds.add(volume.usage_byte_seconds / mounts);
+    }
+
+    fn usage(&self, day: Day) -> StorageUsage {
+        let gibibyte_month = SECONDS_PER_DAY * f64::from(day.month().days()) * BYTES_PER_GIB;
+        StorageUsage {
+            gibibytes: self.bytes / BYTES_PER_GIB,
+            capacity_months: self.capacity_byte_seconds.value() / gibibyte_month,
+            request_months: self.request_byte_seconds.value() / gibibyte_month,
+            usage_months: self.usage_byte_seconds.value() / gibibyte_month,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::costing::fixtures::{Series, claim, namespace_labels, node_labels, pod, summarize};
+
+    fn storage_lines(reports: &[Series]) -> Vec<SummaryLine> {
+        let mut lines = summarize(reports).lines;
+        lines.retain(|line| line.data_source == DataSource::Storage);
+        lines
+    }
+
+    #[test]
+    fn a_day_is_its_part_of_its_own_month_even_when_no_pod_mounts_the_claim() {
+        let lines = storage_lines(&[claim("shop", "data", [120.0, 90.0, 15.0])]);
+        let expected = StorageUsage {
+            gibibytes: 120.0,
+            capacity_months: 4.0,
+            request_months: 3.0,
+            usage_months: 0.5,
+        };
+        assert_eq!(lines[0].storage(), expected);
+        assert_eq!(lines[0].node, None);
+
+        let mut part = VolumePart::default();
+        part.usage_byte_seconds.add(56.0 * BYTES_PER_GIB * 86_400.0);
+        assert_eq!(part.usage("2026-02-10".parse().unwrap()).usage_months, 2.0);
+    }
+
+    #[test]
+    fn a_volume_counts_once_and_is_split_among_the_nodes_that_mount_it_in_each_hour() {
+        let mut reports = Vec::new();
+        for (name, node, hours) in [("a", "one", 0..24), ("b", "one", 0..24), ("c", "two", 12..24)] {
+            reports.push(pod("shop", node).with("pod", name).during(hours.clone()));
+            reports.push(claim("shop", "data", [120.0; 3]).with("pod", name).during(hours));
+        }
+        let lines = storage_lines(&reports);
+        let months: Vec<_> = lines
+            .iter()
+            .map(|line| (line.node.as_deref(), line.storage().capacity_months))
+            .collect();
+        assert_eq!(months, [(Some("one"), 3.0), (Some("two"), 1.0)]);
+    }
+
+    #[test]
+    fn the_claims_labels_win_and_the_pods_play_no_part() {
+        let lines = storage_lines(&[
+            node_labels("w", r#"{"a": "node", "b": "node"}"#),
+            namespace_labels("shop", r#"{"b": "namespace", "c": "namespace"}"#),
+            pod("shop", "w").with("pod", "db").labelled(r#"{"e": "pod"}"#),
+            claim("shop", "data", [30.0; 3])
+                .with("pod", "db")
+                .with("persistentvolume_labels", r#"{"c": "volume", "d": "volume"}"#)
+                .with("persistentvolumeclaim_labels", r#"{"d": "claim"}"#),
+        ]);
+        assert_eq!(
+            lines[0].labels.as_ref().unwrap().json(),
+            r#"{"a": "node", "b": "namespace", "c": "volume", "d": "claim"}"#
+        );
+    }
 }

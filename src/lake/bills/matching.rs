@@ -16,9 +16,9 @@ use crate::base::json;
 use crate::base::threads::{blocking, locked};
 use crate::bills::formats::bills_for;
 use crate::bills::{Account, Line};
-use crate::costing::matching::{ClusterDay, Link, NodeCount, Reconciliation, match_day};
-use crate::costing::pricing;
-use crate::costing::summary::Summary;
+use crate::costing::matching::{Link, NodeCount, Reconciliation};
+use crate::costing::sharing::{BilledCluster, reconcile_day, share_bills};
+use crate::costing::summary::DaySummary;
 use crate::lake::pending::{Pending, Work};
 use crate::lake::settle::{Fresh, Settling, or_damage};
 use crate::lake::summarize::Inputs;
@@ -33,7 +33,7 @@ pub(in crate::lake) struct CloudDay {
     clusters: Vec<Inputs>,
     fingerprint: Digest,
     /// One matching serves all of the clusters, and each takes its part.
-    unclaimed: Mutex<BTreeMap<Source, (Summary, NodeCount)>>,
+    unclaimed: Mutex<BTreeMap<Source, (DaySummary, NodeCount)>>,
 }
 
 impl Bills {
@@ -80,45 +80,37 @@ impl CloudDay {
         }
     }
 
-    fn cluster_days<'a>(&self, summaries: &'a [Summary]) -> Vec<ClusterDay<'a>> {
-        let days = self.clusters.iter().zip(summaries).map(|(inputs, summary)| {
+    fn billed_clusters(&self, summaries: Vec<DaySummary>) -> Vec<BilledCluster<'_>> {
+        let clusters = self.clusters.iter().zip(summaries).map(|(inputs, summary)| {
             let id = &inputs.registered.cluster_id;
-            ClusterDay {
+            BilledCluster {
                 id: id.to_string(),
                 alias: inputs.registered.alias.clone().unwrap_or_else(|| id.to_string()),
                 link: self.bills.links.get(id).cloned().unwrap_or_default(),
-                rows: pricing::cloud::usage_of(summary, inputs.settings.model.as_ref()),
+                label_rules: &inputs.settings.labels,
+                model: inputs.settings.model.as_ref(),
+                summary,
             }
         });
-        days.collect()
+        clusters.collect()
     }
 
-    fn share_out(&self, lines: &[Line], summaries: Vec<Summary>) -> BTreeMap<Source, (Summary, NodeCount)> {
-        let matching = match_day(lines, &self.cluster_days(&summaries));
-        let charged = self
+    fn share_out(
+        &self,
+        lines: &[Line],
+        summaries: Vec<DaySummary>,
+    ) -> BTreeMap<Source, (DaySummary, NodeCount)> {
+        let shared = share_bills(
+            &self.org,
+            lines,
+            &self.bills.markups,
+            self.billed_clusters(summaries),
+        );
+        let sources = self
             .clusters
             .iter()
-            .zip(&summaries)
-            .enumerate()
-            .map(|(cluster, (inputs, summary))| {
-                let shares = matching.shares.iter().filter(|share| share.cluster == cluster);
-                let (rules, markups) = (&inputs.settings.labels, &self.bills.markups);
-                (
-                    pricing::cloud::charged_lines(&self.org, summary, rules, lines, markups, shares),
-                    matching.node_counts[cluster],
-                )
-            });
-        let charged: Vec<_> = charged.collect();
-        drop(matching);
-        let results = self.clusters.iter().zip(summaries).zip(charged).map(
-            |((inputs, mut summary), (lines, nodes))| {
-                for line in lines {
-                    summary.add_line(line);
-                }
-                (inputs.registered.source.clone(), (summary, nodes))
-            },
-        );
-        results.collect()
+            .map(|inputs| inputs.registered.source.clone());
+        sources.zip(shared).collect()
     }
 }
 
@@ -194,7 +186,7 @@ impl Lake {
         source: &Source,
         cloud: &Arc<CloudDay>,
         fresh: &Fresh,
-    ) -> Result<(Summary, NodeCount)> {
+    ) -> Result<(DaySummary, NodeCount)> {
         if let Some(matched) = locked(&cloud.unclaimed).remove(source) {
             return Ok(matched);
         }
@@ -210,7 +202,7 @@ impl Lake {
         })
     }
 
-    async fn read_cloud_day(&self, cloud: &CloudDay, fresh: &Fresh) -> Result<(Vec<Line>, Vec<Summary>)> {
+    async fn read_cloud_day(&self, cloud: &CloudDay, fresh: &Fresh) -> Result<(Vec<Line>, Vec<DaySummary>)> {
         let mut summaries = Vec::new();
         for inputs in &cloud.clusters {
             summaries.push(
@@ -357,9 +349,9 @@ impl Lake {
             let (cloud, is_shown) = (CloudDay::new(org, day, &bills, &all), is_shown.clone());
             let (lines, summaries) = self.read_cloud_day(&cloud, &Fresh::default()).await?;
             reconciliation = blocking(move || {
-                let clusters = cloud.cluster_days(&summaries);
+                let clusters = cloud.billed_clusters(summaries);
                 let is_shown = |line: &Line| is_shown(&line.item.account, line.billing_month);
-                reconciliation.add(&lines, &clusters, &match_day(&lines, &clusters), is_shown);
+                reconcile_day(&mut reconciliation, &lines, &clusters, is_shown);
                 Ok(reconciliation)
             })
             .await?;

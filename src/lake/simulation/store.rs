@@ -14,10 +14,10 @@ use crate::base::calendar::Day;
 use crate::base::error::{Error, Result};
 use crate::base::ids::Source;
 use crate::base::threads::locked;
-use crate::costing::summary::table;
 use crate::lake::scratch::Scratch;
 use crate::lake::store::{Body, Store};
 use crate::lake::{Clock, Lake, Registered, SummarySink, keys};
+use crate::tables::summary as table;
 
 /// The database's copy of a summary has the summary's key under this prefix.
 const DATABASE: &str = "database/";

@@ -321,7 +321,7 @@ impl World {
             );
         }
         for (day, row) in self
-            .table(crate::costing::summary::table::NAME)
+            .table(crate::tables::summary::NAME)
             .iter()
             .filter(|(_, row)| row["namespace"] == Field::Str("ns".to_owned()))
         {

@@ -11,15 +11,15 @@ use tokio_postgres::Client;
 use super::Failure;
 use crate::base::error::Error;
 use crate::base::threads::blocking;
-use crate::costing::summary::table;
+use crate::tables::summary as table;
 use crate::tables::values::Value;
 use crate::tables::{Rows, RowsFile};
 
 pub async fn stage(client: &Client, file: Arc<RowsFile>) -> Result<(), Failure> {
     let (sender, mut chunks) = mpsc::channel(2);
     let encoding = blocking(move || {
-        let columns = table::schema();
-        file.read(&columns, |rows| {
+        let columns = table::COLUMNS;
+        file.read(columns, |rows| {
             sender
                 .blocking_send(encode(rows, columns.len()))
                 .map_err(|_| Error::crashed("copying stopped".to_owned()))

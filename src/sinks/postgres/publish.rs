@@ -11,8 +11,9 @@ use super::{Database, Failure, copy};
 use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::{Digest, Source};
-use crate::costing::summary::{Categories, PLATFORM, table};
+use crate::costing::summary::{Categories, PLATFORM};
 use crate::lake::{Lake, Registered, SummarySink};
+use crate::tables::summary as table;
 use crate::tables::summary::DISTRIBUTION_KEY;
 use crate::tables::{FINGERPRINT_KEY, RowsFile};
 

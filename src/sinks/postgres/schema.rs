@@ -6,7 +6,7 @@ use super::Failure;
 use crate::base::calendar::Month;
 use crate::base::error::Error;
 use crate::base::ids::{Digest, OrgId};
-use crate::costing::summary::table;
+use crate::tables::summary as table;
 
 /// Never edited once released; a change is a new file.
 const MIGRATIONS: &[&str] = &[

@@ -6,9 +6,9 @@ use chrono::Datelike;
 
 use crate::base::calendar::Day;
 use crate::base::ids::Source;
-use crate::costing::summary::table;
-use crate::costing::summary::table::COLUMNS;
 use crate::tables::ColumnType;
+use crate::tables::summary as table;
+use crate::tables::summary::COLUMNS;
 
 /// The lake's columns that Koku's table lacks, beside those of a cloud bill's line.
 const LAKE_ONLY: [&str; 4] = ["csi_volume_handle", "vm_name", "node_role", "node_architecture"];
@@ -28,14 +28,14 @@ const COSTS: &[&str] = &[
 
 pub fn create_staging() -> String {
     let columns = COLUMNS.iter().map(|column| {
-        let kind = match column.kind {
-            ColumnType::Text if column.name.ends_with("uuid") => "uuid",
-            ColumnType::Text if column.name.ends_with("_labels") => "jsonb",
+        let kind = match column.1 {
+            ColumnType::Text if column.0.ends_with("uuid") => "uuid",
+            ColumnType::Text if column.0.ends_with("_labels") => "jsonb",
             ColumnType::Text => "text COLLATE \"C\"",
             ColumnType::Double | ColumnType::Money => "numeric(33,15)",
             other => other.sql_type(),
         };
-        format!("{} {kind}", column.name)
+        format!("{} {kind}", column.0)
     });
     format!(
         "DROP TABLE IF EXISTS pg_temp.staged; CREATE TEMP TABLE staged ({})",
@@ -63,7 +63,7 @@ fn roll_ups() -> Vec<RollUp> {
     let named = |matches: fn(&str) -> bool| {
         COLUMNS
             .iter()
-            .map(|column| column.name)
+            .map(|column| column.0)
             .filter(|name| matches(name))
             .collect::<Vec<_>>()
     };
@@ -172,7 +172,7 @@ impl Replacement<'_> {
     pub fn statements(&self) -> Vec<String> {
         let columns = COLUMNS
             .iter()
-            .map(|column| column.name)
+            .map(|column| column.0)
             .filter(|name| !LAKE_ONLY.contains(name) && !name.starts_with("cloud_"))
             .collect::<Vec<_>>()
             .join(", ");

@@ -127,7 +127,7 @@ fn internet_and_inter_region_transfer_is_outbound() {
 #[test]
 fn a_tag_that_two_clusters_have_is_split_once() {
     let labels = [("app".into(), "web".into())];
-    let web = |namespace, node| Usage {
+    let web = |namespace, node| MatchRow {
         labels: &labels,
         ..pod(namespace, node, 1.0)
     };
@@ -190,12 +190,12 @@ fn claims_never_take_more_than_their_disk_and_a_volume_counts_once() {
             "~/disks/infra-dynamic-pvc-1|8|P4 LRS Disk",
         ],
     );
-    let with = |rows: &[Usage]| costs(&lines, &[cluster("a", &[&[pod("x", "n", 1.0)], rows].concat())]);
+    let with = |rows: &[MatchRow]| costs(&lines, &[cluster("a", &[&[pod("x", "n", 1.0)], rows].concat())]);
     assert_eq!(with(&[volume("shop", "pvc-1", "", 100.0)]), "a/shop 8");
     let relabelled = [volume("shop", "pvc-1", "", 8.0), volume("shop", "pvc-1", "", 8.0)];
     assert_eq!(with(&relabelled), "a/Storage unattributed 6, a/shop 2");
     assert_eq!(
-        with(&[Usage {
+        with(&[MatchRow {
             claim: "",
             ..relabelled[0]
         }]),

@@ -1,3 +1,5 @@
+//! What holds for any bill and any clusters.
+
 use std::sync::Arc;
 
 use proptest::prelude::*;
@@ -18,7 +20,7 @@ const TAGS: [(&str, &str); 4] = [
     ("openshift_project", "shop"),
 ];
 
-fn any_line() -> impl Strategy<Value = Line> {
+fn any_line() -> impl Strategy<Value = BillLine> {
     let resource = select([&NODES[..], &VOLUMES, &["n-1-nic", "db", ""]].concat());
     let amounts = prop::array::uniform7((-(10i128.pow(24))..10i128.pow(24)).prop_map(Money::from_units));
     let owner = (select(&Provider::ALL[..]), select(&["USD", "EUR"][..]));
@@ -44,12 +46,12 @@ fn any_line() -> impl Strategy<Value = Line> {
                         .collect(),
                     ..Item::default()
                 };
-                let (day, amounts) = (Day::containing(0), Amounts::from_array(amounts));
-                Line {
+                let day = Day::containing(0);
+                BillLine {
                     billing_month: day.month(),
                     day,
                     item: Arc::new(item),
-                    amounts,
+                    amounts: Amounts::from_array(amounts),
                     disk_gib,
                 }
             },
@@ -57,7 +59,7 @@ fn any_line() -> impl Strategy<Value = Line> {
 }
 
 /// A row, and whether it has the label that lines are tagged with.
-fn any_row() -> impl Strategy<Value = (Usage<'static>, bool)> {
+fn any_row() -> impl Strategy<Value = (MatchRow<'static>, bool)> {
     let size = || prop_oneof![Just(0.0), Just(-3.0), 1e-9..1e6f64];
     let pods = (select(&NAMESPACES[..]), select(&NODES[..]), size());
     let volumes = (
@@ -78,40 +80,67 @@ fn any_row() -> impl Strategy<Value = (Usage<'static>, bool)> {
     (row, any::<bool>())
 }
 
+fn check_shares(lines: &[BillLine], clusters: &[ClusterDay]) {
+    let matching = match_day(lines, clusters);
+    for (position, line) in lines.iter().enumerate() {
+        let shares: Vec<_> = matching
+            .shares
+            .iter()
+            .filter(|share| share.line == position)
+            .collect();
+        assert_eq!(shares.is_empty(), matching.unmatched.contains(&position));
+        if shares.is_empty() {
+            let mut rows = clusters.iter().flat_map(|cluster| &cluster.rows);
+            let names_a_node = rows.any(|row| !row.is_storage && row.node == line.item.resource_id);
+            assert!(!names_a_node, "a node's line matched nothing");
+            continue;
+        }
+        let sign = line.amounts.amortised.units().signum();
+        let mut sum = Amounts::default();
+        for share in shares {
+            sum += share.amounts;
+            assert!(share.amounts.amortised.units().signum() * sign >= 0);
+            assert!(
+                matching.node_counts[share.cluster].matched > 0,
+                "only a node links a cluster"
+            );
+        }
+        assert_eq!(sum, line.amounts);
+    }
+}
+
+fn check_balances(lines: &[BillLine], clusters: &[ClusterDay]) {
+    let mut reconciliation = Reconciliation::default();
+    reconciliation.add(lines, clusters, &match_day(lines, clusters), |_| true);
+    for balance in reconciliation.finish().bills {
+        let billed: Money = lines
+            .iter()
+            .filter(|line| line.item.account == balance.account && line.item.currency == balance.currency)
+            .map(|line| line.amounts.net())
+            .sum();
+        assert_eq!(balance.total, billed);
+        assert_eq!(balance.matched + balance.unmatched, billed);
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
     fn shares_sum_to_their_line_and_matched_plus_unmatched_is_the_bill(
         lines in prop::collection::vec(any_line(), 1..12),
-        rows in prop::collection::vec(prop::collection::vec(any_row(), 0..12), 1..4),
+        rows_by_cluster in prop::collection::vec(prop::collection::vec(any_row(), 0..12), 1..4),
     ) {
         let web = [("app".into(), "web".into())];
-        let labelled = |&(row, has_label): &(Usage<'static>, bool)| Usage { labels: &web[..usize::from(has_label)], ..row };
-        let clusters = rows.iter().enumerate().map(|(id, rows)| cluster(&id.to_string(), &Vec::from_iter(rows.iter().map(labelled))));
-        let clusters: Vec<_> = clusters.collect();
-        let matching = match_day(&lines, &clusters);
-
-        for (position, line) in lines.iter().enumerate() {
-            let shares: Vec<_> = matching.shares.iter().filter(|share| share.line == position).collect();
-            prop_assert_eq!(shares.is_empty(), matching.unmatched.contains(&position));
-            let names_a_node = |cluster: &ClusterDay| cluster.rows.iter().any(|row| !row.is_storage && row.node == line.item.resource_id);
-            prop_assert!(!shares.is_empty() || !clusters.iter().any(names_a_node), "a node's line matched nothing");
-            let mut sum = Amounts::default();
-            for share in &shares {
-                sum += share.amounts;
-                prop_assert!(share.amounts.amortised.units().signum() * line.amounts.amortised.units().signum() >= 0);
-                prop_assert!(matching.node_counts[share.cluster].matched > 0, "only a node links a cluster");
+        let mut clusters = Vec::new();
+        for (id, rows) in rows_by_cluster.into_iter().enumerate() {
+            let mut day = cluster(&id.to_string(), &[]);
+            for (row, has_label) in rows {
+                day.rows.push(if has_label { MatchRow { labels: &web, ..row } } else { row });
             }
-            prop_assert!(shares.is_empty() || sum == line.amounts, "{sum:?} is not {:?}", line.amounts);
+            clusters.push(day);
         }
-
-        let mut reconciliation = Reconciliation::default();
-        reconciliation.add(&lines, &clusters, &matching, |_| true);
-        for balance in reconciliation.finish().bills {
-            let billed = lines.iter().filter(|line| line.item.account == balance.account && line.item.currency == balance.currency);
-            let billed: Money = billed.map(|line| line.amounts.net()).sum();
-            prop_assert_eq!((balance.total, balance.matched + balance.unmatched), (billed, billed));
-        }
+        check_shares(&lines, &clusters);
+        check_balances(&lines, &clusters);
     }
 }

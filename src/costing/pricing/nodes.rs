@@ -1,0 +1,260 @@
+//! Rates on whole nodes and on the whole cluster, shared among the lines by effective usage.
+
+use super::ledger::{Booking, Ledger};
+use super::rates::MetricRates;
+use super::shares::{InRange, mean_price, split, split_at_own_prices, times};
+use crate::base::money::Money;
+use crate::costing::summary::{ComputeResource, CostColumn, MonthlyType, SummaryNode};
+
+/// What a node's rate is the price of.
+#[derive(Clone, Copy)]
+pub enum NodeUnit {
+    Month,
+    CoreMonth,
+    CoreHour,
+}
+
+impl NodeUnit {
+    /// What the whole node costs on this day at one rate.
+    fn cost(self, ledger: &Ledger, node: &SummaryNode, rate: Money) -> InRange<Money> {
+        match self {
+            Self::Month => ledger.part_of_month(rate),
+            Self::CoreMonth => ledger.part_of_month(times(rate, node.capacity.cores)?),
+            Self::CoreHour => times(rate, node.capacity.core_hours),
+        }
+    }
+
+    fn monthly_type(self) -> MonthlyType {
+        match self {
+            Self::Month => MonthlyType::Node,
+            Self::CoreMonth => MonthlyType::NodeCoreMonth,
+            Self::CoreHour => MonthlyType::NodeCoreHour,
+        }
+    }
+}
+
+/// Charges the flat rate for each core-hour of each node.
+pub fn charge_core_hours(ledger: &mut Ledger, rates: &MetricRates) -> InRange {
+    let Some(rate) = rates.flat else { return Ok(()) };
+    let booking = Booking::new(rates, None, CostColumn::Cpu);
+    for node in nodes_with_capacity(ledger) {
+        let cost = NodeUnit::CoreHour.cost(ledger, &node, rate)?;
+        let shares = split(cost, &weights_on(ledger, &node))?;
+        ledger.charge_each(&node.lines, booking, shares);
+    }
+    Ok(())
+}
+
+/// Charges each node once. A tag rate replaces a flat monthly rate, and comes on top of a flat hourly one.
+pub fn charge_nodes(ledger: &mut Ledger, rates: &mut MetricRates, unit: NodeUnit) -> InRange {
+    let untagged_rate = match unit {
+        NodeUnit::Month | NodeUnit::CoreMonth => rates.flat,
+        NodeUnit::CoreHour => {
+            charge_core_hours(ledger, rates)?;
+            None
+        }
+    };
+    let booking = Booking::new(rates, Some(unit.monthly_type()), shared_column(ledger));
+    for node in nodes_with_capacity(ledger) {
+        let weights = weights_on(ledger, &node);
+        let mut prices = Vec::new();
+        for rate in rates_of_lines(ledger, &node, rates, untagged_rate, &weights)? {
+            prices.push(rate.map(|rate| unit.cost(ledger, &node, rate)).transpose()?);
+        }
+        ledger.charge_each(&node.lines, booking, split_at_own_prices(&prices, &weights)?);
+    }
+    Ok(())
+}
+
+/// The rate of each of a node's lines. The node's own label sets one rate for all of them. Without one,
+/// each pod line has its own rate or `untagged_rate`, and the unallocated line has the mean of those.
+fn rates_of_lines(
+    ledger: &Ledger,
+    node: &SummaryNode,
+    rates: &mut MetricRates,
+    untagged_rate: Option<Money>,
+    weights: &[f64],
+) -> InRange<Vec<Option<Money>>> {
+    if let Some(rate) = rates.by_labels(Some(&node.labels)) {
+        return Ok(vec![Some(rate); node.lines.len()]);
+    }
+    let mut line_rates = Vec::new();
+    for &position in &node.lines {
+        let line = &ledger.summary.lines[position];
+        let rate = if line.is_unallocated() {
+            mean_price(&line_rates, weights)?
+        } else {
+            rates.by_labels(line.labels.as_ref()).or(untagged_rate)
+        };
+        line_rates.push(rate);
+    }
+    Ok(line_rates)
+}
+
+/// Charges the flat rate for each hour in which the cluster reported a pod.
+pub fn charge_cluster_hours(ledger: &mut Ledger, rates: &MetricRates) -> InRange {
+    let Some(rate) = rates.flat else { return Ok(()) };
+    let cost = times(rate, f64::from(ledger.summary.hours.count()))?;
+    let booking = Booking::new(rates, None, shared_column(ledger));
+    share_over_cluster(ledger, booking, cost)
+}
+
+pub fn charge_cluster_month(ledger: &mut Ledger, rates: &MetricRates) -> InRange {
+    let Some(rate) = rates.flat else { return Ok(()) };
+    let cost = ledger.part_of_month(rate)?;
+    let booking = Booking::new(rates, Some(MonthlyType::Cluster), shared_column(ledger));
+    share_over_cluster(ledger, booking, cost)
+}
+
+/// Splits a cost among the nodes by their capacity, and each node's part among its lines.
+fn share_over_cluster(ledger: &mut Ledger, booking: Booking, cost: Money) -> InRange {
+    let nodes = nodes_with_capacity(ledger);
+    let capacities: Vec<f64> = nodes
+        .iter()
+        .map(|node| node.capacity.hours_of(ledger.shares_by))
+        .collect();
+    for (node, part) in nodes.iter().zip(split(cost, &capacities)?) {
+        let shares = split(part, &weights_on(ledger, node))?;
+        ledger.charge_each(&node.lines, booking, shares);
+    }
+    Ok(())
+}
+
+fn nodes_with_capacity(ledger: &Ledger) -> Vec<SummaryNode> {
+    let nodes = ledger.summary.nodes.iter();
+    nodes
+        .filter(|node| node.capacity.core_hours > 0.0)
+        .cloned()
+        .collect()
+}
+
+/// The effective usage of a node's lines. They sum to its capacity, or to more if it is overcommitted.
+fn weights_on(ledger: &Ledger, node: &SummaryNode) -> Vec<f64> {
+    let lines = node.lines.iter().map(|&position| &ledger.summary.lines[position]);
+    lines
+        .map(|line| line.hours_of(ledger.shares_by).effective.max(0.0))
+        .collect()
+}
+
+fn shared_column(ledger: &Ledger) -> CostColumn {
+    match ledger.shares_by {
+        ComputeResource::Cpu => CostColumn::Cpu,
+        ComputeResource::Memory => CostColumn::Memory,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::costing::fixtures::{bookings, node_labels, own_costs, pod, priced, two_nodes};
+
+    /// By CPU, `w` is shared 1:2:1 by idle capacity, batch and shop, and by memory 4:3:1. Either way `m`
+    /// is shared 3:1 by idle capacity and etcd. `w` has two thirds of the cores and half of the memory.
+    #[test]
+    fn node_and_cluster_rates_are_shared_by_effective_usage() {
+        for (metric, rate, by, booking, [platform, worker, batch, etcd, shop]) in [
+            ("node_cost_per_month", 480, "cpu", "Node/Cpu", [12, 4, 8, 4, 4]),
+            (
+                "node_cost_per_month",
+                480,
+                "memory",
+                "Node/Memory",
+                [12, 8, 6, 4, 2],
+            ),
+            (
+                "node_core_cost_per_month",
+                60,
+                "cpu",
+                "Node_Core_Month/Cpu",
+                [6, 4, 8, 2, 4],
+            ),
+            ("node_core_cost_per_hour", 1, "cpu", "-/Cpu", [72, 48, 96, 24, 48]),
+            (
+                "node_core_cost_per_hour",
+                1,
+                "memory",
+                "-/Cpu",
+                [72, 96, 72, 24, 24],
+            ),
+            (
+                "cluster_core_cost_per_hour",
+                1,
+                "cpu",
+                "-/Cpu",
+                [72, 48, 96, 24, 48],
+            ),
+            (
+                "cluster_cost_per_month",
+                720,
+                "cpu",
+                "Cluster/Cpu",
+                [6, 4, 8, 2, 4],
+            ),
+            ("cluster_cost_per_hour", 2, "cpu", "-/Cpu", [12, 8, 16, 4, 8]),
+            (
+                "cluster_cost_per_hour",
+                2,
+                "memory",
+                "-/Memory",
+                [18, 12, 9, 6, 3],
+            ),
+        ] {
+            let model = format!(r#"{{"distribution": "{by}", "infrastructure": {{"{metric}": {rate}}}}}"#);
+            let summary = priced(&two_nodes(), &model);
+            let expected = format!(
+                "Platform unallocated {platform}, Worker unallocated {worker}, batch {batch}, \
+                 openshift-etcd {etcd}, shop {shop}"
+            );
+            assert_eq!(own_costs(&summary), expected, "{model}");
+            assert_eq!(bookings(&summary), format!("Infrastructure/{booking}"));
+        }
+    }
+
+    #[test]
+    fn a_short_day_pays_a_whole_day_of_a_monthly_rate_and_its_own_hours_of_an_hourly_one() {
+        let reports = [pod("shop", "w").during(0..3).cpu(24.0, 0.0)];
+        let model = r#"{"infrastructure": {"node_cost_per_month": 300, "cluster_cost_per_hour": 1}}"#;
+        assert_eq!(own_costs(&priced(&reports, model)), "shop 13");
+    }
+
+    #[test]
+    fn an_overcommitted_node_is_paid_for_once() {
+        let reports = [pod("shop", "w").cpu(0.0, 288.0), pod("batch", "w").cpu(0.0, 96.0)];
+        let summary = priced(&reports, r#"{"infrastructure": {"node_cost_per_month": 120}}"#);
+        assert_eq!(own_costs(&summary), "batch 1, shop 3");
+    }
+
+    const BY_ENV: &str = r#"{"infrastructure": {"node_cost_per_month": 120},
+        "tag_rates": {"env": {"prod": 960, "dev": 240}}}"#;
+
+    #[test]
+    fn pods_pay_their_own_tag_rate_in_place_of_the_flat_one_and_idle_capacity_pays_their_mean() {
+        // `w` costs 32 a day as prod and 8 as dev. Their mean by usage is 16, and a quarter is idle.
+        assert_eq!(
+            own_costs(&priced(&two_nodes(), BY_ENV)),
+            "Platform unallocated 3, Worker unallocated 4, batch 4, openshift-etcd 1, shop 8"
+        );
+    }
+
+    #[test]
+    fn a_nodes_own_label_sets_the_rate_for_all_of_it() {
+        let mut reports = two_nodes();
+        reports.push(node_labels("w", r#"{"env": "prod"}"#));
+        assert_eq!(
+            own_costs(&priced(&reports, BY_ENV)),
+            "Platform unallocated 3, Worker unallocated 8, batch 16, openshift-etcd 1, shop 8"
+        );
+    }
+
+    #[test]
+    fn an_hourly_tag_rate_comes_on_top_of_the_flat_one() {
+        let reports = [pod("shop", "w").labelled(r#"{"env": "prod"}"#).cpu(48.0, 0.0)];
+        let model = r#"{"infrastructure": {"node_core_cost_per_hour": 1},
+            "tag_rates": {"env": {"metric": "node_core_cost_per_hour", "prod": 0.5}}}"#;
+        let summary = priced(&reports, model);
+        assert_eq!(own_costs(&summary), "Worker unallocated 216, shop 72");
+        assert_eq!(
+            bookings(&summary),
+            "Infrastructure/-/Cpu, Infrastructure/Node_Core_Hour/Cpu"
+        );
+    }
+}

@@ -1,0 +1,155 @@
+//! Tells a model's form, and reads what both forms have in common.
+
+use serde_json::Value;
+
+use super::field::JsonField;
+use super::{kokus_rates, simple_rates};
+use crate::base::error::{Error, Result};
+use crate::base::json;
+use crate::base::money::Money;
+use crate::base::text::quoted;
+use crate::costing::pricing::model::{Distribution, DistributionType, Model};
+
+pub const DISTRIBUTION_KEYS: [&str; 6] = [
+    "distribution_type",
+    "platform_cost",
+    "worker_cost",
+    "network_unattributed",
+    "storage_unattributed",
+    "gpu_unallocated",
+];
+
+/// Reads a cost model. A refusal's subject is the path of the field concerned, such as `rates[0].metric`.
+pub fn parse(bytes: &[u8]) -> Result<Model> {
+    let document: Value =
+        json::parse(bytes).map_err(|cause| Error::rejected(format!("it is not JSON in UTF-8: {cause}")))?;
+    let model = find_model(JsonField::root(&document))?;
+    let currency = read_currency(&model)?;
+    let is_kokus_form = model.get("rates").is_some() || model.get("source_type").is_some();
+    let rates = if is_kokus_form {
+        kokus_rates::read(&model, &currency)?
+    } else {
+        simple_rates::read(&model)?
+    };
+    Ok(Model {
+        name: model
+            .optional("name", JsonField::text)?
+            .unwrap_or_default()
+            .to_owned(),
+        currency,
+        markup_percent: read_markup(&model)?,
+        distribution: read_distribution(&model)?,
+        rates,
+    })
+}
+
+/// The document itself, or the one model in a listing from Koku's API.
+fn find_model(document: JsonField) -> Result<JsonField> {
+    let Some(listing) = document.get("data") else {
+        return Ok(document);
+    };
+    match listing.items()?.as_slice() {
+        [only] => Ok(only.clone()),
+        _ => Err(listing.refuse("it must hold exactly one model")),
+    }
+}
+
+fn read_currency(model: &JsonField) -> Result<String> {
+    let Some(field) = model.get("currency") else {
+        return Ok("USD".to_owned());
+    };
+    let currency = field.text()?.to_uppercase();
+    if currency.len() != 3 || !currency.bytes().all(|byte| byte.is_ascii_uppercase()) {
+        return Err(field.refuse(format!("{} is not a code such as USD", quoted(currency))));
+    }
+    Ok(currency)
+}
+
+/// Reads a percentage that is bare, or the `value` of an object.
+fn read_markup(model: &JsonField) -> Result<Money> {
+    match model.get("markup") {
+        None => Ok(Money::ZERO),
+        Some(markup) if markup.is_object() => {
+            Ok(markup.optional("value", JsonField::amount)?.unwrap_or_default())
+        }
+        Some(markup) => markup.amount(),
+    }
+}
+
+fn read_distribution(model: &JsonField) -> Result<Distribution> {
+    let mut distribution = Distribution::default();
+    let info = model.get_filled("distribution_info");
+    let type_in_info = info.as_ref().and_then(|info| info.get("distribution_type"));
+    if let Some(field) = type_in_info.or_else(|| model.get("distribution")) {
+        distribution.distribution_type = field.one_of(&[
+            ("cpu", DistributionType::Cpu),
+            ("memory", DistributionType::Memory),
+            ("pvc", DistributionType::Pvc),
+        ])?;
+    }
+    let Some(info) = info else { return Ok(distribution) };
+    info.check_keys(&DISTRIBUTION_KEYS)?;
+    for (key, switch) in [
+        ("platform_cost", &mut distribution.platform_cost),
+        ("worker_cost", &mut distribution.worker_cost),
+        ("network_unattributed", &mut distribution.network_unattributed),
+        ("storage_unattributed", &mut distribution.storage_unattributed),
+        ("gpu_unallocated", &mut distribution.gpu_unallocated),
+    ] {
+        if let Some(field) = info.get(key) {
+            *switch = field.flag()?;
+        }
+    }
+    Ok(distribution)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::error::Code;
+
+    #[test]
+    fn a_refusal_has_the_field_as_its_subject() {
+        for (text, subject) in [
+            (r#"{"currency": "euro"}"#, "currency"),
+            (
+                r#"{"supplementary": {"node_cost_per_month": -1}}"#,
+                "supplementary.node_cost_per_month",
+            ),
+            (
+                r#"{"data": [{"rates": [{"metric": {"name": "nodes"}}]}]}"#,
+                "data[0].rates[0].metric.name",
+            ),
+        ] {
+            let error = parse(text.as_bytes()).unwrap_err();
+            assert_eq!(error.code(), Code::InvalidInput);
+            assert_eq!(error.subject(), Some(subject));
+            assert!(error.to_string().starts_with(subject), "{error}");
+        }
+        assert_eq!(parse(b"[]").unwrap_err().subject(), None);
+    }
+
+    #[test]
+    fn price_lists_are_refused_with_a_code_of_their_own() {
+        let error = parse(br#"{"rates": [], "price_lists": [{"name": "2026"}]}"#).unwrap_err();
+        assert_eq!(error.code(), Code::PriceListNotRead);
+        assert_eq!(
+            error.to_string(),
+            r#"price_lists: price lists are not read; copy their rates into "rates""#
+        );
+    }
+
+    #[test]
+    fn the_stored_form_is_the_one_that_existing_fingerprints_hash() {
+        let text = br#"{"infrastructure": {"node_cost_per_month": 2}, "tag_rates": {"env": {"prod": 3}}}"#;
+        let expected = concat!(
+            r#"{"name":"","currency":"USD","markup_percent":"0","distribution":{"distribution_type":"cpu","#,
+            r#""platform_cost":true,"worker_cost":true,"network_unattributed":false,"#,
+            r#""storage_unattributed":false,"gpu_unallocated":false},"rates":["#,
+            r#"{"metric":"node_cost_per_month","cost_type":"Infrastructure","price":{"flat":"2"}},"#,
+            r#"{"metric":"node_cost_per_month","cost_type":"Infrastructure","#,
+            r#""price":{"tag":{"key":"env","values":{"prod":"3"},"default":null}}}]}"#,
+        );
+        assert_eq!(serde_json::to_string(&parse(text).unwrap()).unwrap(), expected);
+    }
+}

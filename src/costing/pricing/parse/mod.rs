@@ -1,0 +1,11 @@
+//! Reads a cost model in Koku's form or in the simple one.
+
+mod document;
+mod field;
+mod kokus_rates;
+mod rate_list;
+#[cfg(test)]
+mod schema_tests;
+mod simple_rates;
+
+pub use document::parse;

@@ -1,0 +1,97 @@
+//! The rates of a model in the simple form: flat rates by metric, and tag rates by key and value.
+
+use std::collections::BTreeMap;
+
+use super::field::JsonField;
+use super::rate_list::{add_rate, add_tag_value};
+use crate::base::error::Result;
+use crate::costing::pricing::model::{Metric, Price, Rate, TagPrice};
+use crate::costing::summary::CostType;
+
+pub const MODEL_KEYS: [&str; 10] = [
+    "infrastructure",
+    "supplementary",
+    "tag_rates",
+    "name",
+    "description",
+    "currency",
+    "markup",
+    "distribution",
+    "distribution_info",
+    "$schema",
+];
+
+/// The keys of a tag's value that is an object and not a bare rate.
+pub const TAG_VALUE_KEYS: [&str; 3] = ["rate", "metric", "cost_type"];
+
+pub fn read(model: &JsonField) -> Result<Vec<Rate>> {
+    model.check_keys(&MODEL_KEYS)?;
+    let mut rates = Vec::new();
+    for (key, cost_type) in [
+        ("infrastructure", CostType::Infrastructure),
+        ("supplementary", CostType::Supplementary),
+    ] {
+        for (name, field) in model.optional(key, JsonField::members)?.unwrap_or_default() {
+            let rate = Rate {
+                metric: field.metric_named(name)?,
+                cost_type,
+                price: Price::Flat(field.rate()?),
+            };
+            add_rate(&mut rates, rate, &field)?;
+        }
+    }
+    for (key, field) in model
+        .optional("tag_rates", JsonField::members)?
+        .unwrap_or_default()
+    {
+        for rate in read_tag_rates(key, &field)? {
+            add_rate(&mut rates, rate, &field)?;
+        }
+    }
+    Ok(rates)
+}
+
+/// Reads the values of one label key, and makes a rate for each metric and cost type among them.
+/// A value's own `metric` and `cost_type` win over those beside the values.
+fn read_tag_rates(key: &str, values: &JsonField) -> Result<Vec<Rate>> {
+    let common_metric = values
+        .optional("metric", JsonField::metric)?
+        .unwrap_or(Metric::NodeCostPerMonth);
+    let mut tags: BTreeMap<(Metric, CostType), TagPrice> = BTreeMap::new();
+    for (value, entry) in values.members()? {
+        if value == "metric" || value == "cost_type" {
+            continue;
+        }
+        if entry.is_object() {
+            entry.check_keys(&TAG_VALUE_KEYS)?;
+        }
+        let metric = entry
+            .optional("metric", JsonField::metric)?
+            .unwrap_or(common_metric);
+        let own_cost_type = entry.optional("cost_type", JsonField::cost_type)?;
+        let common_cost_type = values.optional("cost_type", JsonField::cost_type)?;
+        let cost_type = own_cost_type
+            .or(common_cost_type)
+            .unwrap_or(metric.default_cost_type());
+        let price = if entry.is_object() {
+            entry.required("rate")?.rate()?
+        } else {
+            entry.rate()?
+        };
+
+        let tag = tags
+            .entry((metric, cost_type))
+            .or_insert_with(|| TagPrice::new(key));
+        if value == "default_value" {
+            tag.default = Some(price);
+        } else {
+            add_tag_value(tag, metric, value, price, &entry)?;
+        }
+    }
+    let rates = tags.into_iter().map(|((metric, cost_type), tag)| Rate {
+        metric,
+        cost_type,
+        price: Price::Tag(tag),
+    });
+    Ok(rates.collect())
+}

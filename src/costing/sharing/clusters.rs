@@ -1,0 +1,217 @@
+//! Matches a day's bills with all the clusters at once, because a tagged line can belong to several.
+
+use std::collections::BTreeMap;
+
+use super::charges::CloudLines;
+use crate::base::ids::OrgId;
+use crate::bills::{Account, BillLine};
+use crate::costing::matching::{ClusterDay, Link, Markups, MatchRow, NodeCount, Reconciliation, match_day};
+use crate::costing::pricing::Model;
+use crate::costing::summary::{ComputeResource, DataSource, DaySummary, LabelRules, Labels, SummaryLine};
+
+/// A cluster that the day's bills may charge.
+pub struct BilledCluster<'a> {
+    pub id: String,
+    pub alias: String,
+    pub link: Link,
+    pub label_rules: &'a LabelRules,
+    pub model: Option<&'a Model>,
+    /// Its usage, before any cost.
+    pub summary: DaySummary,
+}
+
+/// Adds each cluster's shares to its summary, and counts its billed nodes. The clusters keep their order.
+pub fn share_bills(
+    org: &OrgId,
+    lines: &[BillLine],
+    markups: &BTreeMap<Account, Markups>,
+    clusters: Vec<BilledCluster>,
+) -> Vec<(DaySummary, NodeCount)> {
+    let additions = cloud_lines_by_cluster(org, lines, markups, &clusters);
+    let mut charged = Vec::new();
+    for (cluster, (cloud_lines, node_count)) in clusters.into_iter().zip(additions) {
+        let mut summary = cluster.summary;
+        for line in cloud_lines {
+            summary.add_line(line);
+        }
+        charged.push((summary, node_count));
+    }
+    charged
+}
+
+/// Adds to a reconciliation where one day's lines go. Only those that `is_shown` count, though all are matched.
+pub fn reconcile_day(
+    into: &mut Reconciliation,
+    lines: &[BillLine],
+    clusters: &[BilledCluster],
+    is_shown: impl Fn(&BillLine) -> bool,
+) {
+    let days: Vec<ClusterDay> = clusters.iter().map(cluster_day).collect();
+    into.add(lines, &days, &match_day(lines, &days), is_shown);
+}
+
+fn cloud_lines_by_cluster(
+    org: &OrgId,
+    lines: &[BillLine],
+    markups: &BTreeMap<Account, Markups>,
+    clusters: &[BilledCluster],
+) -> Vec<(Vec<SummaryLine>, NodeCount)> {
+    let matching = match_day(lines, &Vec::from_iter(clusters.iter().map(cluster_day)));
+    let mut by_cluster: Vec<CloudLines> = clusters
+        .iter()
+        .map(|cluster| CloudLines::new(org, markups, &cluster.summary, cluster.label_rules))
+        .collect();
+    for share in &matching.shares {
+        by_cluster[share.cluster].add(share, &lines[share.line]);
+    }
+    let cloud_lines = by_cluster.into_iter().map(CloudLines::finish);
+    cloud_lines.zip(matching.node_counts).collect()
+}
+
+fn cluster_day<'a>(cluster: &'a BilledCluster) -> ClusterDay<'a> {
+    let shares_by = cluster.model.map_or(ComputeResource::Cpu, Model::shares_by);
+    let mut rows = Vec::with_capacity(cluster.summary.lines.len());
+    for (position, line) in cluster.summary.lines.iter().enumerate() {
+        if line.data_source != DataSource::Gpu {
+            rows.push(match_row(position, line, shares_by));
+        }
+    }
+    ClusterDay {
+        id: cluster.id.clone(),
+        alias: cluster.alias.clone(),
+        link: cluster.link.clone(),
+        rows,
+    }
+}
+
+fn match_row(position: usize, line: &SummaryLine, shares_by: ComputeResource) -> MatchRow<'_> {
+    let mut row = MatchRow {
+        position: Some(position),
+        is_storage: line.data_source == DataSource::Storage,
+        is_unallocated: line.is_unallocated(),
+        namespace: &line.namespace,
+        node: line.node.as_deref().unwrap_or_default(),
+        resource_id: line.resource_id.as_deref().unwrap_or_default(),
+        labels: line.labels.as_ref().map_or(&[], Labels::pairs),
+        effective_hours: line.hours_of(shares_by).effective,
+        claim_gib: line.storage().gibibytes,
+        ..MatchRow::default()
+    };
+    if let Some(volume) = &line.volume {
+        row.claim = &volume.claim;
+        row.volume = &volume.name;
+        row.storage_class = &volume.storage_class;
+        row.csi_handle = volume.csi_handle.as_deref().unwrap_or_default();
+    }
+    row
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bills::{Amounts, Item};
+    use crate::costing::fixtures::{Series, day, money, own_costs, pod, summarize, two_nodes};
+    use crate::costing::pricing::parse;
+
+    static KEEP_ALL: LabelRules = LabelRules {
+        keys: None,
+        mappings: BTreeMap::new(),
+    };
+
+    fn account() -> Account {
+        "aws:111".parse().unwrap()
+    }
+
+    fn bill_line(resource_id: &str, cost: &str, tags: &[(&str, &str)]) -> BillLine {
+        let item = Item {
+            account: account(),
+            resource_id: resource_id.to_owned(),
+            currency: "USD".to_owned(),
+            tags: tags
+                .iter()
+                .map(|&(key, value)| (key.into(), value.into()))
+                .collect(),
+            ..Item::default()
+        };
+        BillLine {
+            billing_month: day().month(),
+            day: day(),
+            item: item.into(),
+            amounts: Amounts {
+                amortised: money(cost),
+                ..Amounts::default()
+            },
+            disk_gib: 0,
+        }
+    }
+
+    fn cluster<'a>(id: &str, reports: &[Series], model: Option<&'a Model>) -> BilledCluster<'a> {
+        BilledCluster {
+            id: id.to_owned(),
+            alias: id.to_owned(),
+            link: Link::Found,
+            label_rules: &KEEP_ALL,
+            model,
+            summary: summarize(reports),
+        }
+    }
+
+    #[test]
+    fn each_cluster_pays_for_its_nodes_by_its_own_model_with_the_accounts_markup() {
+        let lines = [bill_line("w", "80", &[]), bill_line("x", "8", &[])];
+        let mut markups = Markups::default();
+        markups.set(money("10"), None);
+        let markups = BTreeMap::from([(account(), markups)]);
+        let by_memory = parse(br#"{"distribution": "memory"}"#).unwrap();
+        let clusters = vec![
+            cluster("b", &two_nodes(), Some(&by_memory)),
+            cluster("a", &[pod("lab", "x").cpu(48.0, 0.0)], None),
+        ];
+        let shared = share_bills(&"1".parse().unwrap(), &lines, &markups, clusters);
+        assert_eq!(
+            own_costs(&shared[0].0),
+            "Worker unallocated 44, batch 33, shop 11"
+        );
+        assert_eq!(
+            shared[0].1,
+            NodeCount {
+                matched: 1,
+                unmatched: 1
+            }
+        );
+        assert_eq!(own_costs(&shared[1].0), "Worker unallocated 6.6, lab 2.2");
+    }
+
+    #[test]
+    fn a_lines_tags_win_over_the_workloads_labels_and_idle_capacity_has_neither() {
+        let lines = [bill_line("w", "4", &[("env", "cloud")])];
+        let shop = pod("shop", "w").labelled(r#"{"app": "web", "env": "prod"}"#);
+        let clusters = vec![cluster("a", &[shop.cpu(48.0, 0.0)], None)];
+        let shared = share_bills(&"1".parse().unwrap(), &lines, &BTreeMap::new(), clusters);
+        let added = &shared[0].0.lines[2..];
+        let labels: Vec<_> = added
+            .iter()
+            .map(|line| line.labels.as_ref().map(Labels::json))
+            .collect();
+        assert_eq!(labels, [Some(r#"{"app": "web", "env": "cloud"}"#), None]);
+    }
+
+    #[test]
+    fn a_line_that_is_not_shown_still_links_its_account() {
+        let lines = [
+            bill_line("w", "80", &[]),
+            bill_line("db", "6", &[("env", "prod")]),
+            bill_line("elsewhere", "2", &[]),
+        ];
+        let mut reconciliation = Reconciliation::default();
+        let clusters = [cluster("a", &two_nodes(), None)];
+        reconcile_day(&mut reconciliation, &lines, &clusters, |line| {
+            line.item.resource_id != "w"
+        });
+        let reconciled = reconciliation.finish();
+        assert_eq!(reconciled.bills[0].matched, money("6"));
+        assert_eq!(reconciled.bills[0].unmatched, money("2"));
+        assert_eq!(reconciled.node_matching_rates["a"], 0.5);
+        assert_eq!(reconciled.nodes_without_a_line[0].node, "m");
+    }
+}

@@ -1,0 +1,6 @@
+//! Gives the shares of a day's cloud bills to the summaries of an organisation's clusters.
+
+mod charges;
+mod clusters;
+
+pub use clusters::{BilledCluster, reconcile_day, share_bills};
