@@ -255,7 +255,7 @@ impl AddAssign for Amounts {
 
 /// One item on one day.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Line {
+pub struct BillLine {
     pub billing_month: Month,
     pub day: Day,
     pub item: Arc<Item>,

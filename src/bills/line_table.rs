@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::base::calendar::Day;
-use crate::bills::{Amounts, Direction, Item, Line, Tags, tags_as_json};
+use crate::bills::{Amounts, BillLine, Direction, Item, Tags, tags_as_json};
 use crate::tables::flat::{Access, Record};
 
-fn item_mut(line: &mut Line) -> &mut Item {
+fn item_mut(line: &mut BillLine) -> &mut Item {
     Arc::make_mut(&mut line.item)
 }
 
@@ -56,7 +56,7 @@ fn direction(text: &str) -> Option<Option<Direction>> {
         .map(Some)
 }
 
-fn line_columns() -> Vec<(&'static str, Access<Line>)> {
+fn line_columns() -> Vec<(&'static str, Access<BillLine>)> {
     vec![
         ("usage_start", Access::Date(|r| r.day, |r, day| r.day = day)),
         parsed!("billing_month", r => r.billing_month.to_string().into(), r.billing_month, parse),
@@ -94,7 +94,7 @@ fn line_columns() -> Vec<(&'static str, Access<Line>)> {
     ]
 }
 
-impl Record for Line {
+impl Record for BillLine {
     fn columns() -> Vec<(&'static str, Access<Self>)> {
         line_columns()
     }

@@ -7,7 +7,7 @@ mod line_table;
 mod packed;
 pub mod reserved_tags;
 
-pub use line::{Account, Amounts, Direction, Item, Line, Provider, Tags, tags_as_json};
-pub use packed::Charge;
+pub use line::{Account, Amounts, BillLine, Direction, Item, Provider, Tags, tags_as_json};
+pub use packed::LineTotals;
 
 pub use crate::tables::bill_lines::NAME as TABLE;

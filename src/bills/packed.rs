@@ -11,12 +11,12 @@ const ANOTHER_PAIR: u8 = 1;
 
 /// What a line has beside its item and its day.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Charge {
+pub struct LineTotals {
     pub amounts: Amounts,
     pub disk_gib: u32,
 }
 
-impl AddAssign for Charge {
+impl AddAssign for LineTotals {
     #[inline]
     fn add_assign(&mut self, other: Self) {
         self.amounts += other.amounts;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::base::calendar::Day;
 use crate::base::money::Money;
-use crate::bills::{Account, Amounts, Direction, Item, Line, Provider};
+use crate::bills::{Account, Amounts, BillLine, Direction, Item, Provider};
 use crate::costing::matching::{ClusterDay, Link, Usage, match_day};
 use crate::costing::summary::Labels;
 
@@ -13,7 +13,7 @@ const NAMESPACES: [&str; 5] = ["shop", "batch", "search", "ledger", "Worker unal
 /// Each node has four projects and a volume, and five lines: for the machine, its transfer, the disk,
 /// a tagged database, and something that is not the cluster's.
 pub struct CloudDay {
-    lines: Vec<Line>,
+    lines: Vec<BillLine>,
     /// The instance, the volume and the labels of each.
     nodes: Vec<(String, String, Labels)>,
 }
@@ -45,7 +45,7 @@ impl CloudDay {
                 tags: tags.to_vec(),
                 ..Item::default()
             };
-            Line {
+            BillLine {
                 billing_month: day.month(),
                 day,
                 item: Arc::new(item),

@@ -12,7 +12,7 @@ use snap::write::FrameEncoder;
 use crate::base::error::{Error, Result};
 use crate::base::money::Money;
 use crate::bills::formats::PackedLine;
-use crate::bills::{Amounts, Charge};
+use crate::bills::{Amounts, LineTotals};
 
 /// How many runs are open at once.
 const FAN_IN: usize = 32;
@@ -70,7 +70,7 @@ struct RunReader {
     input: FrameDecoder<File>,
     unread: usize,
     /// Of the line that was read last.
-    charge: Charge,
+    charge: LineTotals,
 }
 
 impl RunReader {
@@ -85,7 +85,7 @@ impl RunReader {
         let (amounts, numbers) = head.as_chunks();
         let amounts = std::array::from_fn(|index| Money::from_units(i128::from_le_bytes(amounts[index])));
         let [disk_gib, length] = [0, 1].map(|index| u32::from_le_bytes(numbers.as_chunks().0[index]));
-        self.charge = Charge {
+        self.charge = LineTotals {
             amounts: Amounts::from_array(amounts),
             disk_gib,
         };
@@ -113,7 +113,7 @@ fn merge_at_once(runs: &[Run], mut each: impl FnMut(PackedLine) -> Result<()>) -
             RunReader {
                 input,
                 unread: run.lines,
-                charge: Charge::default(),
+                charge: LineTotals::default(),
             },
             Vec::new(),
         );
@@ -122,7 +122,7 @@ fn merge_at_once(runs: &[Run], mut each: impl FnMut(PackedLine) -> Result<()>) -
         }
         readers.push(reader);
     }
-    let mut sum = Charge::default();
+    let mut sum = LineTotals::default();
     while let Some(Reverse((mut item, index))) = heads.pop() {
         sum += readers[index].charge;
         if heads.peek().is_none_or(|Reverse((next, _))| *next != item) {

@@ -15,7 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::Digest;
 use crate::base::money::Money;
 use crate::bills::formats::{DailySums, Format};
-use crate::bills::{Account, Amounts, Line};
+use crate::bills::{Account, Amounts, BillLine};
 use crate::tables::flat;
 use crate::tables::flat::Record;
 
@@ -172,10 +172,10 @@ fn write_day(billing_month: Month, day: Day, runs: Vec<Run>) -> Result<WrittenDa
     let file = runs[0].path.with_extension("parquet");
     let mut writer = flat::Writer::create(&file).map_err(Error::scratch)?;
     let (mut lines, mut sub_accounts, mut totals) = (0, BTreeSet::new(), BTreeMap::<String, Totals>::new());
-    let mut line = Line {
+    let mut line = BillLine {
         billing_month,
         day,
-        ..Line::blank()
+        ..BillLine::blank()
     };
     runs::merge(runs, |(packed, charge)| {
         if !charge.amounts.is_storable() {

@@ -12,7 +12,7 @@ pub use row::Cells;
 use self::charge::Reading;
 use self::layout::Field;
 use self::row::Row;
-use super::{Account, Charge};
+use super::{Account, LineTotals};
 use crate::base::calendar::{Day, Month};
 use crate::tables::hourly::Texts;
 use crate::usage::reports::records::SEPARATOR;
@@ -25,7 +25,7 @@ const DAY_BYTES: usize = 200;
 pub type BillDay = (Account, Month, Day);
 
 /// A packed item, and what it charges on one day.
-pub type PackedLine<'a> = (&'a [u8], &'a Charge);
+pub type PackedLine<'a> = (&'a [u8], &'a LineTotals);
 
 /// Sums rows by item and day. An item is recognised by its cells as they are, and only read once.
 pub struct DailySums {
@@ -33,7 +33,7 @@ pub struct DailySums {
     key: Vec<u8>,
     items: Items,
     positions: HashMap<(Month, Day, u32), u32>,
-    sums: Vec<Charge>,
+    sums: Vec<LineTotals>,
 }
 
 #[derive(Default)]
@@ -121,13 +121,13 @@ impl DailySums {
                     month.first_day()
                 };
                 *self.positions.entry((month, booked, *item)).or_insert_with(|| {
-                    self.sums.push(Charge::default());
+                    self.sums.push(LineTotals::default());
                     self.sums.len() as u32 - 1
                 })
             }
         };
         *last = Some((day, position));
-        self.sums[position as usize] += Charge {
+        self.sums[position as usize] += LineTotals {
             amounts: reading.amounts(&row)?,
             disk_gib: reading.disk_gib(&row, start)?,
         };

@@ -17,7 +17,7 @@ pub use self::reconcile::{Balance, Reconciled, Reconciliation, UnbilledNode};
 use self::resources::{Hit, Node, Resources, Volume};
 use self::tagged::Tagged;
 pub use self::terms::{Link, Markups};
-use crate::bills::{Account, Amounts, Line};
+use crate::bills::{Account, Amounts, BillLine};
 
 pub const NETWORK_UNATTRIBUTED: &str = "Network unattributed";
 pub const STORAGE_UNATTRIBUTED: &str = "Storage unattributed";
@@ -106,7 +106,7 @@ pub struct NodeCount {
 /// A cluster, one of its rows, and that row's fraction of a line.
 type Claim<'a> = (usize, Usage<'a>, f64);
 
-pub fn match_day<'a>(lines: &[Line], clusters: &[ClusterDay<'a>]) -> Matching<'a> {
+pub fn match_day<'a>(lines: &[BillLine], clusters: &[ClusterDay<'a>]) -> Matching<'a> {
     let resources = Resources::index(clusters);
     let hits: Vec<Hit> = lines.iter().map(|line| resources.find(&line.item)).collect();
     let (accounts, billed) = find_accounts(lines, &hits, clusters, &resources);
@@ -179,7 +179,7 @@ pub fn match_day<'a>(lines: &[Line], clusters: &[ClusterDay<'a>]) -> Matching<'a
 /// Each cluster's accounts, and whether each node has a line in one of them.
 /// Only a node links a cluster to an account: volumes move, and tags are reused.
 fn find_accounts(
-    lines: &[Line],
+    lines: &[BillLine],
     hits: &[Hit],
     clusters: &[ClusterDay],
     resources: &Resources,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{ClusterDay, Link, Matching, NodeCount};
 use crate::base::calendar::{Day, Month};
 use crate::base::money::Money;
-use crate::bills::{Account, Amounts, Line};
+use crate::bills::{Account, Amounts, BillLine};
 
 #[derive(Debug, Default)]
 pub struct Reconciliation {
@@ -80,10 +80,10 @@ impl Reconciliation {
     /// Adds one day. Only the lines that `is_shown` count, though all took part in the matching.
     pub fn add(
         &mut self,
-        lines: &[Line],
+        lines: &[BillLine],
         clusters: &[ClusterDay],
         matching: &Matching,
-        is_shown: impl Fn(&Line) -> bool,
+        is_shown: impl Fn(&BillLine) -> bool,
     ) {
         let Some(day) = lines.iter().find(|line| is_shown(line)).map(|line| line.day) else {
             return;
@@ -132,7 +132,7 @@ impl Reconciliation {
         }
     }
 
-    fn tally(&mut self, line: &Line) -> &mut Tally {
+    fn tally(&mut self, line: &BillLine) -> &mut Tally {
         self.bills
             .entry((
                 line.item.account.clone(),

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{Claim, ClusterDay, Usage};
 use crate::bills::reserved_tags::{CLUSTER, NODE, PROJECT, RESERVED_TAGS};
-use crate::bills::{Line, Tags};
+use crate::bills::{BillLine, Tags};
 
 /// One row for each cluster, namespace and data source.
 type Groups<'a> = BTreeMap<(usize, &'a str, bool), Usage<'a>>;
@@ -29,7 +29,7 @@ pub struct Tagged<'t, 'a> {
 
 impl<'t, 'a> Tagged<'t, 'a> {
     /// Only the tags that some line has are indexed.
-    pub fn index(lines: &'t [Line], clusters: &'t [ClusterDay<'a>]) -> Self {
+    pub fn index(lines: &'t [BillLine], clusters: &'t [ClusterDay<'a>]) -> Self {
         let tags = lines.iter().flat_map(|line| &line.item.tags);
         let mut groups: HashMap<_, _> = tags
             .map(|(key, value)| ((&**key, &**value), Groups::new()))

@@ -53,7 +53,7 @@ pub fn charged_lines<'a>(
     org: &OrgId,
     summary: &Summary,
     rules: &LabelRules,
-    bill: &'a [bills::Line],
+    bill: &'a [bills::BillLine],
     markups: &BTreeMap<Account, Markups>,
     shares: impl Iterator<Item = &'a Share<'a>>,
 ) -> Vec<Line> {
@@ -131,7 +131,7 @@ fn line_for(summary: &Summary, to: &Usage, labels: Option<Labels>) -> Line {
     }
 }
 
-fn cost_of(share: &Share, line: &bills::Line, source_uuid: Uuid, markup_percent: Money) -> CloudCost {
+fn cost_of(share: &Share, line: &bills::BillLine, source_uuid: Uuid, markup_percent: Money) -> CloudCost {
     let (item, amounts) = (line.item.clone(), share.amounts);
     let is_gibibytes = item.account.provider == Provider::Gcp && item.unit.to_lowercase().starts_with("gib");
     let gigabytes = amounts.quantity.approximate() * if is_gibibytes { GIGABYTES_PER_GIBIBYTE } else { 1.0 };

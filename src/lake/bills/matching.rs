@@ -15,7 +15,7 @@ use crate::base::ids::{Digest, OrgId, Source};
 use crate::base::json;
 use crate::base::threads::{blocking, locked};
 use crate::bills::formats::bills_for;
-use crate::bills::{Account, Line};
+use crate::bills::{Account, BillLine};
 use crate::costing::matching::{ClusterDay, Link, NodeCount, Reconciliation, match_day};
 use crate::costing::pricing;
 use crate::costing::summary::Summary;
@@ -93,7 +93,11 @@ impl CloudDay {
         days.collect()
     }
 
-    fn share_out(&self, lines: &[Line], summaries: Vec<Summary>) -> BTreeMap<Source, (Summary, NodeCount)> {
+    fn share_out(
+        &self,
+        lines: &[BillLine],
+        summaries: Vec<Summary>,
+    ) -> BTreeMap<Source, (Summary, NodeCount)> {
         let matching = match_day(lines, &self.cluster_days(&summaries));
         let charged = self
             .clusters
@@ -210,7 +214,7 @@ impl Lake {
         })
     }
 
-    async fn read_cloud_day(&self, cloud: &CloudDay, fresh: &Fresh) -> Result<(Vec<Line>, Vec<Summary>)> {
+    async fn read_cloud_day(&self, cloud: &CloudDay, fresh: &Fresh) -> Result<(Vec<BillLine>, Vec<Summary>)> {
         let mut summaries = Vec::new();
         for inputs in &cloud.clusters {
             summaries.push(
@@ -358,7 +362,7 @@ impl Lake {
             let (lines, summaries) = self.read_cloud_day(&cloud, &Fresh::default()).await?;
             reconciliation = blocking(move || {
                 let clusters = cloud.cluster_days(&summaries);
-                let is_shown = |line: &Line| is_shown(&line.item.account, line.billing_month);
+                let is_shown = |line: &BillLine| is_shown(&line.item.account, line.billing_month);
                 reconciliation.add(&lines, &clusters, &match_day(&lines, &clusters), is_shown);
                 Ok(reconciliation)
             })

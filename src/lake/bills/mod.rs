@@ -23,7 +23,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, Digest, OrgId};
 use crate::base::threads::blocking;
 use crate::bills::files::Summary;
-use crate::bills::{Account, Line};
+use crate::bills::{Account, BillLine};
 use crate::costing::matching::{Link, Markups};
 use crate::tables::flat;
 
@@ -93,14 +93,14 @@ impl Lake {
         org: &OrgId,
         bills: Vec<(&StoredBill, Digest)>,
         day: Day,
-    ) -> Result<Vec<Line>> {
+    ) -> Result<Vec<BillLine>> {
         let workspace = self.scratch.workspace()?;
         let mut lines = Vec::new();
         for (bill, content) in bills {
             let path = workspace.path().join("lines");
             let key = self.fetch_lines(org, bill, day, content, &path).await?;
             lines.extend(
-                blocking(move || flat::read::<Line>(&path).map_err(|cause| Error::damaged(&key, cause)))
+                blocking(move || flat::read::<BillLine>(&path).map_err(|cause| Error::damaged(&key, cause)))
                     .await?,
             );
         }

@@ -7,7 +7,7 @@ use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::OrgId;
 use crate::base::threads::blocking;
-use crate::bills::{Account, Line};
+use crate::bills::{Account, BillLine};
 use crate::lake::pending::{Pending, Work};
 use crate::lake::verify::{Finding, finding};
 use crate::lake::{Lake, Selection, Verification};
@@ -92,7 +92,7 @@ impl Lake {
             return Ok(false);
         }
         let is_equal =
-            blocking(move || Ok(flat::read::<Line>(&path).is_ok_and(|stored| stored == lines))).await;
+            blocking(move || Ok(flat::read::<BillLine>(&path).is_ok_and(|stored| stored == lines))).await;
         Ok(is_equal.unwrap_or(false))
     }
 }

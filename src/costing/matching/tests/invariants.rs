@@ -18,7 +18,7 @@ const TAGS: [(&str, &str); 4] = [
     ("openshift_project", "shop"),
 ];
 
-fn any_line() -> impl Strategy<Value = Line> {
+fn any_line() -> impl Strategy<Value = BillLine> {
     let resource = select([&NODES[..], &VOLUMES, &["n-1-nic", "db", ""]].concat());
     let amounts = prop::array::uniform7((-(10i128.pow(24))..10i128.pow(24)).prop_map(Money::from_units));
     let owner = (select(&Provider::ALL[..]), select(&["USD", "EUR"][..]));
@@ -45,7 +45,7 @@ fn any_line() -> impl Strategy<Value = Line> {
                     ..Item::default()
                 };
                 let (day, amounts) = (Day::containing(0), Amounts::from_array(amounts));
-                Line {
+                BillLine {
                     billing_month: day.month(),
                     day,
                     item: Arc::new(item),

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use super::{ClusterDay, Link, Usage, match_day};
 use crate::base::money::Money;
 use crate::bills::formats::{DailySums, Layout};
-use crate::bills::{Charge, Item, Line};
+use crate::bills::{BillLine, Item, LineTotals};
 
 /// Cells are separated by `|`, so that JSON needs no quoting.
-fn try_read(header: &str, rows: &[&str]) -> Result<Vec<Line>, String> {
+fn try_read(header: &str, rows: &[&str]) -> Result<Vec<BillLine>, String> {
     let cells = |row: &str| row.split('|').map(str::to_owned).collect::<Vec<_>>();
     let mut sums = DailySums::new(Layout::detect(&cells(header))?.ok_or("unknown")?);
     for row in rows {
@@ -20,10 +20,10 @@ fn try_read(header: &str, rows: &[&str]) -> Result<Vec<Line>, String> {
     }
     let mut lines = Vec::new();
     for ((_, billing_month, day), of_day) in sums.days() {
-        for (packed, &Charge { amounts, disk_gib }) in of_day {
+        for (packed, &LineTotals { amounts, disk_gib }) in of_day {
             let mut item = Item::default();
             item.unpack(packed).unwrap();
-            lines.push(Line {
+            lines.push(BillLine {
                 billing_month,
                 day,
                 item: item.into(),
@@ -36,7 +36,7 @@ fn try_read(header: &str, rows: &[&str]) -> Result<Vec<Line>, String> {
 }
 
 /// Each row continues `fixed`, under the columns that continue `header`.
-fn read_after(header: &str, fixed: &str, columns: &str, rows: &[&str]) -> Vec<Line> {
+fn read_after(header: &str, fixed: &str, columns: &str, rows: &[&str]) -> Vec<BillLine> {
     let rows: Vec<String> = rows.iter().map(|row| format!("{fixed}|{row}")).collect();
     try_read(
         &format!("{header}|{columns}"),
@@ -46,14 +46,14 @@ fn read_after(header: &str, fixed: &str, columns: &str, rows: &[&str]) -> Vec<Li
 }
 
 /// Rows of resource, cost, line type and more.
-fn aws(more: &str, rows: &[&str]) -> Vec<Line> {
+fn aws(more: &str, rows: &[&str]) -> Vec<BillLine> {
     let header = "bill/PayerAccountId|lineItem/CurrencyCode|lineItem/UsageStartDate";
     let columns = format!("lineItem/ResourceId|lineItem/UnblendedCost|lineItem/LineItemType|{more}");
     read_after(header, "111|USD|2026-06-01T00:00:00Z", &columns, rows)
 }
 
 /// Rows of resource, cost and more. `~/` stands for the start of a resource's id.
-fn azure(more: &str, rows: &[&str]) -> Vec<Line> {
+fn azure(more: &str, rows: &[&str]) -> Vec<BillLine> {
     let start = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/";
     let rows: Vec<String> = rows.iter().map(|row| row.replace("~/", start)).collect();
     let columns = format!("ResourceId|CostInBillingCurrency|{more}");
@@ -67,7 +67,7 @@ fn azure(more: &str, rows: &[&str]) -> Vec<Line> {
 }
 
 /// Rows of resource name, cost and more.
-fn gcp(more: &str, rows: &[&str]) -> Vec<Line> {
+fn gcp(more: &str, rows: &[&str]) -> Vec<BillLine> {
     let header = "billing_account_id|currency|usage_start_time|service.description";
     let fixed = "b|USD|2026-06-01 00:00:00 UTC|Compute Engine";
     read_after(header, fixed, &format!("resource.name|cost|{more}"), rows)
@@ -111,7 +111,7 @@ fn cluster<'a>(id: &str, rows: &[Usage<'a>]) -> ClusterDay<'a> {
 }
 
 /// The net cost of each cluster's namespaces, and of what matched nothing, leaving out zeros.
-fn costs(lines: &[Line], clusters: &[ClusterDay]) -> String {
+fn costs(lines: &[BillLine], clusters: &[ClusterDay]) -> String {
     let (matching, mut sums) = (match_day(lines, clusters), BTreeMap::<String, Money>::new());
     for share in &matching.shares {
         let name = format!("{}/{}", clusters[share.cluster].id, share.to.namespace);

@@ -17,7 +17,7 @@ fn commitments_are_amortised_without_being_counted_twice() {
         "|3|Fee",
     ];
     let lines = aws(columns, &rows);
-    let sum = |amount: fn(&Line) -> Money| lines.iter().map(amount).sum::<Money>();
+    let sum = |amount: fn(&BillLine) -> Money| lines.iter().map(amount).sum::<Money>();
     assert_eq!(sum(|line| line.amounts.unblended), money("1418"));
     assert_eq!(sum(|line| line.amounts.amortised), money("18"));
 }
