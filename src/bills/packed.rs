@@ -1,76 +1,120 @@
 //! Items as bytes, which take little memory and sort as the items do.
 //!
-//! Each text ends in a NUL, which no text of a bill contains.
+//! Each text ends in a NUL, which no text of a bill contains. A day's digest hashes these bytes, so a change
+//! to them makes every stored bill differ from its next import.
 
-use std::ops::AddAssign;
+use super::account::Provider;
+use super::line::{Direction, Item, Tags};
 
-use super::{Account, Amounts, Direction, Item, Provider, Tags};
-
-const DIRECTIONS: [Option<Direction>; 3] = [None, Some(Direction::In), Some(Direction::Out)];
+const END: u8 = 0;
 const ANOTHER_PAIR: u8 = 1;
-
-/// What a line has beside its item and its day.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct LineTotals {
-    pub amounts: Amounts,
-    pub disk_gib: u32,
-}
-
-impl AddAssign for LineTotals {
-    #[inline]
-    fn add_assign(&mut self, other: Self) {
-        self.amounts += other.amounts;
-        self.disk_gib = self.disk_gib.max(other.disk_gib);
-    }
-}
-
-/// The plain texts of an item, borrowed as the item is, in the order in which items compare.
-macro_rules! texts {
-    ($item:expr => $($field:ident),*) => {{
-        let Item { account: Account { id, provider: _ }, $($field,)* direction: _, tags: _, cost_categories: _ } = $item;
-        [id, $($field),*]
-    }};
-    ($item:expr) => {
-        texts!($item => sub_account, sub_account_name, resource_id, resource_name, line_type, service, service_id,
-            product_family, sku, sku_id, operation, region, zone, instance_type, unit, currency)
-    };
-}
+const TEXTS: usize = 17;
 
 impl Item {
-    pub fn pack(&self) -> Vec<u8> {
-        fn put(text: &str, packed: &mut Vec<u8>) {
-            packed.extend_from_slice(text.as_bytes());
-            packed.push(0);
+    /// Appends the item's bytes.
+    pub(super) fn pack(&self, packed: &mut Vec<u8>) {
+        packed.push(match self.account.provider {
+            Provider::Aws => 1,
+            Provider::Azure => 2,
+            Provider::Gcp => 3,
+        });
+        for text in self.texts() {
+            pack_text(text, packed);
         }
-        let mut packed = Vec::with_capacity(512);
-        packed.push(1 + self.account.provider as u8);
-        texts!(self).into_iter().for_each(|text| put(text, &mut packed));
-        packed.push(self.direction.map_or(0, |direction| 1 + direction as u8));
-        for pairs in [&self.tags, &self.cost_categories] {
-            for (key, value) in pairs {
-                packed.push(ANOTHER_PAIR);
-                put(key, &mut packed);
-                put(value, &mut packed);
-            }
-            packed.push(0);
-        }
-        packed
+        packed.push(match self.direction {
+            None => 0,
+            Some(Direction::In) => 1,
+            Some(Direction::Out) => 2,
+        });
+        pack_pairs(&self.tags, packed);
+        pack_pairs(&self.cost_categories, packed);
     }
 
-    /// Overwrites this item, so that a run of items needs few allocations.
-    pub fn unpack(&mut self, packed: &[u8]) -> Option<()> {
+    /// Overwrites this item, so that a run of items needs few allocations. `None` if `pack` did not write
+    /// the bytes.
+    pub(super) fn unpack(&mut self, packed: &[u8]) -> Option<()> {
         let mut rest = Unread(str::from_utf8(packed).ok()?);
-        self.account.provider = *Provider::ALL.get(usize::from(rest.byte()?.checked_sub(1)?))?;
-        for text in texts!(&mut *self) {
+        self.account.provider = match rest.byte()? {
+            1 => Provider::Aws,
+            2 => Provider::Azure,
+            3 => Provider::Gcp,
+            _ => return None,
+        };
+        for text in self.texts_mut() {
             rest.text()?.clone_into(text);
         }
-        self.direction = *DIRECTIONS.get(usize::from(rest.byte()?))?;
+        self.direction = match rest.byte()? {
+            0 => None,
+            1 => Some(Direction::In),
+            2 => Some(Direction::Out),
+            _ => return None,
+        };
         rest.pairs(&mut self.tags)?;
         rest.pairs(&mut self.cost_categories)?;
         rest.0.is_empty().then_some(())
     }
+
+    /// The plain texts, in the order in which items compare.
+    fn texts(&self) -> [&String; TEXTS] {
+        [
+            &self.account.id,
+            &self.sub_account,
+            &self.sub_account_name,
+            &self.resource_id,
+            &self.resource_name,
+            &self.line_type,
+            &self.service,
+            &self.service_id,
+            &self.product_family,
+            &self.sku,
+            &self.sku_id,
+            &self.operation,
+            &self.region,
+            &self.zone,
+            &self.instance_type,
+            &self.unit,
+            &self.currency,
+        ]
+    }
+
+    fn texts_mut(&mut self) -> [&mut String; TEXTS] {
+        [
+            &mut self.account.id,
+            &mut self.sub_account,
+            &mut self.sub_account_name,
+            &mut self.resource_id,
+            &mut self.resource_name,
+            &mut self.line_type,
+            &mut self.service,
+            &mut self.service_id,
+            &mut self.product_family,
+            &mut self.sku,
+            &mut self.sku_id,
+            &mut self.operation,
+            &mut self.region,
+            &mut self.zone,
+            &mut self.instance_type,
+            &mut self.unit,
+            &mut self.currency,
+        ]
+    }
 }
 
+fn pack_text(text: &str, packed: &mut Vec<u8>) {
+    packed.extend_from_slice(text.as_bytes());
+    packed.push(END);
+}
+
+fn pack_pairs(pairs: &Tags, packed: &mut Vec<u8>) {
+    for (key, value) in pairs {
+        packed.push(ANOTHER_PAIR);
+        pack_text(key, packed);
+        pack_text(value, packed);
+    }
+    packed.push(END);
+}
+
+/// What is left of a packed item.
 struct Unread<'a>(&'a str);
 
 impl<'a> Unread<'a> {
@@ -81,15 +125,18 @@ impl<'a> Unread<'a> {
     }
 
     fn text(&mut self) -> Option<&'a str> {
-        let (text, rest) = self.0.split_at(self.0.bytes().position(|byte| byte == 0)?);
-        self.0 = &rest[1..];
+        let end = self.0.bytes().position(|byte| byte == END)?;
+        let text = &self.0[..end];
+        self.0 = &self.0[end + 1..];
         Some(text)
     }
 
     fn pairs(&mut self, pairs: &mut Tags) -> Option<()> {
         pairs.clear();
         while self.byte()? == ANOTHER_PAIR {
-            pairs.push((self.text()?.to_owned(), self.text()?.to_owned()));
+            let key = self.text()?;
+            let value = self.text()?;
+            pairs.push((key.to_owned(), value.to_owned()));
         }
         Some(())
     }
@@ -106,21 +153,30 @@ mod tests {
     fn any_item() -> impl Strategy<Value = Item> {
         let text = || "[\\x01aé]{0,2}";
         let pairs = || prop::collection::vec((text(), text()), 0..3);
-        let texts = prop::collection::vec((0..17usize, text()), 0..2);
-        let kinds = (select(&Provider::ALL[..]), select(&DIRECTIONS[..]));
-        (kinds, texts, pairs(), pairs()).prop_map(|((provider, direction), texts, tags, cost_categories)| {
-            let mut item = Item {
-                direction,
-                tags,
-                cost_categories,
-                ..Item::default()
-            };
-            item.account.provider = provider;
-            for (position, text) in texts {
-                *texts!(&mut item)[position] = text;
-            }
-            item
-        })
+        let texts = prop::collection::vec((0..TEXTS, text()), 0..2);
+        let providers = select(&Provider::ALL[..]);
+        let directions = select(vec![None, Some(Direction::In), Some(Direction::Out)]);
+        (providers, directions, texts, pairs(), pairs()).prop_map(
+            |(provider, direction, texts, tags, cost_categories)| {
+                let mut item = Item {
+                    direction,
+                    tags,
+                    cost_categories,
+                    ..Item::default()
+                };
+                item.account.provider = provider;
+                for (position, text) in texts {
+                    *item.texts_mut()[position] = text;
+                }
+                item
+            },
+        )
+    }
+
+    fn packed(item: &Item) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        item.pack(&mut bytes);
+        bytes
     }
 
     proptest! {
@@ -128,7 +184,7 @@ mod tests {
 
         #[test]
         fn packed_items_keep_their_content_and_order(mut items in prop::collection::vec(any_item(), 40)) {
-            let mut packed = Vec::from_iter(items.iter().map(Item::pack));
+            let mut packed = Vec::from_iter(items.iter().map(packed));
             packed.sort();
             items.sort();
             let mut unpacked = Item::default();

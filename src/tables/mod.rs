@@ -4,7 +4,6 @@ pub mod arrays;
 pub mod bill_lines;
 pub mod catalog;
 mod files;
-pub mod flat;
 mod footer;
 pub mod hourly;
 pub mod labels;

@@ -1,33 +1,39 @@
-//! Reads providers' exports from disk into daily lines, in memory that does not grow with the files.
+//! Reads providers' exports from disk into bills.
 
 mod csv;
+mod file_sums;
 mod parquet;
-mod runs;
-mod spool;
+mod read_ahead;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use flate2::bufread::MultiGzDecoder;
 use serde::Serialize;
-pub use spool::{Bill, Summary};
 
-use self::spool::Spool;
-use crate::base::error::{Error, Result};
+use self::file_sums::{FileSums, SumsTarget, unreadable};
+use super::bill::Bill;
+use super::formats::Format;
+use super::sums::Spool;
+use crate::base::error::{Error, Kind, Result};
 use crate::base::ids::Digest;
 use crate::base::text::printable;
-use crate::bills::formats::{Cells, DailySums, Format, Layout};
 
 /// Sums go to the scratch disk when they take about this much.
 pub const MEMORY_BYTES: usize = 192 << 20;
 
-pub struct Export {
+/// One file of a provider's export.
+pub struct BillFile {
     /// As the user gave it.
     pub name: String,
     pub path: PathBuf,
 }
 
+/// What a file turned out to be.
 #[derive(Debug, Serialize)]
 pub struct FileRead {
     pub file: String,
@@ -37,140 +43,83 @@ pub struct FileRead {
 }
 
 /// Reads all of the files or fails, leaving one Parquet file in `folder` for each day of each bill.
-pub fn read(exports: &[Export], folder: &Path, memory_bytes: usize) -> Result<(Vec<FileRead>, Vec<Bill>)> {
-    let mut spool = Spool::new(folder);
-    let (mut files, mut contents) = (Vec::<FileRead>::new(), BTreeMap::new());
-    for export in exports {
-        let mut rows = Rows {
-            spool: &mut spool,
-            memory_bytes,
-            sums: None,
-            count: 0,
-        };
-        let read = read_one(&export.path, &mut rows).and_then(|content| {
-            let sums = rows
-                .sums
-                .ok_or_else(|| Error::rejected("it is empty".to_owned()))?;
-            let (format, names_resources) = (sums.layout().format, sums.layout().names_resources());
-            if let Some(twin) = contents.insert(content, &export.name).filter(|_| rows.count > 0) {
-                let cause = format!("it has the same content as {twin}, which would be billed twice");
-                return Err(Error::rejected(cause));
+pub fn read_files(
+    files: &[BillFile],
+    folder: &Path,
+    memory_bytes: usize,
+) -> Result<(Vec<FileRead>, Vec<Bill>)> {
+    let mut import = Import {
+        spool: Spool::new(folder),
+        memory_bytes,
+        names_by_content: BTreeMap::new(),
+    };
+    let mut files_read = Vec::new();
+    for file in files {
+        match import.add(file) {
+            Ok(read) => files_read.push(read),
+            Err(error) if error.kind() == Kind::Rejected => {
+                return Err(Error::rejected(printable(&format!("{}: {error}", file.name))));
             }
-            rows.spool.add(&sums)?;
-            Ok(FileRead {
-                file: export.name.clone(),
-                format,
-                rows: rows.count,
-                names_resources,
-            })
-        });
-        files.push(read.map_err(|error| match error {
-            error if error.kind() == crate::base::error::Kind::Rejected => {
-                Error::rejected(printable(&format!("{}: {error}", export.name)))
-            }
-            other => other,
-        })?);
+            Err(error) => return Err(error),
+        }
     }
-    Ok((files, spool.finish()?))
+    Ok((files_read, import.spool.finish()?))
 }
 
-/// Returns a digest of the content.
-fn read_one(path: &Path, rows: &mut Rows) -> Result<Digest> {
+/// The files that have been read so far.
+struct Import {
+    spool: Spool,
+    memory_bytes: usize,
+    names_by_content: BTreeMap<Digest, String>,
+}
+
+impl Import {
+    fn add(&mut self, file: &BillFile) -> Result<FileRead> {
+        let target = SumsTarget {
+            spool: &mut self.spool,
+            memory_bytes: self.memory_bytes,
+        };
+        let (sums, content) = sum_rows(&file.path, target)?;
+        let read = FileRead {
+            file: file.name.clone(),
+            format: sums.layout().format,
+            rows: sums.rows(),
+            names_resources: sums.layout().names_resources(),
+        };
+        if let Some(twin) = self.names_by_content.insert(content, file.name.clone())
+            && read.rows > 0
+        {
+            return Err(Error::rejected(format!(
+                "it has the same content as {twin}, which would be billed twice"
+            )));
+        }
+        sums.finish()?;
+        Ok(read)
+    }
+}
+
+/// Reads a file of the kind that its first bytes show. Returns its sums and a digest of its content.
+fn sum_rows<'a>(path: &Path, target: SumsTarget<'a>) -> Result<(FileSums<'a>, Digest)> {
     let file = File::open(path).map_err(unreadable)?;
     let mut start = Vec::new();
     (&file).take(4).read_to_end(&mut start).map_err(unreadable)?;
-    let whole = start.as_slice().chain(&file);
+    // The file may be a pipe, which cannot be rewound.
+    let mut whole = start.as_slice().chain(&file);
     match start[..] {
         [b'P', b'A', b'R', b'1'] => {
-            let content = Digest::while_copying(&mut { whole }, &mut std::io::sink()).map_err(unreadable)?;
-            parquet::read(file, rows).map(|()| content)
+            let content = Digest::while_copying(&mut whole, &mut std::io::sink()).map_err(unreadable)?;
+            Ok((parquet::sum_rows(file, target)?, content))
         }
         [0x1F, 0x8B, ..] => {
-            let compressed = std::io::BufReader::with_capacity(1 << 18, whole);
-            csv::read(flate2::bufread::MultiGzDecoder::new(compressed), rows)
+            let compressed = BufReader::with_capacity(1 << 18, whole);
+            csv::sum_rows(MultiGzDecoder::new(compressed), target)
         }
         [b'P', b'K', 3, 4] | [0xD0, 0xCF, 0x11, 0xE0] => Err(Error::rejected(
-            "it is a ZIP archive or a workbook; unpack it, or save it as CSV".to_owned(),
+            "it is a ZIP archive or a workbook; unpack it, or save it as CSV",
         )),
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, _, 0] | [0, _, 0, _] => Err(Error::rejected(
-            "it is UTF-16; save it as CSV in UTF-8".to_owned(),
-        )),
-        _ => csv::read(whole, rows),
-    }
-}
-
-fn unreadable(cause: impl std::fmt::Display) -> Error {
-    Error::rejected(format!("it cannot be read: {cause}"))
-}
-
-/// Where a file's rows go once its header is known.
-struct Rows<'a> {
-    spool: &'a mut Spool,
-    memory_bytes: usize,
-    sums: Option<DailySums>,
-    count: u64,
-}
-
-impl Rows<'_> {
-    fn layout(&self) -> Option<&Layout> {
-        self.sums.as_ref().map(DailySums::layout)
-    }
-
-    fn begin(&mut self, layout: Layout) {
-        self.sums = Some(DailySums::new(layout));
-    }
-
-    /// `place` is what the file calls the row, such as line 12.
-    #[inline]
-    fn add(&mut self, cells: &impl Cells, place: (&str, u64)) -> Result<()> {
-        let Some(sums) = &mut self.sums else { return Ok(()) };
-        sums.add(cells)
-            .map_err(|cause| Error::rejected(format!("{} {}: {cause}", place.0, place.1)))?;
-        self.count += 1;
-        if sums.held_bytes() > self.memory_bytes {
-            self.spool.add(sums)?;
-            sums.make_room(self.memory_bytes);
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, _, 0] | [0, _, 0, _] => {
+            Err(Error::rejected("it is UTF-16; save it as CSV in UTF-8"))
         }
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fmt::Write;
-
-    use super::*;
-
-    /// The file is longer than a chunk, and has line breaks inside its cells.
-    #[test]
-    fn a_bill_that_exceeds_the_memory_gives_the_same_lines() {
-        let folder = tempfile::tempdir().unwrap();
-        let mut csv = "SubscriptionId,BillingCurrency,Date,ResourceId,Cost,MeterName\n".to_owned();
-        for row in 0..3000 {
-            let meter = "a long,\nname ".repeat(40);
-            writeln!(
-                csv,
-                "s,USD,2026-06-0{},disk-{},0.01,\"{meter}\"",
-                1 + row % 9,
-                row % 101
-            )
-            .unwrap();
-        }
-        let path = folder.path().join("bill.csv");
-        std::fs::write(&path, csv).unwrap();
-        let exports = [Export {
-            name: "bill.csv".to_owned(),
-            path,
-        }];
-        let within = |memory| read(&exports, folder.path(), memory).unwrap().1.remove(0).summary;
-        let roomy = within(MEMORY_BYTES);
-        assert_eq!(
-            (roomy.lines, roomy.totals["USD"].amortised.to_string()),
-            (909, "30".to_owned())
-        );
-        // With the items kept, with them read again, and with more runs than are merged at once.
-        for memory in [200_000, 100_000, 2_000] {
-            assert_eq!(within(memory), roomy);
-        }
+        _ => csv::sum_rows(whole, target),
     }
 }

@@ -8,8 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::json::name_of;
 use crate::base::text::printable;
 use crate::base::threads::blocking;
-use crate::bills::files;
-use crate::bills::files::{Export, FileRead, Summary};
+use crate::bills::{BillFile, BillSummary, FileRead, MEMORY_BYTES, read_files};
 use crate::cli::output::{Output, count, say, table};
 use crate::cli::shared::Shared;
 use crate::lake::bills::{Change, Imported};
@@ -45,7 +44,7 @@ impl Import {
             exports.push(locate(shared, name, &download).await?);
         }
         let folder = workspace.path().to_owned();
-        let (files, bills) = blocking(move || files::read(&exports, &folder, files::MEMORY_BYTES)).await?;
+        let (files, bills) = blocking(move || read_files(&exports, &folder, MEMORY_BYTES)).await?;
         if bills.is_empty() {
             return Err(Error::rejected(
                 "the files have no rows, so they name no account or month".to_owned(),
@@ -75,7 +74,7 @@ impl Import {
     }
 }
 
-async fn locate(shared: &Shared, name: &str, download: &Path) -> Result<Export> {
+async fn locate(shared: &Shared, name: &str, download: &Path) -> Result<BillFile> {
     let wrong = |cause: &str| Error::misconfigured(printable(&format!("{name}: {cause}")));
     let path = match name
         .parse()
@@ -96,7 +95,7 @@ async fn locate(shared: &Shared, name: &str, download: &Path) -> Result<Export> 
             download.to_owned()
         }
     };
-    Ok(Export {
+    Ok(BillFile {
         name: name.to_owned(),
         path,
     })
@@ -150,7 +149,7 @@ fn describe(outcome: &Outcome) {
 }
 
 /// One row for each currency of each bill, with a column of the caller's.
-pub fn bills_table<'a>(heading: &str, bills: impl Iterator<Item = (&'a Summary, String)>) {
+pub fn bills_table<'a>(heading: &str, bills: impl Iterator<Item = (&'a BillSummary, String)>) {
     let headings = [
         "ACCOUNT",
         "MONTH",

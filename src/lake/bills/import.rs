@@ -10,8 +10,8 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, OrgId, Source};
 use crate::base::json;
 use crate::base::money::Money;
-use crate::bills::Account;
-use crate::bills::files::{Bill, Summary};
+use crate::base::threads::blocking;
+use crate::bills::{Account, Bill, BillSummary, digest_of_lines};
 use crate::costing::matching::{Link, Markups};
 use crate::lake::pending::{WRITER_IS_GONE, Work};
 use crate::lake::store::Body;
@@ -31,9 +31,9 @@ pub enum Change {
 pub struct Imported {
     pub change: Change,
     #[serde(flatten)]
-    pub summary: Summary,
+    pub summary: BillSummary,
     /// The bill that was stored before.
-    pub before: Option<Summary>,
+    pub before: Option<BillSummary>,
 }
 
 impl Lake {
@@ -48,7 +48,7 @@ impl Lake {
         }
         let mut staged = Vec::new();
         for Bill { summary, files } in bills {
-            let Summary { account, month, .. } = &summary;
+            let BillSummary { account, month, .. } = &summary;
             let stored = match self
                 .get_json::<StoredBill>(&keys::bill(org, account, *month))
                 .await
@@ -58,25 +58,29 @@ impl Lake {
             };
             let change = match &stored {
                 _ if floor.is_some_and(|floor| *month < floor) => Change::Expired,
-                Some(stored) if stored.summary == summary && self.is_whole(org, stored).await? => {
-                    Change::Unchanged
-                }
+                Some(stored) if self.is_unchanged(org, stored, &summary).await? => Change::Unchanged,
                 Some(_) => Change::Replaced,
                 None => Change::New,
             };
+            let file_digests = files.iter().map(|(&day, file)| (day, file.digest)).collect();
             if matches!(change, Change::New | Change::Replaced) && !dry_run {
                 let files = files
                     .into_iter()
-                    .map(|(day, file)| (keys::lines(org, account, *month, &import, day), file));
+                    .map(|(day, file)| (keys::lines(org, account, *month, &import, day), file.path));
                 concurrently(files.map(async |(key, file)| self.store.put(&key, Body::File(file)).await))
                     .await?;
             }
+            let summary = match &stored {
+                Some(stored) if change == Change::Unchanged => stored.summary.clone(),
+                _ => summary,
+            };
             staged.push((
                 change,
                 StoredBill {
                     summary,
                     imported: now,
                     import: import.clone(),
+                    files: Some(file_digests),
                 },
                 stored,
             ));
@@ -85,7 +89,7 @@ impl Lake {
             .iter()
             .filter(|(change, ..)| *change != Change::Expired && !dry_run)
         {
-            let Summary { account, month, .. } = &bill.summary;
+            let BillSummary { account, month, .. } = &bill.summary;
             let work = Work::Bill {
                 org_id: org.clone(),
                 account: account.clone(),
@@ -118,18 +122,25 @@ impl Lake {
             .floor)
     }
 
-    async fn is_whole(&self, org: &OrgId, bill: &StoredBill) -> Result<bool> {
+    /// Whether a stored bill has the rows of `new`, in files that are whole.
+    async fn is_unchanged(&self, org: &OrgId, stored: &StoredBill, new: &BillSummary) -> Result<bool> {
+        let mut summary = stored.summary.clone();
+        if stored.files.is_some() && summary != *new {
+            return Ok(false);
+        }
         let workspace = self.scratch.workspace()?;
-        for (&day, &content) in &bill.summary.days {
-            match self
-                .fetch_lines(org, bill, day, content, &workspace.path().join("lines"))
-                .await
-            {
+        for (&day, content) in &mut summary.days {
+            let path = workspace.path().join("lines");
+            match self.fetch_lines(org, stored, day, *content, &path).await {
+                Ok(_) => {}
                 Err(cause) if cause.is_damage() => return Ok(false),
-                fetched => drop(fetched?),
+                Err(other) => return Err(other),
+            }
+            if stored.files.is_none() {
+                *content = blocking(move || digest_of_lines(&path)).await?;
             }
         }
-        Ok(true)
+        Ok(summary == *new)
     }
 
     pub async fn forget_bill(&self, org: &OrgId, bill: &StoredBill) -> Result<()> {

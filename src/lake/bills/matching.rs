@@ -14,8 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{Digest, OrgId, Source};
 use crate::base::json;
 use crate::base::threads::{blocking, locked};
-use crate::bills::formats::bills_for;
-use crate::bills::{Account, BillLine};
+use crate::bills::{Account, BillLine, billing_months_of};
 use crate::costing::matching::{ClusterDay, Link, NodeCount, Reconciliation, match_day};
 use crate::costing::pricing;
 use crate::costing::summary::Summary;
@@ -143,7 +142,7 @@ impl Lake {
         org: &OrgId,
         days: &BTreeSet<Day>,
     ) -> Result<Arc<Bills>> {
-        let months: BTreeSet<Month> = days.iter().copied().flat_map(bills_for).collect();
+        let months: BTreeSet<Month> = days.iter().copied().flat_map(billing_months_of).collect();
         self.bills(org, |month| months.contains(&month))
             .await
             .map(Arc::new)

@@ -22,17 +22,29 @@ use crate::base::calendar::{Day, Month};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, Digest, OrgId};
 use crate::base::threads::blocking;
-use crate::bills::files::Summary;
-use crate::bills::{Account, BillLine};
+use crate::bills::{Account, BillLine, BillSummary, read_lines};
 use crate::costing::matching::{Link, Markups};
-use crate::tables::flat;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StoredBill {
     #[serde(flatten)]
-    pub summary: Summary,
+    pub summary: BillSummary,
     pub imported: DateTime<Utc>,
     import: String,
+    /// The digest of the bytes of each day's file. Without it, the summary's `days` are digests of bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    files: Option<BTreeMap<Day, Digest>>,
+}
+
+impl StoredBill {
+    /// The digest that the bytes of a day's file must have.
+    fn file_digest(&self, day: Day) -> Option<Digest> {
+        self.files
+            .as_ref()
+            .unwrap_or(&self.summary.days)
+            .get(&day)
+            .copied()
+    }
 }
 
 /// What an organisation has imported and stated.
@@ -100,8 +112,7 @@ impl Lake {
             let path = workspace.path().join("lines");
             let key = self.fetch_lines(org, bill, day, content, &path).await?;
             lines.extend(
-                blocking(move || flat::read::<BillLine>(&path).map_err(|cause| Error::damaged(&key, cause)))
-                    .await?,
+                blocking(move || read_lines(&path).map_err(|cause| Error::damaged(&key, cause))).await?,
             );
         }
         Ok(lines)
@@ -111,16 +122,18 @@ impl Lake {
     async fn fetch_lines(
         &self,
         org: &OrgId,
-        StoredBill { summary, import, .. }: &StoredBill,
+        bill: &StoredBill,
         day: Day,
         content: Digest,
         to: &std::path::Path,
     ) -> Result<String> {
-        let (Summary { account, month, .. }, mut import) = (summary, import.clone());
+        let BillSummary { account, month, .. } = &bill.summary;
+        let mut import = bill.import.clone();
+        let mut expected = bill.file_digest(day);
         loop {
             let (key, path) = (keys::lines(org, account, *month, &import, day), to.to_owned());
             if self.store.fetch(&key, to).await?
-                && blocking(move || Digest::of_file(&path).map_err(Error::scratch)).await? == content
+                && Some(blocking(move || Digest::of_file(&path).map_err(Error::scratch)).await?) == expected
             {
                 return Ok(key);
             }
@@ -130,7 +143,8 @@ impl Lake {
                 .await?
             {
                 Some(now) if now.import != import && now.summary.days.get(&day) == Some(&content) => {
-                    import = now.import
+                    expected = now.file_digest(day);
+                    import = now.import;
                 }
                 _ => {
                     let advice = format!("import the bill of {account} for {month} again");

@@ -8,11 +8,11 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{Digest, OrgId};
 use crate::base::json;
 use crate::base::threads::blocking;
-use crate::bills::Account;
+use crate::bills::{Account, write_lines};
 use crate::lake::pending::Pending;
 use crate::lake::{Lake, Written};
 use crate::tables;
-use crate::tables::{Footer, flat};
+use crate::tables::Footer;
 
 /// The first and the last day on which a billing month can have lines.
 fn reach(month: Month) -> (Day, Day) {
@@ -93,7 +93,7 @@ impl Lake {
             [(bill, content)] => drop(self.fetch_lines(org, bill, day, content, &file).await?),
             _ => {
                 let (lines, file) = (self.read_lines(org, parts.to_vec(), day).await?, file.clone());
-                blocking(move || flat::write(&file, &lines).map_err(Error::scratch)).await?;
+                blocking(move || write_lines(&file, &lines)).await?;
             }
         }
         let stamped =

@@ -7,11 +7,10 @@ use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::OrgId;
 use crate::base::threads::blocking;
-use crate::bills::{Account, BillLine};
+use crate::bills::{Account, read_lines};
 use crate::lake::pending::{Pending, Work};
 use crate::lake::verify::{Finding, finding};
 use crate::lake::{Lake, Selection, Verification};
-use crate::tables::flat;
 
 impl Lake {
     pub(in crate::lake) async fn verify_bills(
@@ -91,8 +90,7 @@ impl Lake {
         {
             return Ok(false);
         }
-        let is_equal =
-            blocking(move || Ok(flat::read::<BillLine>(&path).is_ok_and(|stored| stored == lines))).await;
+        let is_equal = blocking(move || Ok(read_lines(&path).is_ok_and(|stored| stored == lines))).await;
         Ok(is_equal.unwrap_or(false))
     }
 }

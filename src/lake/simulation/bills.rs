@@ -10,8 +10,7 @@ use fastrand::Rng;
 use super::store::{Fate, Sabotage, Server, lake_of};
 use crate::base::error::{Error, Result};
 use crate::base::threads::locked;
-use crate::bills::files;
-use crate::bills::files::Export;
+use crate::bills::{BillFile, MEMORY_BYTES, read_files};
 use crate::lake::pending::WRITER_IS_GONE;
 use crate::lake::scratch::Scratch;
 use crate::lake::{Delivery, Lake};
@@ -79,11 +78,11 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
                 csv.extend(rest.map(|rest| format!("s,USD,2026-06-0{day},{rest}\n")));
             }
             write("bill.csv", csv);
-            let export = Export {
+            let export = BillFile {
                 name: "bill".to_owned(),
                 path: input.path().join("bill.csv"),
             };
-            let bills = files::read(&[export], output.path(), files::MEMORY_BYTES)?.1;
+            let bills = read_files(&[export], output.path(), MEMORY_BYTES)?.1;
             lake.import_bills(&org, bills, false).await.map(drop)
         }
     }

@@ -3,6 +3,7 @@
 mod importing;
 mod nise;
 mod postgres;
+mod reimporting;
 mod sharing;
 
 use std::collections::BTreeMap;

@@ -1,44 +1,17 @@
 mod defects;
 mod invariants;
-mod reading;
+mod terms;
 
 use std::collections::BTreeMap;
 
 use super::{ClusterDay, Link, Usage, match_day};
 use crate::base::money::Money;
-use crate::bills::formats::{DailySums, Layout};
-use crate::bills::{BillLine, Item, LineTotals};
-
-/// Cells are separated by `|`, so that JSON needs no quoting.
-fn try_read(header: &str, rows: &[&str]) -> Result<Vec<BillLine>, String> {
-    let cells = |row: &str| row.split('|').map(str::to_owned).collect::<Vec<_>>();
-    let mut sums = DailySums::new(Layout::detect(&cells(header))?.ok_or("unknown")?);
-    for row in rows {
-        let mut row = cells(row);
-        row.resize(sums.layout().width(), String::new());
-        sums.add(&row)?;
-    }
-    let mut lines = Vec::new();
-    for ((_, billing_month, day), of_day) in sums.days() {
-        for (packed, &LineTotals { amounts, disk_gib }) in of_day {
-            let mut item = Item::default();
-            item.unpack(packed).unwrap();
-            lines.push(BillLine {
-                billing_month,
-                day,
-                item: item.into(),
-                amounts,
-                disk_gib,
-            });
-        }
-    }
-    Ok(lines)
-}
+use crate::bills::{BillLine, lines_from_rows};
 
 /// Each row continues `fixed`, under the columns that continue `header`.
 fn read_after(header: &str, fixed: &str, columns: &str, rows: &[&str]) -> Vec<BillLine> {
     let rows: Vec<String> = rows.iter().map(|row| format!("{fixed}|{row}")).collect();
-    try_read(
+    lines_from_rows(
         &format!("{header}|{columns}"),
         &Vec::from_iter(rows.iter().map(String::as_str)),
     )

@@ -1,6 +1,47 @@
-use super::*;
-use crate::bills::Direction;
-use crate::costing::matching::Markups;
+use crate::base::money::Money;
+use crate::bills::{BillLine, Direction, lines_from_rows};
+
+/// Each row continues `fixed`, under the columns that continue `header`.
+fn read_after(header: &str, fixed: &str, columns: &str, rows: &[&str]) -> Vec<BillLine> {
+    let rows: Vec<String> = rows.iter().map(|row| format!("{fixed}|{row}")).collect();
+    lines_from_rows(
+        &format!("{header}|{columns}"),
+        &Vec::from_iter(rows.iter().map(String::as_str)),
+    )
+    .unwrap()
+}
+
+/// Rows of resource, cost, line type and more.
+fn aws(more: &str, rows: &[&str]) -> Vec<BillLine> {
+    let header = "bill/PayerAccountId|lineItem/CurrencyCode|lineItem/UsageStartDate";
+    let columns = format!("lineItem/ResourceId|lineItem/UnblendedCost|lineItem/LineItemType|{more}");
+    read_after(header, "111|USD|2026-06-01T00:00:00Z", &columns, rows)
+}
+
+/// Rows of resource, cost and more. `~/` stands for the start of a resource's id.
+fn azure(more: &str, rows: &[&str]) -> Vec<BillLine> {
+    let start = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/";
+    let rows: Vec<String> = rows.iter().map(|row| row.replace("~/", start)).collect();
+    let columns = format!("ResourceId|CostInBillingCurrency|{more}");
+    let rows = Vec::from_iter(rows.iter().map(String::as_str));
+    read_after(
+        "SubscriptionId|BillingCurrency|Date",
+        "s|USD|06/01/2026",
+        &columns,
+        &rows,
+    )
+}
+
+/// Rows of resource name, cost and more.
+fn gcp(more: &str, rows: &[&str]) -> Vec<BillLine> {
+    let header = "billing_account_id|currency|usage_start_time|service.description";
+    let fixed = "b|USD|2026-06-01 00:00:00 UTC|Compute Engine";
+    read_after(header, fixed, &format!("resource.name|cost|{more}"), rows)
+}
+
+fn money(text: &str) -> Money {
+    text.parse().unwrap()
+}
 
 #[test]
 fn commitments_are_amortised_without_being_counted_twice() {
@@ -31,7 +72,7 @@ fn a_cur_2_row_is_the_same_line_as_its_legacy_row() {
     let header = "bill_payer_account_id|line_item_currency_code|line_item_usage_start_date|line_item_resource_id|\
         line_item_unblended_cost|line_item_line_item_type|bill_billing_entity|product|product_region_code|resource_tags|cost_category";
     let row = r#"000000000111|USD|2026-06-01T00:00:00.000Z|i-1|15E-1|Usage|AWS Marketplace|{"product_name": "Some Linux"}|eu-west-1|{"user_app": "web", "aws_created_by": "root"}|{"team": "red"}"#;
-    assert_eq!(try_read(header, &[row]).unwrap(), legacy);
+    assert_eq!(lines_from_rows(header, &[row]).unwrap(), legacy);
     assert_eq!(legacy[0].item.service, "Some Linux");
     assert_eq!(legacy[0].item.tags, [("app".to_owned(), "web".to_owned())]);
 }
@@ -60,21 +101,13 @@ fn focus_rows_follow_their_providers_rules() {
         "111|222|USD|2026-06-01T00:00:00Z|AWS|i-1|2|2||DataTransfer-Out-Bytes|{}",
         "/providers/Microsoft.Billing/billingAccounts/9|/subscriptions/S|EUR|2026-06-01T00:00Z|Microsoft|/subscriptions/s/resourcegroups/g/providers/microsoft.compute/virtualmachines/N|8|8",
     ];
-    let lines = try_read(header, &rows).unwrap();
+    let lines = lines_from_rows(header, &rows).unwrap();
     assert_eq!(lines[2].item.account.to_string(), "azure:s");
     assert_eq!(
         lines.iter().map(|line| line.amounts.savings_plan).sum::<Money>(),
         money("4")
     );
-    let clusters = [
-        cluster("a", &[pod("shop", "i-1", 1.0)]),
-        cluster("b", &[pod("shop", "n", 1.0)]),
-    ];
-    assert_eq!(
-        costs(&lines, &clusters),
-        "a/Network unattributed 2, a/shop 4, b/shop 8"
-    );
-    let other = try_read(header, &["1|2|USD|2026-06-01|Oracle|x|1|1"]).unwrap_err();
+    let other = lines_from_rows(header, &["1|2|USD|2026-06-01|Oracle|x|1|1"]).unwrap_err();
     assert_eq!(
         other,
         "ProviderName \"Oracle\" is not AWS, Microsoft or Google Cloud"
@@ -129,45 +162,9 @@ fn nested_values_in_pythons_spelling_are_read() {
 }
 
 #[test]
-fn a_stated_link_replaces_the_found_one() {
-    let lines = aws(
-        "resourceTags/user:openshift_project",
-        &["i-1|1|Usage", "db|2|Usage|shop"],
-    );
-    let on = |node, link| {
-        costs(
-            &lines,
-            &[ClusterDay {
-                link,
-                ..cluster("a", &[pod("shop", node, 1.0)])
-            }],
-        )
-    };
-    assert_eq!(on("i-1", Link::Found), "a/shop 3");
-    assert_eq!(on("i-2", Link::Found), "unmatched 3");
-    assert_eq!(
-        on("i-2", Link::Stated(["aws:111".parse().unwrap()].into())),
-        "a/shop 2, unmatched 1"
-    );
-    assert_eq!(on("i-1", Link::Stated([].into())), "unmatched 3");
-}
-
-#[test]
-fn a_new_markup_leaves_earlier_months_alone() {
-    let (mut markups, month) = (Markups::default(), |text: &str| text.parse().unwrap());
-    markups.set(money("10"), None);
-    markups.set(money("30"), Some(month("2026-08")));
-    markups.set(money("20"), Some(month("2026-06")));
-    assert_eq!(
-        ["2026-05", "2026-06", "2026-09"].map(|each| markups.of(month(each))),
-        ["10", "20", "20"].map(money)
-    );
-}
-
-#[test]
 fn a_nul_in_the_name_of_a_tags_column_is_refused() {
     let header = "bill/PayerAccountId|lineItem/CurrencyCode|lineItem/UsageStartDate|lineItem/UnblendedCost";
-    let refusal = try_read(
+    let refusal = lines_from_rows(
         &format!("{header}|lineItem/LineItemType|resourceTags/user:a\0b"),
         &[],
     );

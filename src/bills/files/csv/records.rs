@@ -1,0 +1,186 @@
+//! The records of a CSV file, parsed by the `csv` crate and checked against their bytes as written.
+//!
+//! The crate always finds some parse, so one stray quote would swallow the rows after it, and it takes a
+//! record of any length. Both are refused here.
+
+use std::io::{self, Read};
+use std::sync::mpsc::IntoIter;
+
+use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
+use memchr::{memchr, memchr_iter};
+
+use crate::base::error::Result;
+use crate::bills::files::file_sums::{Place, unreadable};
+
+const LONGEST_RECORD: usize = 1 << 20;
+const BAD_QUOTING: &str = "its quotes do not pair up";
+
+type Chunks = IntoIter<io::Result<Vec<u8>>>;
+
+pub(super) struct Records {
+    reader: Reader<Window>,
+    record: ByteRecord,
+}
+
+impl Records {
+    pub fn new(chunks: Chunks) -> Self {
+        let window = Window {
+            chunks,
+            bytes: Vec::new(),
+            offset: 0,
+            record_start: 0,
+            handed_out: 0,
+            line: 1,
+        };
+        let reader = ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            // A carriage return alone ends no line. One before a line feed is trimmed with its cell.
+            .terminator(Terminator::Any(b'\n'))
+            .buffer_capacity(1 << 16)
+            .from_reader(window);
+        Self {
+            reader,
+            record: ByteRecord::new(),
+        }
+    }
+
+    /// Moves to the next record. Returns false at the end of the file.
+    pub fn advance(&mut self) -> Result<bool> {
+        let length = self.raw().len();
+        self.reader.get_mut().pass(length);
+        let has_record = self
+            .reader
+            .read_byte_record(&mut self.record)
+            .map_err(unreadable)?;
+        self.reader.get_mut().pass_empty_lines();
+        check(self.raw()).map_err(|cause| Place::Line(self.line()).refusal(cause))?;
+        Ok(has_record)
+    }
+
+    pub fn cells(&self) -> &ByteRecord {
+        &self.record
+    }
+
+    /// The record as it was written, also if `advance` has refused it.
+    pub fn raw(&self) -> &[u8] {
+        let window = self.reader.get_ref();
+        let end = (self.reader.position().byte() - window.offset) as usize;
+        &window.bytes[window.record_start..end]
+    }
+
+    /// The line on which the record starts.
+    pub fn line(&self) -> u64 {
+        self.reader.get_ref().line
+    }
+
+    /// Whether the record is an empty line, or a spreadsheet's row of empty cells.
+    pub fn is_blank(&self) -> bool {
+        self.record.as_slice().iter().all(u8::is_ascii_whitespace)
+    }
+}
+
+fn check(raw: &[u8]) -> Result<(), &'static str> {
+    if raw.len() > LONGEST_RECORD {
+        // Only an open quote carries a record past the end of a line.
+        let spans_lines = raw[..LONGEST_RECORD].contains(&b'\n');
+        return Err(if spans_lines {
+            BAD_QUOTING
+        } else {
+            "it is longer than 1 MiB"
+        });
+    }
+    if quotes_pair_up(raw) {
+        Ok(())
+    } else {
+        Err(BAD_QUOTING)
+    }
+}
+
+/// Whether each cell that starts with a quote also ends with one. A quote inside a bare cell is text.
+fn quotes_pair_up(raw: &[u8]) -> bool {
+    let mut from = 0;
+    while let Some(distance) = memchr(b'"', &raw[from..]) {
+        let quote = from + distance;
+        from = quote + 1;
+        let starts_cell = quote == 0 || raw[quote - 1] == b',';
+        if !starts_cell {
+            continue;
+        }
+        let Some(after) = after_closing_quote(&raw[from..]) else {
+            return false;
+        };
+        if !matches!(after, [b',', ..] | b"" | b"\n" | b"\r" | b"\r\n") {
+            return false;
+        }
+        from = raw.len() - after.len();
+    }
+    true
+}
+
+/// What follows the first quote that is not doubled.
+fn after_closing_quote(mut inside: &[u8]) -> Option<&[u8]> {
+    loop {
+        let after = &inside[memchr(b'"', inside)? + 1..];
+        match after.strip_prefix(b"\"") {
+            Some(rest) => inside = rest,
+            None => return Some(after),
+        }
+    }
+}
+
+/// Feeds the parser, and keeps the bytes from the start of the current record on.
+struct Window {
+    chunks: Chunks,
+    bytes: Vec<u8>,
+    /// Where `bytes` starts in the file.
+    offset: u64,
+    /// Where the current record starts in `bytes`.
+    record_start: usize,
+    /// How many of `bytes` the parser has been given.
+    handed_out: usize,
+    /// The line of `record_start`.
+    line: u64,
+}
+
+impl Window {
+    fn pass(&mut self, length: usize) {
+        let passed = &self.bytes[self.record_start..][..length];
+        self.line += memchr_iter(b'\n', passed).count() as u64;
+        self.record_start += length;
+    }
+
+    /// Passes the empty lines that the parser has skipped before the current record.
+    fn pass_empty_lines(&mut self) {
+        while self.bytes.get(self.record_start) == Some(&b'\n') {
+            self.record_start += 1;
+            self.line += 1;
+        }
+    }
+
+    /// Takes the next chunk. After a record that is too long it takes none, which ends that record.
+    fn refill(&mut self) -> io::Result<()> {
+        self.pass_empty_lines();
+        self.bytes.drain(..self.record_start);
+        self.offset += self.record_start as u64;
+        self.record_start = 0;
+        self.handed_out = self.bytes.len();
+        if self.bytes.len() <= LONGEST_RECORD
+            && let Some(chunk) = self.chunks.next()
+        {
+            self.bytes.extend_from_slice(&chunk?);
+        }
+        Ok(())
+    }
+}
+
+impl Read for Window {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.handed_out == self.bytes.len() {
+            self.refill()?;
+        }
+        let count = (&self.bytes[self.handed_out..]).read(buffer)?;
+        self.handed_out += count;
+        Ok(count)
+    }
+}
