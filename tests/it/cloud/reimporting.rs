@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::*;
 
 /// The digest of the rows of `aws.csv`. If it changes, no stored bill equals its next import any more.
-const SAMPLE_DIGEST: &str = "DIGEST";
+const SAMPLE_DIGEST: &str = "f59561492526588a128f3351fef829e5";
 
 fn lake_of_format_1() -> Lake {
     let lake = Lake::new();
