@@ -50,10 +50,12 @@ async fn views(shared: &Shared) -> Result<Vec<String>> {
             shared.lake.absolute(),
             keys::table_root(&org, &table.name)
         );
-        statements.push(duckdb::view(
-            &table,
-            lake.has_files(&org, &table.name).await?.then_some(&folder),
-        ));
+        if lake.has_files(&org, &table.name).await? {
+            statements.push(duckdb::view(&table, Some(&folder)));
+        } else {
+            let advice = "-- No file yet. Run `ocp-usage ddl` again once there is one.";
+            statements.push(format!("{advice}\n{}", duckdb::view(&table, None)));
+        }
     }
     Ok(statements)
 }

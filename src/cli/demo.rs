@@ -24,7 +24,7 @@ use crate::kafka;
 use crate::kafka::{Announcer, KafkaOptions};
 use crate::lake::store::Location;
 use crate::lake::{Change, DatedModel, Lake, Selection};
-use crate::query::{GroupBy, gather};
+use crate::query::{self, GroupBy, Query};
 use crate::usage::generate::{Recipe, generate};
 
 const CLUSTER: &str = "demo-cluster";
@@ -92,7 +92,14 @@ pub async fn run(shared: &Shared) -> Result<Exit> {
     };
     describe_status(&lake.status(&selection).await?);
     say("");
-    describe_report(&gather(&lake, &shared.org(), selection, &GroupBy::Project, None).await?);
+    let query = Query {
+        org: shared.org(),
+        cluster: selection.cluster,
+        from: None,
+        to: None,
+        group_by: GroupBy::Project,
+    };
+    describe_report(&query::run(&lake, &query, None).await?);
     say(format!(
         "\nThe tables are in {}/org{}/openshift/parquet.",
         shared.lake,

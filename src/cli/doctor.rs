@@ -210,15 +210,8 @@ async fn postgres(shared: &Shared) -> Result<Option<String>> {
         return Ok(None);
     };
     let database = shared.database(url)?;
-    let query = "SELECT has_database_privilege(current_database(), 'CREATE') \
-                 AND current_setting('transaction_read_only') = 'off'";
-    let row = database.connect().await?.query_one(query, &[]).await;
-    match row.map_err(|cause| database.failed("ask", &cause))?.get(0) {
-        true => Ok(Some(format!("{database} can be written"))),
-        false => Err(Error::misconfigured(format!(
-            "{database} is read-only, or lets this user create no schema"
-        ))),
-    }
+    database.check_writable().await?;
+    Ok(Some(format!("{database} can be written")))
 }
 
 fn scratch(shared: &Shared) -> Result<Option<String>> {

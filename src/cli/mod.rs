@@ -10,6 +10,7 @@ mod fallbacks;
 mod inspect;
 mod logging;
 mod mend;
+mod notes;
 mod options;
 mod output;
 mod replay;

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::Exit;
 use super::output::{Output, say, table};
 use super::settings::read_model;
 use super::shared::Shared;
+use super::{Exit, notes};
 use crate::base::error::Result;
 use crate::base::text::printable;
 use crate::lake::Selection;
 use crate::query;
-use crate::query::{GroupBy, gather};
+use crate::query::{GroupBy, Query, render};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -38,24 +38,24 @@ impl Report {
     pub async fn run(self, shared: &Shared) -> Result<Exit> {
         let preview = self.cost_model.as_deref().map(read_model).transpose()?;
         let lake = shared.existing_lake(false).await?;
-        let report = gather(
-            &lake,
-            &shared.org(),
-            self.selection,
-            &self.group_by,
-            preview.as_ref(),
-        )
-        .await?;
+        let query = Query {
+            org: shared.org(),
+            cluster: self.selection.cluster,
+            from: self.selection.from,
+            to: self.selection.to,
+            group_by: self.group_by,
+        };
+        let report = query::run(&lake, &query, preview.as_ref()).await?;
+        let notes = notes::sentences(&report);
         match self.format {
             Format::Table => describe_report(&report),
-            Format::Json => Output { json: true }.show(&report, |_| {}),
-            Format::Html => say(query::html(&report)),
+            Format::Json => Output { json: true }.show(&render::json(&report, &notes), |_| {}),
+            Format::Html => say(render::html(&report, &notes)),
             Format::Csv => {
-                report
-                    .notes
-                    .iter()
-                    .for_each(|note| tracing::warn!("{}", printable(note)));
-                say(query::csv(&report));
+                for note in &notes {
+                    tracing::warn!("{}", printable(note));
+                }
+                say(render::csv(&report).trim_end_matches('\n'));
             }
         }
         Ok(0)
@@ -66,10 +66,12 @@ pub fn describe_report(report: &query::Report) {
     if let (Some(from), Some(to)) = (report.from, report.to) {
         say(format!(
             "Organisation {}, {from} to {to}, effective usage {}",
-            report.org_id, report.effective_usage
+            report.org, report.effective_usage
         ));
-        let rows = query::table(report);
+        let rows = render::table(report);
         table(&rows, rows[0].len() - 1);
     }
-    report.notes.iter().for_each(|note| say(printable(note)));
+    for note in notes::sentences(report) {
+        say(printable(&note));
+    }
 }

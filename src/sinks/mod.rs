@@ -3,4 +3,6 @@
 pub mod duckdb;
 pub mod postgres;
 pub mod ros;
+#[cfg(test)]
+mod tests;
 pub mod trino;

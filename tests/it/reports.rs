@@ -135,7 +135,7 @@ fn users_text_stays_text() {
     let report = |format| lake.run(&["report", "--format", format]).exits(0).stdout;
     let html = report("html");
     assert!(
-        html.contains("&lt;script&gt;alert(1)&lt;&amp;script&gt;")
+        html.contains("&#60;script&#62;alert(1)&#60;&#38;script&#62;")
             && !html.contains("<script")
             && !html.contains("://")
     );

@@ -1,12 +1,13 @@
 //! An organisation's schema: ours or not, its migrations, and its monthly partitions.
+//!
+//! DDL takes no parameters, so the server quotes names and dates into it with `format`.
 
-use tokio_postgres::{Client, Transaction};
+use tokio_postgres::{Client, IsolationLevel, Transaction};
 
-use super::Failure;
+use super::failure::PublishFailure;
 use crate::base::calendar::Month;
-use crate::base::error::Error;
+use crate::base::error::{Code, Error};
 use crate::base::ids::{Digest, OrgId};
-use crate::costing::summary::table;
 
 /// Never edited once released; a change is a new file.
 const MIGRATIONS: &[&str] = &[
@@ -17,126 +18,138 @@ const MIGRATIONS: &[&str] = &[
 /// Longer names would be cut short, and two organisations could share a schema.
 const LONGEST_NAME: usize = 63;
 
-pub struct Schema(String);
+const SESSION_SETTINGS: &str = "
+    -- Ids are derived from dates as text.
+    SET TIME ZONE 'UTC';
+    SET DateStyle TO ISO;
+    -- A paused process must not keep its locks.
+    SET idle_in_transaction_session_timeout TO '20s';
+    SET client_min_messages TO warning;
+    SET work_mem TO '64MB';
+    SET jit TO off";
 
-impl Schema {
+const SET_SEARCH_PATH: &str = "SELECT set_config('search_path', quote_ident($1), false)";
+
+const MISSING_SCHEMA: &str = "
+    SELECT format('CREATE SCHEMA %I', $1::text)
+    WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)";
+
+const MISSING_PARTITIONS: &str = include_str!("sql/missing_partitions.sql");
+
+const SCHEMA_CONTENTS: &str = "
+    SELECT count(*) = 0 AS is_empty, bool_or(relname = 'ocp_usage_migrations') IS TRUE AS is_ours
+    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE nspname = $1";
+
+const CREATE_MIGRATION_LOG: &str = "
+    CREATE TABLE ocp_usage_migrations (
+        version integer PRIMARY KEY,
+        applied timestamptz NOT NULL DEFAULT now())";
+
+const LOG_MIGRATION: &str = "INSERT INTO ocp_usage_migrations (version) VALUES ($1)";
+
+const LATEST_MIGRATION: &str = "SELECT max(version) FROM ocp_usage_migrations";
+
+pub struct OrgSchema {
+    name: String,
+}
+
+impl OrgSchema {
     pub fn of(org: &OrgId) -> Result<Self, Error> {
         let name = format!("org{org}");
         if name.len() > LONGEST_NAME {
-            Err(Error::new(
-                crate::base::error::Code::RowsRefused,
-                format!("{name} is too long for a PostgreSQL schema"),
-            ))
-        } else {
-            Ok(Self(name))
+            let message = format!("{name} is too long for a PostgreSQL schema");
+            return Err(Error::new(Code::RowsRefused, message));
         }
+        Ok(Self { name })
     }
 
+    /// The key of an advisory lock that only this schema's writers take.
     pub fn lock_key(&self, purpose: &str) -> i64 {
-        Digest::of(format!("ocp-usage {} {purpose}", self.0)).0 as i64
+        Digest::of(format!("ocp-usage {} {purpose}", self.name)).0 as i64
     }
 
     /// Makes it the session's schema, creating or migrating it first if need be.
-    pub async fn enter(&self, client: &mut Client) -> Result<(), Failure> {
-        // A paused process must not keep its locks. Ids are derived from dates as text.
-        client
-            .batch_execute(&format!(
-                "SET search_path TO \"{}\"; SET TIME ZONE 'UTC'; SET DateStyle TO ISO; SET client_min_messages TO warning;
-                 SET idle_in_transaction_session_timeout TO '20s'; SET work_mem TO '64MB'; SET jit TO off",
-                self.0
-            ))
-            .await?;
-        if self.version(client).await? == MIGRATIONS.len() {
-            return Ok(());
+    pub async fn enter(&self, client: &mut Client) -> Result<(), PublishFailure> {
+        client.batch_execute(SESSION_SETTINGS).await?;
+        client.execute(SET_SEARCH_PATH, &[&self.name]).await?;
+        if self.version(client).await? < MIGRATIONS.len() {
+            self.migrate(client).await?;
         }
+        Ok(())
+    }
+
+    async fn migrate(&self, client: &mut Client) -> Result<(), PublishFailure> {
         let transaction = self.begin_change(client).await?;
+        // Another writer may have migrated it while we waited for the lock.
         let applied = self.version(transaction.client()).await?;
         if applied == 0 {
-            if transaction
-                .query_opt("SELECT FROM pg_namespace WHERE nspname = $1", &[&self.0])
-                .await?
-                .is_none()
-            {
-                transaction
-                    .batch_execute(&format!("CREATE SCHEMA \"{}\"", self.0))
-                    .await?;
+            if let Some(create) = transaction.query_opt(MISSING_SCHEMA, &[&self.name]).await? {
+                transaction.batch_execute(create.get(0)).await?;
             }
-            let log = "CREATE TABLE ocp_usage_migrations (version integer PRIMARY KEY, applied timestamptz NOT NULL DEFAULT now())";
-            transaction.batch_execute(log).await?;
+            transaction.batch_execute(CREATE_MIGRATION_LOG).await?;
         }
         for (version, migration) in (1i32..).zip(MIGRATIONS).skip(applied) {
             transaction.batch_execute(migration).await?;
-            transaction
-                .execute(
-                    "INSERT INTO ocp_usage_migrations (version) VALUES ($1)",
-                    &[&version],
-                )
-                .await?;
+            transaction.execute(LOG_MIGRATION, &[&version]).await?;
         }
         Ok(transaction.commit().await?)
     }
 
-    /// 0 for a schema that is absent or empty.
-    async fn version(&self, client: &Client) -> Result<usize, Failure> {
-        let relations = "SELECT count(*) > 0, bool_or(relname = 'ocp_usage_migrations') IS TRUE
-                         FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE nspname = $1";
-        let found = client.query_one(relations, &[&self.0]).await?;
-        let refuse =
-            |cause| Err(Error::misconfigured(format!("the PostgreSQL schema {} {cause}", self.0)).into());
-        match (found.get(0), found.get(1)) {
-            (false, _) => return Ok(0),
-            (true, false) => {
-                return refuse(
-                    "has tables that ocp-usage did not create, perhaps Koku's; use a database of its own",
-                );
-            }
-            (true, true) => {}
+    /// How many migrations it has had, which is 0 if it is absent or empty.
+    async fn version(&self, client: &Client) -> Result<usize, PublishFailure> {
+        let contents = client.query_one(SCHEMA_CONTENTS, &[&self.name]).await?;
+        if contents.get("is_empty") {
+            return Ok(0);
         }
-        let version: i32 = client
-            .query_one("SELECT max(version) FROM ocp_usage_migrations", &[])
-            .await?
-            .get(0);
+        let is_ours: bool = contents.get("is_ours");
+        if !is_ours {
+            return Err(self.unusable(
+                "has tables that ocp-usage did not create, perhaps Koku's; use a database of its own",
+            ));
+        }
+        let version: i32 = client.query_one(LATEST_MIGRATION, &[]).await?.get(0);
         if version as usize > MIGRATIONS.len() {
-            refuse("was migrated by a later release of ocp-usage")
-        } else {
-            Ok(version as usize)
+            return Err(self.unusable("was migrated by a later release of ocp-usage"));
         }
+        Ok(version as usize)
     }
 
-    pub async fn add_partitions(&self, client: &mut Client, month: Month) -> Result<(), Failure> {
-        let suffix = format!("_{}", month.to_string().replace('-', "_"));
-        // The summary comes first, as it does for publishers, so that nobody deadlocks.
-        let missing = "SELECT relname::text FROM pg_class parent WHERE relkind = 'p' AND relnamespace = quote_ident(current_schema())::regnamespace
-                       AND NOT EXISTS (SELECT FROM pg_class WHERE relnamespace = parent.relnamespace AND relname = (parent.relname || $1)::name)
-                       AND relname LIKE 'reporting\\_ocp%' ORDER BY relname <> $2, relname";
-        if client.query(missing, &[&suffix, &table::NAME]).await?.is_empty() {
+    fn unusable(&self, cause: &str) -> PublishFailure {
+        Error::misconfigured(format!("the PostgreSQL schema {} {cause}", self.name)).into()
+    }
+
+    /// Gives every partitioned table a partition for the month.
+    pub async fn add_partitions(&self, client: &mut Client, month: Month) -> Result<(), PublishFailure> {
+        if missing_partitions(client, month).await?.is_empty() {
             return Ok(());
         }
         let transaction = self.begin_change(client).await?;
-        for row in transaction.query(missing, &[&suffix, &table::NAME]).await? {
-            let (parent, first, end) = (
-                row.get::<_, &str>(0).replace('"', "\"\""),
-                month.first_day(),
-                month.plus(1).first_day(),
-            );
-            let create = format!(
-                "CREATE TABLE \"{parent}{suffix}\" PARTITION OF \"{parent}\" FOR VALUES FROM ('{first}') TO ('{end}')"
-            );
+        for create in missing_partitions(transaction.client(), month).await? {
             transaction.batch_execute(&create).await?;
         }
         Ok(transaction.commit().await?)
     }
 
-    async fn begin_change<'a>(&self, client: &'a mut Client) -> Result<Transaction<'a>, Failure> {
-        lock(client, self.lock_key("definitions")).await
+    async fn begin_change<'a>(&self, client: &'a mut Client) -> Result<Transaction<'a>, PublishFailure> {
+        begin_locked(client, self.lock_key("definitions")).await
     }
 }
 
-/// A transaction that holds an advisory lock.
-pub async fn lock(client: &mut Client, key: i64) -> Result<Transaction<'_>, Failure> {
+/// The statements that create the month's missing partitions.
+async fn missing_partitions(client: &Client, month: Month) -> Result<Vec<String>, PublishFailure> {
+    let suffix = format!("_{month}").replace('-', "_");
+    let start = month.first_day().to_string();
+    let end = month.plus(1).first_day().to_string();
+    let rows = client.query(MISSING_PARTITIONS, &[&suffix, &start, &end]).await?;
+    Ok(rows.iter().map(|row| row.get(0)).collect())
+}
+
+/// Begins a transaction that holds an advisory lock.
+pub async fn begin_locked(client: &mut Client, key: i64) -> Result<Transaction<'_>, PublishFailure> {
     let transaction = client
         .build_transaction()
-        .isolation_level(tokio_postgres::IsolationLevel::ReadCommitted)
+        .isolation_level(IsolationLevel::ReadCommitted)
         .start()
         .await?;
     transaction

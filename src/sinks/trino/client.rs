@@ -8,7 +8,8 @@ use reqwest::{RequestBuilder, StatusCode, Url, redirect};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
+use crate::base::json;
 use crate::base::text::{printable, with_causes};
 use crate::base::tls::CaBundle;
 
@@ -16,137 +17,191 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// Long enough to list the partitions of a large table.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Prints as its origin, without the user and password.
-pub struct Client {
+/// Runs statements at one coordinator. It prints as its origin, without the user and password.
+pub struct TrinoClient {
     http: reqwest::Client,
-    url: Url,
+    origin: String,
     user: String,
     password: Option<String>,
 }
 
-pub struct Failure {
-    /// Trino's name for it, such as `TABLE_NOT_FOUND`; empty if it did not come from a statement.
-    pub name: String,
-    message: String,
+pub struct StatementFailure {
+    /// Why Trino refused the statement, if it got that far.
+    pub refusal: Option<Refusal>,
+    error: Error,
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        Self::unavailable(failure.message)
+/// Trino's names for the errors that we act on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Refusal {
+    SchemaNotFound,
+    TableNotFound,
+    AlreadyExists,
+    NotFound,
+    PermissionDenied,
+    #[serde(other)]
+    Other,
+}
+
+impl From<StatementFailure> for Error {
+    fn from(failure: StatementFailure) -> Self {
+        failure.error
     }
 }
 
+impl From<Error> for StatementFailure {
+    fn from(error: Error) -> Self {
+        Self { refusal: None, error }
+    }
+}
+
+/// One answer of the several that a statement gets.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Page {
+struct ResultPage {
     next_uri: Option<String>,
     data: Option<Vec<Vec<Value>>>,
-    error: Option<Refusal>,
+    error: Option<QueryError>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Refusal {
-    error_name: String,
+struct QueryError {
+    error_name: Refusal,
     message: Option<String>,
 }
 
-impl Client {
-    pub fn new(url: &str, trust: &CaBundle) -> Result<Self> {
-        let wrong = |cause: &str| Error::misconfigured(cause).about("trino");
-        let url = Url::parse(url)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| wrong("expected http://HOST:PORT or https://USER:PASSWORD@HOST:PORT"))?;
-        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let user = if url.username().is_empty() {
-            "ocp-usage".to_owned()
-        } else {
-            decoded(url.username())
+impl TrinoClient {
+    pub fn new(url: &str, authorities: &CaBundle) -> Result<Self> {
+        let url = match Url::parse(url) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+            _ => {
+                return Err(misconfigured(
+                    "expected http://HOST:PORT or https://USER:PASSWORD@HOST:PORT",
+                ));
+            }
         };
-        let password = url.password().map(decoded);
-        if password.is_some() && url.scheme() == "http" {
-            return Err(wrong("Trino takes a password over https only"));
+        if url.password().is_some() && url.scheme() == "http" {
+            return Err(misconfigured("Trino takes a password over https only"));
         }
-        let builder = reqwest::Client::builder()
-            .redirect(redirect::Policy::none())
-            .timeout(REQUEST_TIMEOUT);
-        let http = trust
-            .certificates(reqwest::Certificate::from_pem)
-            .and_then(|certificates| builder.tls_certs_merge(certificates).build())
-            .map_err(|cause| wrong(&with_causes(&cause)))?;
+        let user = match url.username() {
+            "" => "ocp-usage".to_owned(),
+            name => decoded(name),
+        };
         Ok(Self {
-            http,
-            url,
+            http: http_client(authorities)
+                .map_err(|cause| misconfigured(&with_causes(&cause)).caused_by(cause))?,
+            origin: url.origin().ascii_serialization(),
             user,
-            password,
+            password: url.password().map(decoded),
         })
     }
 
-    /// The rows of one statement, each cell as text.
-    pub async fn run(&self, sql: &str) -> Result<Vec<Vec<String>>, Failure> {
-        let pages = async {
-            let mut request = self
-                .http
-                .post(format!("{self}/v1/statement"))
-                .body(sql.to_owned());
-            let mut rows = Vec::new();
-            loop {
-                let page = self.page(request).await?;
-                if let Some(Refusal { error_name, message }) = page.error {
-                    return Err(Failure {
-                        name: error_name,
-                        ..self.failed(&message.unwrap_or_default())
-                    });
-                }
-                let text = |cell: Value| cell.as_str().map_or_else(|| cell.to_string(), str::to_owned);
-                rows.extend(
-                    page.data
-                        .into_iter()
-                        .flatten()
-                        .map(|row| row.into_iter().map(text).collect()),
-                );
-                let Some(next) = page.next_uri else {
-                    return Ok(rows);
-                };
-                // Behind a proxy Trino may name itself wrongly, and the password goes to our address alone.
-                let next = Url::parse(&next).map_err(|_| self.failed("its next address is not a URL"))?;
-                let query = next.query().map(|query| format!("?{query}")).unwrap_or_default();
-                request = self.http.get(format!("{self}{}{query}", next.path()));
-            }
-        };
-        let late = |_| self.failed("a statement did not finish in time");
-        tokio::time::timeout(STATEMENT_TIMEOUT, pages)
-            .await
-            .map_err(late)?
+    /// Runs one statement, and returns its rows with each cell as text.
+    pub async fn run(&self, sql: &str) -> Result<Vec<Vec<String>>, StatementFailure> {
+        match tokio::time::timeout(STATEMENT_TIMEOUT, self.read_all_pages(sql)).await {
+            Ok(result) => result,
+            Err(_) => Err(self
+                .failed(Code::Unreachable, "a statement did not finish in time")
+                .into()),
+        }
     }
 
-    async fn page(&self, mut request: RequestBuilder) -> Result<Page, Failure> {
-        request = request
+    async fn read_all_pages(&self, sql: &str) -> Result<Vec<Vec<String>>, StatementFailure> {
+        let mut request = self
+            .http
+            .post(format!("{}/v1/statement", self.origin))
+            .body(sql.to_owned());
+        let mut rows = Vec::new();
+        loop {
+            let page = self.read_page(request).await?;
+            if let Some(error) = page.error {
+                return Err(StatementFailure {
+                    refusal: Some(error.error_name),
+                    error: self.failed(Code::ServiceFailed, &error.message.unwrap_or_default()),
+                });
+            }
+            for row in page.data.unwrap_or_default() {
+                rows.push(row.into_iter().map(cell_text).collect());
+            }
+            let Some(next) = page.next_uri else {
+                return Ok(rows);
+            };
+            request = self.http.get(self.at_our_origin(&next)?);
+        }
+    }
+
+    /// Moves a URL to our origin. Behind a proxy Trino may name itself wrongly, and the password must not follow.
+    fn at_our_origin(&self, url: &str) -> Result<String> {
+        let Ok(url) = Url::parse(url) else {
+            return Err(self.failed(Code::ServiceFailed, "its next address is not a URL"));
+        };
+        Ok(match url.query() {
+            Some(query) => format!("{}{}?{query}", self.origin, url.path()),
+            None => format!("{}{}", self.origin, url.path()),
+        })
+    }
+
+    async fn read_page(&self, request: RequestBuilder) -> Result<ResultPage> {
+        let mut request = request
             .header("X-Trino-User", &self.user)
             .header("X-Trino-Source", "ocp-usage");
-        if self.password.is_some() {
-            request = request.basic_auth(&self.user, self.password.as_ref());
+        if let Some(password) = &self.password {
+            request = request.basic_auth(&self.user, Some(password));
         }
-        let broken = |cause: reqwest::Error| self.failed(&with_causes(&cause.without_url()));
-        let response = request.send().await.map_err(broken)?;
-        if response.status() != StatusCode::OK {
-            return Err(self.failed(&format!("it answered {}", response.status())));
+        let response = request.send().await.map_err(|cause| self.request_failed(cause))?;
+        let status = response.status();
+        if status != StatusCode::OK {
+            let code = match status {
+                StatusCode::UNAUTHORIZED => Code::PasswordRefused,
+                _ => Code::ServiceFailed,
+            };
+            return Err(self.failed(code, &format!("it answered {status}")));
         }
-        crate::base::json::parse(&response.bytes().await.map_err(broken)?)
-            .map_err(|_| self.failed("its answer is not Trino's"))
+        let body = response
+            .bytes()
+            .await
+            .map_err(|cause| self.request_failed(cause))?;
+        json::parse(&body).map_err(|_| self.failed(Code::ServiceFailed, "its answer is not Trino's"))
     }
 
-    fn failed(&self, cause: &str) -> Failure {
-        Failure {
-            name: String::new(),
-            message: format!("Trino at {self}: {}", printable(cause)),
-        }
+    fn request_failed(&self, cause: reqwest::Error) -> Error {
+        let cause = cause.without_url();
+        self.failed(Code::of_connection(&cause), &with_causes(&cause))
+            .caused_by(cause)
+    }
+
+    fn failed(&self, code: Code, cause: &str) -> Error {
+        Error::new(code, format!("Trino at {self}: {}", printable(cause)))
     }
 }
 
-impl fmt::Display for Client {
+impl fmt::Display for TrinoClient {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.url.origin().ascii_serialization())
+        f.write_str(&self.origin)
+    }
+}
+
+fn http_client(authorities: &CaBundle) -> reqwest::Result<reqwest::Client> {
+    reqwest::Client::builder()
+        .redirect(redirect::Policy::none())
+        .timeout(REQUEST_TIMEOUT)
+        .tls_certs_merge(authorities.certificates(reqwest::Certificate::from_pem)?)
+        .build()
+}
+
+fn misconfigured(cause: &str) -> Error {
+    Error::misconfigured(cause).about("trino")
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+fn cell_text(cell: Value) -> String {
+    match cell {
+        Value::String(text) => text,
+        other => other.to_string(),
     }
 }

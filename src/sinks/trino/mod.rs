@@ -5,16 +5,15 @@ mod statements;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::client::Client;
-use self::statements::Schema;
+use self::client::{Refusal, TrinoClient};
+use self::statements::HiveSchema;
 use crate::base::calendar::Day;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::ids::{OrgId, Source};
 use crate::base::tls::CaBundle;
-use crate::lake::Lake;
 use crate::lake::store::Location;
-use crate::tables::catalog;
-use crate::tables::catalog::{Table, sql_name};
+use crate::lake::{Lake, keys};
+use crate::tables::catalog::{self, Table, sql_name, sql_text};
 
 /// Beyond this many changes to one table, one listing of its folder is quicker than a call for each.
 const MOST_SINGLE_CALLS: usize = 16;
@@ -33,157 +32,178 @@ impl TrinoLayout {
     /// The statements that create an organisation's tables and find their partitions.
     pub fn definitions(&self, lake: &Location, org: &OrgId) -> Vec<String> {
         let root = self.root(lake);
-        let schema = self.schema(&root, org);
-        let of_table = |table: Table| [schema.create_table(&table), schema.sync(&table.name)];
-        [schema.create()]
-            .into_iter()
-            .chain(catalog::tables().into_iter().flat_map(of_table))
-            .collect()
+        let schema = self.schema(org);
+        let mut statements = vec![schema.create()];
+        for table in catalog::tables() {
+            statements.push(schema.create_table(&table, &table_location(&root, org, &table.name)));
+            statements.push(schema.sync_partitions(&table.name));
+        }
+        statements
     }
 
+    /// The lake's root as Trino reaches it.
     fn root(&self, lake: &Location) -> String {
-        let root = self.location.clone().unwrap_or_else(|| match lake {
-            Location::Folder(_) => format!("file://{}", lake.absolute()),
-            Location::S3 { bucket, prefix } => format!("s3a://{bucket}/{prefix}"),
-        });
+        let root = match (&self.location, lake) {
+            (Some(location), _) => location.clone(),
+            (None, Location::Folder(_)) => format!("file://{}", lake.absolute()),
+            (None, Location::S3 { bucket, prefix }) => format!("s3a://{bucket}/{prefix}"),
+        };
         root.trim_end_matches('/').to_owned()
     }
 
-    fn schema<'a>(&'a self, root: &'a str, org: &'a OrgId) -> Schema<'a> {
-        Schema::new(&self.catalog, &self.schema_prefix, root, org)
+    fn schema(&self, org: &OrgId) -> HiveSchema {
+        HiveSchema::new(&self.catalog, &self.schema_prefix, org)
     }
 }
 
+fn table_location(root: &str, org: &OrgId, table: &str) -> String {
+    let folder = keys::table_root(org, table);
+    format!("{root}/{}", folder.trim_end_matches('/'))
+}
+
 pub struct Trino {
-    client: Client,
-    options: TrinoLayout,
+    client: TrinoClient,
+    layout: TrinoLayout,
     root: String,
 }
 
 impl Trino {
-    pub fn new(url: &str, options: &TrinoLayout, lake: &Location, trust: &CaBundle) -> Result<Self> {
+    pub fn new(url: &str, layout: &TrinoLayout, lake: &Location, authorities: &CaBundle) -> Result<Self> {
         Ok(Self {
-            client: Client::new(url, trust)?,
-            root: options.root(lake),
-            options: options.clone(),
+            client: TrinoClient::new(url, authorities)?,
+            layout: layout.clone(),
+            root: layout.root(lake),
         })
     }
 
-    /// Says what answered.
+    /// Checks that the catalog can be read, and says what answered.
     pub async fn check(&self) -> Result<String> {
-        let catalog = &self.options.catalog;
+        let catalog = &self.layout.catalog;
         self.client
             .run(&format!("SHOW SCHEMAS FROM {}", sql_name(catalog)))
             .await?;
         Ok(format!("{} has the catalog {catalog}", self.client))
     }
 
-    /// Compares all of a source's partitions with the lake, so it also mends what was missed before.
+    /// Makes all of a source's partitions match the lake, which also mends what was missed before.
     pub async fn register(&self, lake: &Lake, source: &Source) -> Result<()> {
-        let (schema, tables) = (self.options.schema(&self.root, &source.org_id), catalog::tables());
-        let mut known = self.partitions(&schema, &tables, source).await?;
+        let partitions = SourcePartitions {
+            client: &self.client,
+            schema: self.layout.schema(&source.org_id),
+            root: &self.root,
+            source,
+        };
+        let tables = catalog::tables();
+        let mut known_by_table = partitions.list(&tables).await?;
         for table in &tables {
-            let mut known = known.remove(&table.name).unwrap_or_default();
+            let mut known = known_by_table.remove(&table.name).unwrap_or_default();
             // We look again after a change, since we may have dropped what another writer had just filled.
             loop {
                 let stored = lake.days_in_table(source, &table.name).await?;
                 if stored == known {
                     break;
                 }
-                self.require_our_own(&schema, &table.name).await?;
-                self.change(&schema, &table.name, source, &known, &stored).await?;
+                partitions.require_our_own(&table.name).await?;
+                partitions.change(&table.name, &known, &stored).await?;
                 known = stored;
             }
         }
         Ok(())
     }
+}
 
-    /// Creates the tables if one is missing.
-    async fn partitions(
-        &self,
-        schema: &Schema<'_>,
-        tables: &[Table],
-        source: &Source,
-    ) -> Result<BTreeMap<String, BTreeSet<Day>>> {
-        let query = schema.partitions(tables, source);
+/// One source's partitions in Trino.
+struct SourcePartitions<'a> {
+    client: &'a TrinoClient,
+    schema: HiveSchema,
+    root: &'a str,
+    source: &'a Source,
+}
+
+impl SourcePartitions<'_> {
+    /// The days that Trino knows, by table. If a table is missing, the tables are created first.
+    async fn list(&self, tables: &[Table]) -> Result<BTreeMap<String, BTreeSet<Day>>> {
+        let query = self.schema.list_partitions(tables, self.source);
         let rows = match self.client.run(&query).await {
-            Err(failure) if ["SCHEMA_NOT_FOUND", "TABLE_NOT_FOUND"].contains(&failure.name.as_str()) => {
-                self.create(schema, tables).await?;
-                self.client.run(&query).await?
-            }
-            rows => rows?,
+            Ok(rows) => rows,
+            Err(failure) => match failure.refusal {
+                Some(Refusal::SchemaNotFound | Refusal::TableNotFound) => {
+                    self.create_tables(tables).await?;
+                    self.client.run(&query).await?
+                }
+                _ => return Err(failure.into()),
+            },
         };
         let mut days: BTreeMap<String, BTreeSet<Day>> = BTreeMap::new();
         for row in rows {
-            if let [table, day] = &row[..] {
-                days.entry(table.clone()).or_default().extend(day.parse::<Day>());
+            if let [table, day] = row.as_slice()
+                && let Ok(day) = day.parse()
+            {
+                days.entry(table.clone()).or_default().insert(day);
             }
         }
         Ok(days)
     }
 
-    async fn create(&self, schema: &Schema<'_>, tables: &[Table]) -> Result<()> {
-        self.client.run(&schema.create()).await?;
+    async fn create_tables(&self, tables: &[Table]) -> Result<()> {
+        self.client.run(&self.schema.create()).await?;
         for table in tables {
-            self.client.run(&schema.create_table(table)).await?;
-            self.require_our_own(schema, &table.name).await?;
-            self.client.run(&schema.sync(&table.name)).await?;
+            let location = table_location(self.root, &self.source.org_id, &table.name);
+            self.client
+                .run(&self.schema.create_table(table, &location))
+                .await?;
+            self.require_our_own(&table.name).await?;
+            self.sync(&table.name).await?;
         }
         Ok(())
     }
 
-    /// Koku's tables and another lake's have the same names, and their partitions are not ours to change.
-    async fn require_our_own(&self, schema: &Schema<'_>, table: &str) -> Result<()> {
-        let (name, location) = (schema.qualified(table), schema.location(table));
-        let definition = self
-            .client
-            .run(&format!("SHOW CREATE TABLE {name}"))
-            .await?
-            .concat()
-            .concat();
+    /// Fails unless the table lies in this lake. Koku's tables and another lake's have the same names.
+    async fn require_our_own(&self, table: &str) -> Result<()> {
+        let rows = self.client.run(&self.schema.show_create_table(table)).await?;
+        let definition = rows.concat().concat();
+        let location = sql_text(&table_location(self.root, &self.source.org_id, table));
         // Metastores rewrite the scheme, and `file:///` to `file:/`.
-        let place = location
-            .split_once(':')
-            .map_or(&*location, |(_, place)| place.trim_start_matches('/'));
-        if definition.contains(&format!("/{place}")) {
+        let path = match location.split_once(':') {
+            Some((_scheme, path)) => path.trim_start_matches('/'),
+            None => &location,
+        };
+        if definition.contains(&format!("/{path}")) {
             return Ok(());
         }
-        Err(Error::new(
-            crate::base::error::Code::ForeignTable,
-            format!("Trino's table {name} does not lie at {location}"),
-        ))
+        let name = self.schema.qualified(table);
+        let message = format!("Trino's table {name} does not lie at {location}");
+        Err(Error::new(Code::ForeignTable, message))
     }
 
-    async fn change(
-        &self,
-        schema: &Schema<'_>,
-        table: &str,
-        source: &Source,
-        known: &BTreeSet<Day>,
-        stored: &BTreeSet<Day>,
-    ) -> Result<()> {
+    /// Changes a table's partitions from the `known` days to the `stored` ones.
+    async fn change(&self, table: &str, known: &BTreeSet<Day>, stored: &BTreeSet<Day>) -> Result<()> {
         let days: Vec<Day> = known.symmetric_difference(stored).copied().collect();
-        let mut needs_sync = days.len() > MOST_SINGLE_CALLS;
+        if days.len() > MOST_SINGLE_CALLS {
+            return self.sync(table).await;
+        }
         for day in days {
-            if needs_sync {
-                break;
-            }
-            match self
-                .client
-                .run(&schema.set_partition(table, source, day, stored.contains(&day)))
-                .await
-            {
-                Ok(_) => {}
+            let call = if stored.contains(&day) {
+                self.schema.register_partition(table, self.source, day)
+            } else {
+                self.schema.unregister_partition(table, self.source, day)
+            };
+            let Err(failure) = self.client.run(&call).await else {
+                continue;
+            };
+            match failure.refusal {
                 // Another writer came first.
-                Err(failure) if ["ALREADY_EXISTS", "NOT_FOUND"].contains(&failure.name.as_str()) => {}
+                Some(Refusal::AlreadyExists | Refusal::NotFound) => {}
                 // `register_partition` is off unless the catalog allows it.
-                Err(failure) if failure.name == "PERMISSION_DENIED" => needs_sync = true,
-                Err(failure) => return Err(failure.into()),
+                Some(Refusal::PermissionDenied) => return self.sync(table).await,
+                _ => return Err(failure.into()),
             }
         }
-        if needs_sync {
-            self.client.run(&schema.sync(table)).await?;
-        }
+        Ok(())
+    }
+
+    async fn sync(&self, table: &str) -> Result<()> {
+        self.client.run(&self.schema.sync_partitions(table)).await?;
         Ok(())
     }
 }

@@ -2,116 +2,108 @@
 
 use crate::base::calendar::Day;
 use crate::base::ids::{OrgId, Source};
-use crate::lake::keys;
 use crate::tables::catalog::{PARTITION_COLUMNS, Table, sql_name, sql_text};
 
-pub struct Schema<'a> {
-    catalog: &'a str,
+/// An organisation's schema in a catalog. Its methods return statements, and run nothing.
+pub struct HiveSchema {
+    /// Quoted for SQL.
+    catalog: String,
     name: String,
-    /// The lake's root as Trino reaches it.
-    lake: &'a str,
-    org: &'a OrgId,
 }
 
-impl<'a> Schema<'a> {
-    pub fn new(catalog: &'a str, prefix: &str, lake: &'a str, org: &'a OrgId) -> Self {
+impl HiveSchema {
+    pub fn new(catalog: &str, prefix: &str, org: &OrgId) -> Self {
         Self {
-            catalog,
+            catalog: sql_name(catalog),
             name: format!("{}{}", prefix.to_lowercase(), name_of(org)),
-            lake,
-            org,
         }
     }
 
+    /// A table's full name, quoted for SQL.
     pub fn qualified(&self, table: &str) -> String {
-        format!(
-            "{}.{}.{}",
-            sql_name(self.catalog),
-            sql_name(&self.name),
-            sql_name(table)
-        )
-    }
-
-    pub fn location(&self, table: &str) -> String {
-        sql_text(format!("{}/{}", self.lake, keys::table_root(self.org, table)).trim_end_matches('/'))
+        format!("{}.{}.{}", self.catalog, sql_name(&self.name), sql_name(table))
     }
 
     pub fn create(&self) -> String {
         format!(
             "CREATE SCHEMA IF NOT EXISTS {}.{}",
-            sql_name(self.catalog),
+            self.catalog,
             sql_name(&self.name)
         )
     }
 
-    pub fn create_table(&self, table: &Table) -> String {
-        let columns = table
-            .sql_columns()
-            .chain(PARTITION_COLUMNS.map(|name| (name, "varchar")));
-        let columns: Vec<_> = columns
-            .map(|(name, kind)| format!("{} {kind}", sql_name(name)))
-            .collect();
+    pub fn create_table(&self, table: &Table, location: &str) -> String {
+        let mut columns = Vec::new();
+        for (name, sql_type) in table.sql_columns() {
+            columns.push(format!("{} {sql_type}", sql_name(name)));
+        }
+        for name in PARTITION_COLUMNS {
+            columns.push(format!("{} varchar", sql_name(name)));
+        }
         format!(
             "CREATE TABLE IF NOT EXISTS {} (\n  {}\n) WITH (\n  external_location = {},\n  format = 'PARQUET',\n  \
              partitioned_by = {}\n)",
             self.qualified(&table.name),
             columns.join(",\n  "),
-            self.location(&table.name),
+            sql_text(location),
             array(PARTITION_COLUMNS),
         )
     }
 
+    pub fn show_create_table(&self, table: &str) -> String {
+        format!("SHOW CREATE TABLE {}", self.qualified(table))
+    }
+
     /// Makes Trino list the table's whole folder.
-    pub fn sync(&self, table: &str) -> String {
+    pub fn sync_partitions(&self, table: &str) -> String {
         self.call("sync_partition_metadata", table, "'FULL'")
     }
 
-    pub fn set_partition(&self, table: &str, source: &Source, day: Day, exists: bool) -> String {
-        let (uuid, date) = (source.source_uuid.to_string(), day.to_string());
-        let values = [&uuid, &date[..4], &date[5..7], &date[8..]];
-        let procedure = if exists {
-            "register_partition"
-        } else {
-            "unregister_partition"
-        };
-        self.call(
-            procedure,
-            table,
-            &format!("{}, {}", array(PARTITION_COLUMNS), array(values)),
-        )
+    pub fn register_partition(&self, table: &str, source: &Source, day: Day) -> String {
+        self.call("register_partition", table, &partition_arguments(source, day))
     }
 
-    /// Rows of a table's name and a day.
-    pub fn partitions(&self, tables: &[Table], source: &Source) -> String {
-        let of_table = |table: &Table| {
-            format!(
-                "SELECT {}, concat_ws('-', year, month, day) FROM {} WHERE source = '{}'",
+    pub fn unregister_partition(&self, table: &str, source: &Source, day: Day) -> String {
+        self.call("unregister_partition", table, &partition_arguments(source, day))
+    }
+
+    /// Lists a source's partitions, as rows of a table's name and a day.
+    pub fn list_partitions(&self, tables: &[Table], source: &Source) -> String {
+        let mut selects = Vec::new();
+        for table in tables {
+            selects.push(format!(
+                "SELECT {}, concat_ws('-', year, month, day) FROM {} WHERE source = {}",
                 sql_text(&table.name),
                 self.qualified(&format!("{}$partitions", table.name)),
-                source.source_uuid
-            )
-        };
-        tables
-            .iter()
-            .map(of_table)
-            .collect::<Vec<_>>()
-            .join(" UNION ALL ")
+                sql_text(&source.source_uuid.to_string()),
+            ));
+        }
+        selects.join(" UNION ALL ")
     }
 
-    fn call(&self, procedure: &str, table: &str, rest: &str) -> String {
-        let (catalog, schema) = (sql_name(self.catalog), sql_text(&self.name));
+    fn call(&self, procedure: &str, table: &str, more_arguments: &str) -> String {
         format!(
-            "CALL {catalog}.system.{procedure}({schema}, {}, {rest})",
+            "CALL {}.system.{procedure}({}, {}, {more_arguments})",
+            self.catalog,
+            sql_text(&self.name),
             sql_text(table)
         )
     }
+}
+
+/// The partition columns, and their values for a source's day.
+fn partition_arguments(source: &Source, day: Day) -> String {
+    let uuid = source.source_uuid.to_string();
+    let date = day.to_string();
+    let values = [&uuid, &date[..4], &date[5..7], &date[8..]];
+    format!("{}, {}", array(PARTITION_COLUMNS), array(values))
 }
 
 fn array(values: [&str; 4]) -> String {
     format!("ARRAY[{}]", values.map(sql_text).join(", "))
 }
 
-/// A metastore folds case and refuses `-`, and two organisations must never share a schema.
+/// Spells an id so that no two organisations share a schema: a metastore folds case and refuses `-`.
 fn name_of(org: &OrgId) -> String {
     let spell = |character: char| match character {
         '_' => "__".to_owned(),

@@ -1,6 +1,9 @@
+-- The clusters, nodes, claims and projects, each as on the last day that had it.
+-- $1 is the source and $2 the day.
+
 CREATE TEMP TABLE touched_entries (id uuid) ON COMMIT DROP;
 
-WITH old AS (DELETE FROM ocp_usage_inventory_days WHERE source_uuid = {source} AND day = {day} RETURNING id)
+WITH old AS (DELETE FROM ocp_usage_inventory_days WHERE source_uuid = $1 AND day = $2 RETURNING id)
 INSERT INTO touched_entries SELECT id FROM old;
 
 WITH entries (kind, name, facts) AS (
@@ -16,12 +19,12 @@ WITH entries (kind, name, facts) AS (
     FROM staged WHERE node_role IS NULL AND raw_currency IS NULL AND namespace <> '' GROUP BY namespace
 ), new AS (
     INSERT INTO ocp_usage_inventory_days
-    SELECT ocp_usage_id({source}::text || kind || name), {day}, {source}, kind, facts FROM entries RETURNING id
+    SELECT ocp_usage_id($1::text || kind || name), $2, $1, kind, facts FROM entries RETURNING id
 )
 INSERT INTO touched_entries SELECT id FROM new;
 
 CREATE TEMP TABLE latest_entries ON COMMIT DROP AS
-SELECT latest.*, ocp_usage_id({source}::text || 'cluster') AS cluster
+SELECT latest.*, ocp_usage_id($1::text || 'cluster') AS cluster
 FROM (SELECT DISTINCT id FROM touched_entries) touched,
     LATERAL (SELECT * FROM ocp_usage_inventory_days WHERE id = touched.id ORDER BY day DESC LIMIT 1) latest;
 
