@@ -45,7 +45,11 @@ fn main() -> ExitCode {
     let growth = costs[SIZES.len() - 1] / costs[0];
     println!("{BUDGETED_SIZE} addresses computed in under {BUDGET_MS} ms: {within_budget}");
     println!("cost of an address, largest size over smallest: {growth:.2} (limit {MOST_GROWTH})");
-    if within_budget && growth <= MOST_GROWTH { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if within_budget && growth <= MOST_GROWTH {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// The sizes take turns, and every timing covers equally many addresses, each once. Otherwise only the

@@ -8,7 +8,11 @@ pub enum Error {
     #[error("{0}")]
     Usage(String),
     #[error("cannot {action} {}: {cause}", path.display())]
-    File { action: &'static str, path: PathBuf, cause: io::Error },
+    File {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot draw {}: {cause}", path.display())]
@@ -19,7 +23,11 @@ pub enum Error {
 
 impl Error {
     pub fn file(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::File { action, path: path.to_owned(), cause }
+        move |cause| Self::File {
+            action,
+            path: path.to_owned(),
+            cause,
+        }
     }
 
     pub fn system(action: &'static str) -> impl FnOnce(io::Error) -> Self {

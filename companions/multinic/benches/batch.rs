@@ -37,7 +37,10 @@ async fn main() {
             let started = Instant::now();
             let report = api.apply(batch).await;
             times.push(started.elapsed());
-            assert_eq!(support::each(&report["results"], "status"), json!(vec![expected; NODES]));
+            assert_eq!(
+                support::each(&report["results"], "status"),
+                json!(vec![expected; NODES])
+            );
         }
         times.sort();
         let (median, slowest) = (times[rounds / 2], times[rounds - 1]);

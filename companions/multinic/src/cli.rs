@@ -57,10 +57,20 @@ pub struct ApiArgs {
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8443")]
     pub listen: SocketAddr,
     /// PEM certificate chain
-    #[arg(long, value_name = "FILE", required_unless_present = "plaintext", requires = "tls_key")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        required_unless_present = "plaintext",
+        requires = "tls_key"
+    )]
     pub tls_cert: Option<PathBuf>,
     /// PEM private key
-    #[arg(long, value_name = "FILE", required_unless_present = "plaintext", requires = "tls_cert")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        required_unless_present = "plaintext",
+        requires = "tls_cert"
+    )]
     pub tls_key: Option<PathBuf>,
     /// Serve HTTP, behind a proxy that terminates TLS
     #[arg(long, conflicts_with_all = ["tls_cert", "tls_key"])]

@@ -37,7 +37,11 @@ impl BaseUrl {
 
     pub fn ending_in(self, version: &str) -> Self {
         let last = self.0.path().trim_end_matches('/').rsplit('/').next();
-        if last == Some(version) { self } else { Self(self.join(&[version])) }
+        if last == Some(version) {
+            self
+        } else {
+            Self(self.join(&[version]))
+        }
     }
 }
 
@@ -63,7 +67,9 @@ pub fn client(trust: &Trust, timeout: Duration) -> Result<Client, String> {
             _ => return Err("ca.crt holds no PEM certificate".to_owned()),
         },
     };
-    builder.build().map_err(|error| format!("cannot set up TLS: {}", with_causes(&error)))
+    builder
+        .build()
+        .map_err(|error| format!("cannot set up TLS: {}", with_causes(&error)))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -104,7 +110,10 @@ pub async fn json<T: DeserializeOwned>(mut response: Response) -> Result<T, Http
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_REPLY_BYTES {
-            return Err(HttpError::Malformed(format!("larger than {} MiB", MAX_REPLY_BYTES >> 20)));
+            return Err(HttpError::Malformed(format!(
+                "larger than {} MiB",
+                MAX_REPLY_BYTES >> 20
+            )));
         }
         body.extend_from_slice(&chunk);
     }
@@ -116,7 +125,11 @@ pub fn decode<T: DeserializeOwned>(document: serde_json::Value) -> Result<T, Htt
     serde_path_to_error::deserialize(document).map_err(|error| {
         // Other messages quote the value, and a reply may hold a token.
         let missing = Some(error.inner().to_string()).filter(|cause| cause.starts_with("missing field"));
-        HttpError::Malformed(format!("{}: {}", error.path(), missing.as_deref().unwrap_or("invalid value")))
+        HttpError::Malformed(format!(
+            "{}: {}",
+            error.path(),
+            missing.as_deref().unwrap_or("invalid value")
+        ))
     })
 }
 
@@ -126,17 +139,25 @@ mod tests {
 
     #[test]
     fn version_is_added_only_where_it_is_missing() {
-        for base in
-            ["https://c/identity", "https://c/identity/", "https://c/identity/v3", "https://c/identity/v3/"]
-        {
-            let url = BaseUrl::parse(base).unwrap().ending_in("v3").join(&["auth", "tokens"]);
+        for base in [
+            "https://c/identity",
+            "https://c/identity/",
+            "https://c/identity/v3",
+            "https://c/identity/v3/",
+        ] {
+            let url = BaseUrl::parse(base)
+                .unwrap()
+                .ending_in("v3")
+                .join(&["auth", "tokens"]);
             assert_eq!(url.as_str(), "https://c/identity/v3/auth/tokens");
         }
     }
 
     #[test]
     fn segment_cannot_leave_its_place_in_the_path() {
-        let url = BaseUrl::parse("https://c/v2.0").unwrap().join(&["networks", "../ports?x#y"]);
+        let url = BaseUrl::parse("https://c/v2.0")
+            .unwrap()
+            .join(&["networks", "../ports?x#y"]);
         assert_eq!(url.as_str(), "https://c/v2.0/networks/..%2Fports%3Fx%23y");
     }
 

@@ -33,7 +33,10 @@ struct Fatal(String);
 async fn main() -> ExitCode {
     let cli = Cli::parse();
     // This fails only if a provider is installed already.
-    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but it is the provider that kube uses")]
+    #[allow(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, but it is the provider that kube uses"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let result = match cli.command {
         Command::Operator(args) => operator::run(args).await,

@@ -36,28 +36,45 @@ pub async fn run(mut args: PlanArgs) -> Result<(), Fatal> {
     let namespace = client.default_namespace();
     let configs = Api::<OpenstackConfig>::default_namespaced(client.clone());
     let listing = cluster::call(configs.list(&ListParams::default())).await;
-    let mut all =
-        listing.map_err(|error| Fatal(format!("cannot list OpenstackConfig objects: {error}")))?.items;
+    let mut all = listing
+        .map_err(|error| Fatal(format!("cannot list OpenstackConfig objects: {error}")))?
+        .items;
 
     let chosen = match drafts {
         Some(drafts) => Some(overlay(&mut all, drafts, namespace)?),
         None => args.name.clone().map(|name| vec![name]),
     };
     let mut plans = Vec::new();
-    for config in
-        all.iter().filter(|config| chosen.as_ref().is_none_or(|names| names.contains(&config.name_any())))
-    {
-        let (nodes, error) = match plan(&client, config, &all, args.management.viola_endpoint.as_deref())
-            .await
-        {
-            Ok(nodes) => (nodes, None),
-            Err(error) => (Vec::new(), Some(Failure { reason: error.reason(), message: error.to_string() })),
-        };
-        plans.push(Plan { name: config.name_any(), error, nodes });
+    for config in all.iter().filter(|config| {
+        chosen
+            .as_ref()
+            .is_none_or(|names| names.contains(&config.name_any()))
+    }) {
+        let (nodes, error) =
+            match plan(&client, config, &all, args.management.viola_endpoint.as_deref()).await {
+                Ok(nodes) => (nodes, None),
+                Err(error) => (
+                    Vec::new(),
+                    Some(Failure {
+                        reason: error.reason(),
+                        message: error.to_string(),
+                    }),
+                ),
+            };
+        plans.push(Plan {
+            name: config.name_any(),
+            error,
+            nodes,
+        });
     }
     if plans.is_empty() {
-        let name = args.name.map(|name| format!(" named {name:?}")).unwrap_or_default();
-        return Err(Fatal(format!("namespace {namespace} has no OpenstackConfig{name}")));
+        let name = args
+            .name
+            .map(|name| format!(" named {name:?}"))
+            .unwrap_or_default();
+        return Err(Fatal(format!(
+            "namespace {namespace} has no OpenstackConfig{name}"
+        )));
     }
 
     print(&match args.output {
@@ -66,7 +83,10 @@ pub async fn run(mut args: PlanArgs) -> Result<(), Fatal> {
     })?;
     match plans.iter().filter(|plan| plan.has_failure()).count() {
         0 => Ok(()),
-        count => Err(Fatal(format!("{count} of {} configs would not sync completely", plans.len()))),
+        count => Err(Fatal(format!(
+            "{count} of {} configs would not sync completely",
+            plans.len()
+        ))),
     }
 }
 
@@ -78,7 +98,10 @@ async fn plan(
 ) -> Result<Vec<NodeStatus>, SyncError> {
     let settings = Settings::new(&config.spec, default_endpoint).map_err(SyncError::Config)?;
     let claimed = claimed_by_older(config, all);
-    Batch::prepare(client, &settings, config.nodes(), &claimed, &mut None).await?.deliver(Mode::Plan).await
+    Batch::prepare(client, &settings, config.nodes(), &claimed, &mut None)
+        .await?
+        .deliver(Mode::Plan)
+        .await
 }
 
 /// Objects of other kinds are passed over, so one file can serve both this and `kubectl apply`.
@@ -88,7 +111,10 @@ fn read_file(path: &Path) -> Result<Vec<OpenstackConfig>, Fatal> {
     let documents: Vec<Value> =
         serde_saphyr::from_multiple(&yaml).map_err(|error| failed(error.without_snippet().to_string()))?;
     let mut configs = Vec::new();
-    for document in documents.iter().filter(|document| document["kind"] == "OpenstackConfig") {
+    for document in documents
+        .iter()
+        .filter(|document| document["kind"] == "OpenstackConfig")
+    {
         let config: OpenstackConfig =
             serde_path_to_error::deserialize(document).map_err(|error| failed(error.to_string()))?;
         if let Some(field) = unknown_field(&document["spec"], &serde_json::json!(config.spec)) {
@@ -107,10 +133,13 @@ fn read_file(path: &Path) -> Result<Vec<OpenstackConfig>, Fatal> {
 
 /// kubectl refuses a misspelt field, so a plan must not quietly use the default instead.
 fn unknown_field(written: &Value, understood: &Value) -> Option<String> {
-    written.as_object()?.iter().find_map(|(key, value)| match understood.get(key) {
-        Some(known) => Some(format!("{key}.{}", unknown_field(value, known)?)),
-        None => Some(key.clone()),
-    })
+    written
+        .as_object()?
+        .iter()
+        .find_map(|(key, value)| match understood.get(key) {
+            Some(known) => Some(format!("{key}.{}", unknown_field(value, known)?)),
+            None => Some(key.clone()),
+        })
 }
 
 /// Does to `all` what applying the drafts would do, and returns their names.
@@ -123,7 +152,9 @@ fn overlay(
     for draft in drafts {
         let name = draft.name_any();
         if let Some(other) = draft.namespace().filter(|own| own != namespace) {
-            return Err(Fatal(format!("{name} is in namespace {other}, but the plan is for {namespace}")));
+            return Err(Fatal(format!(
+                "{name} is in namespace {other}, but the plan is for {namespace}"
+            )));
         }
         match all.iter_mut().find(|live| live.name_any() == name) {
             Some(live) => live.spec = draft.spec,
@@ -162,7 +193,11 @@ impl Plan {
                 NodeResult::Unchanged => continue,
             };
             let detail = node.message.strip_prefix(&format!("{}: ", node.result.as_str()));
-            lines.push(format!("  {mark} {}: {}", node.label(), detail.unwrap_or(&node.message)));
+            lines.push(format!(
+                "  {mark} {}: {}",
+                node.label(),
+                detail.unwrap_or(&node.message)
+            ));
         }
         lines.iter().map(|line| printable(line) + "\n").collect()
     }

@@ -93,9 +93,12 @@ mod tests {
     #[test]
     fn only_the_hyphenated_form_is_a_uuid() {
         assert!(is_uuid("0F8D1B84-e2eb-4164-b098-9e12b5fc0001"));
-        for text in
-            ["", "worker-1", "0f8d1b84e2eb4164b0989e12b5fc0001", "../d1b84-e2eb-4164-b098-9e12b5fc0001"]
-        {
+        for text in [
+            "",
+            "worker-1",
+            "0f8d1b84e2eb4164b0989e12b5fc0001",
+            "../d1b84-e2eb-4164-b098-9e12b5fc0001",
+        ] {
             assert!(!is_uuid(text), "{text}");
         }
     }

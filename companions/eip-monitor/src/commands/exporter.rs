@@ -21,7 +21,10 @@ impl Exporter {
     pub async fn start(address: SocketAddr) -> Result<Self, Error> {
         let failed = |cause| Error::Listen { address, cause };
         let listener = TcpListener::bind(address).await.map_err(failed)?;
-        notify(&format!("serving http://{}/metrics", listener.local_addr().map_err(failed)?));
+        notify(&format!(
+            "serving http://{}/metrics",
+            listener.local_addr().map_err(failed)?
+        ));
 
         let (page, latest) = watch::channel(None::<String>);
         let metrics = move || {

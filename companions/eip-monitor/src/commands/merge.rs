@@ -16,7 +16,10 @@ pub fn run(directory: &Path) -> Result<(), Error> {
 
     let mut written = 0;
     for series in logs.numeric_series() {
-        written += write(&data, lay_out(&logs.numbers(series)?, |node| catalog::file_stem(series, node)))?;
+        written += write(
+            &data,
+            lay_out(&logs.numbers(series)?, |node| catalog::file_stem(series, node)),
+        )?;
     }
     let mut events = lay_out(&logs.events()?, |_| catalog::EVENTS.to_owned());
     if written == 0 && events.is_empty() {
@@ -26,7 +29,9 @@ pub fn run(directory: &Path) -> Result<(), Error> {
     written += write(&data, events)?;
 
     let (data, skipped) = (printable(&data.display().to_string()), logs.skipped_lines);
-    super::print(&format!("wrote {written} files to {data}; lines skipped: {skipped}\n"))?;
+    super::print(&format!(
+        "wrote {written} files to {data}; lines skipped: {skipped}\n"
+    ))?;
     Ok(())
 }
 

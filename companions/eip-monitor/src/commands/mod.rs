@@ -24,7 +24,11 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli.command,
         Err(message) => {
             let _ = message.print();
-            return if message.use_stderr() { FAILED.into() } else { ExitCode::SUCCESS };
+            return if message.use_stderr() {
+                FAILED.into()
+            } else {
+                ExitCode::SUCCESS
+            };
         }
     };
     dispatch(command).unwrap_or_else(|error| {
@@ -51,7 +55,9 @@ fn dispatch(command: Command) -> Result<ExitCode, Error> {
 
 fn all(args: &MonitorArgs) -> Result<ExitCode, Error> {
     if args.screen {
-        return Err(Error::Usage("--screen leaves nothing to merge and plot; use `monitor`".to_owned()));
+        return Err(Error::Usage(
+            "--screen leaves nothing to merge and plot; use `monitor`".to_owned(),
+        ));
     }
     let ending = block_on(monitor::run(args))?;
     if let Some(directory) = &ending.logged_in {
@@ -62,7 +68,10 @@ fn all(args: &MonitorArgs) -> Result<ExitCode, Error> {
 }
 
 fn block_on<T>(command: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build();
     let runtime = runtime.map_err(Error::system("start threads"))?;
     let result = runtime.block_on(command);
     // A name lookup that has timed out may still hold a thread.
@@ -88,11 +97,18 @@ fn print(text: &str) -> Result<Reader, Error> {
 
 impl From<&PolicyArgs> for Policy {
     fn from(args: &PolicyArgs) -> Self {
-        Self { accept_overcommit: args.accept_overcommit }
+        Self {
+            accept_overcommit: args.accept_overcommit,
+        }
     }
 }
 
 fn now_in_whole(unit: jiff::Unit) -> jiff::Timestamp {
     let now = jiff::Timestamp::now();
-    now.round(jiff::TimestampRound::new().smallest(unit).mode(jiff::RoundMode::Floor)).unwrap_or(now)
+    now.round(
+        jiff::TimestampRound::new()
+            .smallest(unit)
+            .mode(jiff::RoundMode::Floor),
+    )
+    .unwrap_or(now)
 }

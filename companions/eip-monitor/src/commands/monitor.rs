@@ -59,7 +59,11 @@ pub async fn run(args: &MonitorArgs) -> Result<Ending, Error> {
         None if complete => notify("already complete, so nothing was logged; --infinite logs regardless"),
         None => notify("no sample succeeded, so nothing was logged"),
     }
-    let exit_code = if complete || monitor.endless { ExitCode::SUCCESS } else { INCOMPLETE.into() };
+    let exit_code = if complete || monitor.endless {
+        ExitCode::SUCCESS
+    } else {
+        INCOMPLETE.into()
+    };
     Ok(Ending { exit_code, logged_in })
 }
 
@@ -67,7 +71,11 @@ impl Monitor<'_> {
     /// Returns whether it was completion that ended the run.
     async fn sample_repeatedly(&mut self) -> Result<bool, Error> {
         let is_rapid = self.args.interval < Duration::from_secs(1);
-        let precision = if is_rapid { jiff::Unit::Millisecond } else { jiff::Unit::Second };
+        let precision = if is_rapid {
+            jiff::Unit::Millisecond
+        } else {
+            jiff::Unit::Second
+        };
         let mut taken = 0;
         loop {
             let time = super::now_in_whole(precision);
@@ -86,11 +94,16 @@ impl Monitor<'_> {
     }
 
     fn publish(&mut self, reading: &Reading, is_done: bool) -> Result<Reader, Error> {
-        let changes = reading.sample().map(|sample| self.history.advance(sample)).unwrap_or_default();
+        let changes = reading
+            .sample()
+            .map(|sample| self.history.advance(sample))
+            .unwrap_or_default();
         let stalled = self.history.is_stalled();
         if let Some(sample) = reading.sample() {
             if self.recorder.is_none() && !self.args.screen && !is_done {
-                let recorder = self.recorder.insert(Recorder::create(&self.args.output, reading.time)?);
+                let recorder = self
+                    .recorder
+                    .insert(Recorder::create(&self.args.output, reading.time)?);
                 notify(&format!("logging to {}", recorder.directory().display()));
             }
             if let Some(recorder) = &mut self.recorder {
@@ -100,7 +113,11 @@ impl Monitor<'_> {
         if let Some(exporter) = &self.exporter {
             exporter.publish(report::prometheus::render(reading, stalled));
         }
-        let update = Update { reading, changes: &changes, stalled };
+        let update = Update {
+            reading,
+            changes: &changes,
+            stalled,
+        };
         super::print(&match screen_size() {
             Some(size) => self.view.screen(&update, size),
             None => self.view.lines(&update),

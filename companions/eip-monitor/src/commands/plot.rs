@@ -27,12 +27,19 @@ pub fn run(directory: &Path) -> Result<(), Error> {
     fs::create_dir_all(&plots).map_err(Error::file("create", &plots))?;
     for picture in &pictures {
         let path = plots.join(format!("{}.png", picture.stem));
-        let png = plot::render(picture)
-            .map_err(|cause| Error::Draw { path: path.clone(), cause: cause.to_string() })?;
+        let png = plot::render(picture).map_err(|cause| Error::Draw {
+            path: path.clone(),
+            cause: cause.to_string(),
+        })?;
         fs::write(&path, png).map_err(Error::file("write", &path))?;
     }
-    let (count, plots, skipped) =
-        (pictures.len(), printable(&plots.display().to_string()), data.skipped_lines);
-    super::print(&format!("wrote {count} charts to {plots}; lines skipped: {skipped}\n"))?;
+    let (count, plots, skipped) = (
+        pictures.len(),
+        printable(&plots.display().to_string()),
+        data.skipped_lines,
+    );
+    super::print(&format!(
+        "wrote {count} charts to {plots}; lines skipped: {skipped}\n"
+    ))?;
     Ok(())
 }

@@ -7,8 +7,9 @@ use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
 const MOST_TICKS: f64 = 7.0;
 const DAY: f64 = 86_400.0;
-const CLOCK_STEPS: [f64; 17] =
-    [1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 900., 1800., 3600., 7200., 10_800., 21_600., 43_200.];
+const CLOCK_STEPS: [f64; 17] = [
+    1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 900., 1800., 3600., 7200., 10_800., 21_600., 43_200.,
+];
 
 #[derive(Clone)]
 pub struct Axis {
@@ -36,7 +37,10 @@ impl Axis {
     pub fn counts((low, high): (f64, f64)) -> Self {
         let (low, high) = (low.min(0.0), high.max(1.0));
         let length = high - low;
-        Self { range: low - length * 0.06..high + length * 0.12, step: round_up(length / MOST_TICKS) }
+        Self {
+            range: low - length * 0.06..high + length * 0.12,
+            step: round_up(length / MOST_TICKS),
+        }
     }
 
     pub fn time_label(&self, seconds: f64) -> String {
@@ -71,8 +75,13 @@ impl Ranged for Axis {
         if hint.weight().allow_light_points() {
             return Vec::new();
         }
-        let (first, last) = ((self.range.start / self.step).ceil(), (self.range.end / self.step).floor());
-        (first as i64..=last as i64).map(|tick| tick as f64 * self.step).collect()
+        let (first, last) = (
+            (self.range.start / self.step).ceil(),
+            (self.range.end / self.step).floor(),
+        );
+        (first as i64..=last as i64)
+            .map(|tick| tick as f64 * self.step)
+            .collect()
     }
 
     fn range(&self) -> Range<f64> {

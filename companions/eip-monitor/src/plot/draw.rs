@@ -38,7 +38,11 @@ pub fn render(picture: &Picture) -> Drawn<Vec<u8>> {
     plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
         .map_err(|_| "the embedded font is damaged")?;
     let count = picture.panels.len();
-    let (columns, width, panel_height) = if count == 1 { (1, 1200, 520) } else { (2, 1800, 420) };
+    let (columns, width, panel_height) = if count == 1 {
+        (1, 1200, 520)
+    } else {
+        (2, 1800, 420)
+    };
     let rows = count.div_ceil(columns);
     let footer = footer(picture);
     let panels_height = panel_height * rows as u32;
@@ -74,7 +78,11 @@ fn font(size: u32) -> TextStyle<'static> {
 
 fn footer(picture: &Picture) -> Vec<String> {
     let when = |time: jiff::Timestamp| time.strftime("%Y-%m-%d %H:%M:%S").to_string();
-    let mut lines = vec![format!("{} to {} UTC.", when(picture.span.0), when(picture.span.1))];
+    let mut lines = vec![format!(
+        "{} to {} UTC.",
+        when(picture.span.0),
+        when(picture.span.1)
+    )];
     if picture.panels.iter().any(|panel| panel.lines.len() > 1) {
         lines[0] += " Lines are offset by a few pixels so that none hides another.";
     }
@@ -97,7 +105,11 @@ fn footer(picture: &Picture) -> Vec<String> {
 fn draw_panel(canvas: &Area, area: &Area, panel: &Panel, picture: &Picture) -> Drawn {
     area.draw_text(&panel.title, &font(22), (INDENT, 18))?;
     let (named, unnamed) = by_interest(&panel.lines);
-    let mut legend: Vec<_> = named.iter().map(|line| shorten(&line.label, 63)).zip(COLOURS).collect();
+    let mut legend: Vec<_> = named
+        .iter()
+        .map(|line| shorten(&line.label, 63))
+        .zip(COLOURS)
+        .collect();
     legend.extend((!unnamed.is_empty()).then(|| (format!("{} more nodes", unnamed.len()), UNNAMED)));
     legend.retain(|(label, _)| *label != panel.title);
     let legend_height = draw_legend(&area.margin(TITLE_HEIGHT, 0, INDENT, 20), &legend)?;
@@ -116,7 +128,11 @@ fn draw_panel(canvas: &Area, area: &Area, panel: &Panel, picture: &Picture) -> D
         .label_style(font(15))
         .x_label_formatter(&|&seconds| time.time_label(seconds))
         .y_label_formatter(&|&count| {
-            if count.abs() < 1e6 { format!("{count}") } else { format!("{count:e}") }
+            if count.abs() < 1e6 {
+                format!("{count}")
+            } else {
+                format!("{count:e}")
+            }
         })
         .draw()?;
 
@@ -162,7 +178,10 @@ fn draw_legend(area: &Area, entries: &[(String, RGBColor)]) -> Drawn<u32> {
         if x > 0 && x + width > area.dim_in_pixel().0 as i32 {
             (x, y) = (0, y + ROW as i32);
         }
-        area.draw(&Rectangle::new([(x, y + 4), (x + SWATCH, y + 9)], colour.filled()))?;
+        area.draw(&Rectangle::new(
+            [(x, y + 4), (x + SWATCH, y + 9)],
+            colour.filled(),
+        ))?;
         area.draw_text(label, &font(15), (x + SWATCH + 6, y + 4))?;
         x += width + 20;
     }
@@ -201,7 +220,11 @@ fn draw_marks(
         let x = columns[labelled];
         let shared = columns[labelled..].partition_point(|&next| next < x + LABEL_WIDTH);
         let (first, last) = (labelled + 1, labelled + shared);
-        let label = if first == last { format!("[{first}]") } else { format!("[{first}-{last}]") };
+        let label = if first == last {
+            format!("[{first}]")
+        } else {
+            format!("[{first}-{last}]")
+        };
         canvas.draw_text(&label, &font(14), (x - 8, heights.start + 4))?;
         labelled = last;
     }

@@ -27,7 +27,10 @@ impl Line {
                 .map(|at| (stretch[at].0, stretch[at].1.0))
                 .collect()
         });
-        Self { label: label.to_owned(), stretches: stretches.collect() }
+        Self {
+            label: label.to_owned(),
+            stretches: stretches.collect(),
+        }
     }
 
     pub fn points(&self) -> impl Iterator<Item = &(Timestamp, f64)> {
@@ -43,7 +46,10 @@ fn usual_step(points: &[(Timestamp, Number)]) -> SignedDuration {
     let steps = points.windows(2).map(|pair| pair[1].0.duration_since(pair[0].0));
     let mut steps: Vec<_> = steps.filter(SignedDuration::is_positive).collect();
     steps.sort_unstable();
-    steps.get(steps.len().saturating_sub(1) / 2).copied().unwrap_or_default()
+    steps
+        .get(steps.len().saturating_sub(1) / 2)
+        .copied()
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -51,11 +57,15 @@ mod tests {
     use super::*;
 
     fn stretches(points: &[(i64, f64)]) -> Vec<Vec<(i64, f64)>> {
-        let points =
-            points.iter().map(|&(second, value)| (Timestamp::from_second(second).unwrap(), Number(value)));
+        let points = points
+            .iter()
+            .map(|&(second, value)| (Timestamp::from_second(second).unwrap(), Number(value)));
         let line = Line::new("", &points.collect::<Vec<_>>());
         let in_seconds = |&(time, value): &(Timestamp, f64)| (time.as_second(), value);
-        line.stretches.iter().map(|stretch| stretch.iter().map(in_seconds).collect()).collect()
+        line.stretches
+            .iter()
+            .map(|stretch| stretch.iter().map(in_seconds).collect())
+            .collect()
     }
 
     #[test]

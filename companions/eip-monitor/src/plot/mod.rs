@@ -15,8 +15,14 @@ use line::Line;
 pub use draw::render;
 
 const CLUSTER_PANELS: [(&str, &[&str]); 4] = [
-    ("EgressIP addresses", &["ocp_eips_configured", "ocp_eips_assigned", "ocp_eips_unassigned"]),
-    ("Requests to the cloud", &["ocp_cpic_success", "ocp_cpic_pending", "ocp_cpic_error"]),
+    (
+        "EgressIP addresses",
+        &["ocp_eips_configured", "ocp_eips_assigned", "ocp_eips_unassigned"],
+    ),
+    (
+        "Requests to the cloud",
+        &["ocp_cpic_success", "ocp_cpic_pending", "ocp_cpic_error"],
+    ),
     (
         "Faults",
         &[
@@ -36,7 +42,12 @@ const CLUSTER_PANELS: [(&str, &[&str]); 4] = [
         ],
     ),
 ];
-const NODE_PANELS: [&str; 4] = ["ocp_eip_assigned", "ocp_eip_primary", "ocp_cpic_pending", "azure_eips"];
+const NODE_PANELS: [&str; 4] = [
+    "ocp_eip_assigned",
+    "ocp_eip_primary",
+    "ocp_cpic_pending",
+    "azure_eips",
+];
 
 pub struct Charts {
     cluster: BTreeMap<&'static str, Line>,
@@ -66,18 +77,32 @@ struct Panel<'a> {
 impl Charts {
     pub fn new(events: &Tracks<Event>) -> Self {
         let mut marks = Vec::new();
-        for (node, events) in events.iter().filter_map(|(node, events)| Some((node.as_ref()?, events))) {
+        for (node, events) in events
+            .iter()
+            .filter_map(|(node, events)| Some((node.as_ref()?, events)))
+        {
             let text = |event: &Event| format!("{node}: {} → {}", event.from, event.to);
-            marks.extend(events.iter().map(|(time, event)| Mark { time: *time, text: text(event) }));
+            marks.extend(events.iter().map(|(time, event)| Mark {
+                time: *time,
+                text: text(event),
+            }));
         }
         marks.sort_by_key(|mark| mark.time);
-        Self { cluster: BTreeMap::new(), per_node: BTreeMap::new(), marks }
+        Self {
+            cluster: BTreeMap::new(),
+            per_node: BTreeMap::new(),
+            marks,
+        }
     }
 
     pub fn add(&mut self, series: &'static str, tracks: &Tracks<Number>) {
         for (node, points) in tracks {
             match node {
-                Some(node) => self.per_node.entry(series).or_default().push(Line::new(node.as_str(), points)),
+                Some(node) => self
+                    .per_node
+                    .entry(series)
+                    .or_default()
+                    .push(Line::new(node.as_str(), points)),
                 None => {
                     let title = catalog::cluster_series(series).map_or(series, |series| series.title);
                     self.cluster.insert(series, Line::new(title, points));
@@ -89,27 +114,45 @@ impl Charts {
     pub fn pictures(&self) -> Vec<Picture<'_>> {
         let lines = self.cluster.values().chain(self.per_node.values().flatten());
         let times = lines.flat_map(|line| line.points().map(|&(time, _)| time));
-        let Some(span) = extremes(times) else { return Vec::new() };
+        let Some(span) = extremes(times) else {
+            return Vec::new();
+        };
         let span = extremes(self.marks.iter().map(|mark| mark.time).chain([span.0, span.1])).unwrap_or(span);
-        let picture = |stem: String, panels| Picture { stem, panels, marks: &self.marks, span };
+        let picture = |stem: String, panels| Picture {
+            stem,
+            panels,
+            marks: &self.marks,
+            span,
+        };
 
         let mut pictures = Vec::new();
         for (series, line) in &self.cluster {
             pictures.push(picture(
                 series.to_string(),
-                vec![Panel { title: line.label.clone(), lines: vec![line] }],
+                vec![Panel {
+                    title: line.label.clone(),
+                    lines: vec![line],
+                }],
             ));
         }
         for series in self.per_node.keys() {
-            pictures.push(picture(format!("nodes_{series}"), self.node_panel(series).into_iter().collect()));
+            pictures.push(picture(
+                format!("nodes_{series}"),
+                self.node_panel(series).into_iter().collect(),
+            ));
         }
         let cluster_panels = CLUSTER_PANELS.iter().map(|(title, series)| Panel {
             title: title.to_string(),
-            lines: series.iter().filter_map(|series| self.cluster.get(series)).collect(),
+            lines: series
+                .iter()
+                .filter_map(|series| self.cluster.get(series))
+                .collect(),
         });
         let node_panels = NODE_PANELS.iter().filter_map(|series| self.node_panel(series));
-        let panels: Vec<_> =
-            cluster_panels.chain(node_panels).filter(|panel| !panel.lines.is_empty()).collect();
+        let panels: Vec<_> = cluster_panels
+            .chain(node_panels)
+            .filter(|panel| !panel.lines.is_empty())
+            .collect();
         if !panels.is_empty() {
             pictures.push(picture("dashboard".to_owned(), panels));
         }
@@ -118,12 +161,20 @@ impl Charts {
 
     fn node_panel(&self, series: &str) -> Option<Panel<'_>> {
         let title = format!("{}, by node", catalog::node_series(series)?.title);
-        Some(Panel { title, lines: self.per_node.get(series)?.iter().collect() })
+        Some(Panel {
+            title,
+            lines: self.per_node.get(series)?.iter().collect(),
+        })
     }
 }
 
 fn extremes<T: PartialOrd + Copy>(values: impl Iterator<Item = T>) -> Option<(T, T)> {
-    values.map(|value| (value, value)).reduce(|(low, high), (value, _)| {
-        (if value < low { value } else { low }, if value > high { value } else { high })
-    })
+    values
+        .map(|value| (value, value))
+        .reduce(|(low, high), (value, _)| {
+            (
+                if value < low { value } else { low },
+                if value > high { value } else { high },
+            )
+        })
 }

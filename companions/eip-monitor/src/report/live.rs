@@ -27,7 +27,11 @@ impl Update<'_> {
 
     fn findings(&self) -> Vec<String> {
         let has_settled = self.stalled || self.reading.is_complete();
-        self.reading.sample().filter(|_| has_settled).map(text::findings).unwrap_or_default()
+        self.reading
+            .sample()
+            .filter(|_| has_settled)
+            .map(text::findings)
+            .unwrap_or_default()
     }
 
     fn changes(&self) -> impl Iterator<Item = String> {
@@ -53,9 +57,16 @@ impl LiveView {
         if let Some(sample) = reading.sample() {
             let (placed, assignable, cpics) = (sample.assigned(), sample.expected_assignable(), sample.cpics);
             line += if update.is_stuck() { ", stalled" } else { "" };
-            line += &format!(": {placed} of {assignable} placed; CPICs {} success, ", cpics.success);
-            line +=
-                &format!("{} pending, {} error; NICs {}", cpics.pending, cpics.error, text::azure(sample));
+            line += &format!(
+                ": {placed} of {assignable} placed; CPICs {} success, ",
+                cpics.success
+            );
+            line += &format!(
+                "{} pending, {} error; NICs {}",
+                cpics.pending,
+                cpics.error,
+                text::azure(sample)
+            );
         }
         let mut lines: Vec<_> = std::iter::once(line).chain(update.changes()).collect();
 
@@ -72,19 +83,29 @@ impl LiveView {
     /// Never exceeds the terminal, because a screen that scrolls cannot be redrawn in place.
     pub fn screen(&mut self, update: &Update, (columns, rows): (usize, usize)) -> String {
         self.recent_changes.extend(update.changes());
-        self.recent_changes.drain(..self.recent_changes.len().saturating_sub(CHANGES_SHOWN));
+        self.recent_changes
+            .drain(..self.recent_changes.len().saturating_sub(CHANGES_SHOWN));
         let width = columns.saturating_sub(1).max(1);
         let clip = |line: &String| shorten(&printable(line), width);
         let wrap = |line: &String| {
             let characters: Vec<char> = printable(line).chars().collect();
-            characters.chunks(width).map(String::from_iter).collect::<Vec<_>>()
+            characters
+                .chunks(width)
+                .map(String::from_iter)
+                .collect::<Vec<_>>()
         };
 
         let mut headline = text::headline(update.reading);
-        headline.extend(update.is_stuck().then(|| "  stalled: no progress for ten samples".to_owned()));
+        headline.extend(
+            update
+                .is_stuck()
+                .then(|| "  stalled: no progress for ten samples".to_owned()),
+        );
         let mut lines: Vec<String> = headline.iter().flat_map(wrap).collect();
-        let mut notes =
-            text::section("Node state changes", self.recent_changes.iter().map(|line| vec![line.clone()]));
+        let mut notes = text::section(
+            "Node state changes",
+            self.recent_changes.iter().map(|line| vec![line.clone()]),
+        );
         let mut table = Vec::new();
         if let Some(sample) = update.reading.sample() {
             let before = std::mem::take(&mut self.figures);
@@ -104,8 +125,10 @@ impl LiveView {
         let left = room.saturating_sub(lines.len());
         lines.extend(fit(table, left - notes.len().min(left / 2), width));
         lines.extend(notes.iter().map(clip));
-        let body: String =
-            fit(lines, room, width).iter().map(|line| format!("{line}{CLEAR_LINE}\n")).collect();
+        let body: String = fit(lines, room, width)
+            .iter()
+            .map(|line| format!("{line}{CLEAR_LINE}\n"))
+            .collect();
         format!("{HOME}{body}{CLEAR_BELOW}")
     }
 }
@@ -114,14 +137,19 @@ fn fit(mut lines: Vec<String>, room: usize, width: usize) -> Vec<String> {
     if lines.len() > room {
         let hidden = lines.len() - room + 1;
         lines.truncate(room.saturating_sub(1));
-        lines.push(shorten(&format!("… {hidden} more lines; `eip-monitor status` shows all"), width));
+        lines.push(shorten(
+            &format!("… {hidden} more lines; `eip-monitor status` shows all"),
+            width,
+        ));
     }
     lines
 }
 
 /// Inverts each word that differs from the word in its place in the earlier line.
 fn highlight(line: &str, earlier: Option<&String>) -> String {
-    let Some(earlier) = earlier else { return line.to_owned() };
+    let Some(earlier) = earlier else {
+        return line.to_owned();
+    };
     let mut earlier = earlier.split_whitespace();
     let words = line.split(' ').map(|word| {
         if word.is_empty() || earlier.next() == Some(word) {
@@ -143,12 +171,27 @@ mod tests {
 
     fn example() -> Reading {
         let snapshot = read_directory(&Path::new(env!("CARGO_MANIFEST_DIR")).join("example"));
-        Reading::new(jiff::Timestamp::UNIX_EPOCH, snapshot, Policy { accept_overcommit: false })
+        Reading::new(
+            jiff::Timestamp::UNIX_EPOCH,
+            snapshot,
+            Policy {
+                accept_overcommit: false,
+            },
+        )
     }
 
     fn show(view: &mut LiveView, reading: &Reading, size: (usize, usize)) -> String {
-        let screen = view.screen(&Update { reading, changes: &[], stalled: true }, size);
-        [HOME, CLEAR_LINE, CLEAR_BELOW].iter().fold(screen, |text, code| text.replace(code, ""))
+        let screen = view.screen(
+            &Update {
+                reading,
+                changes: &[],
+                stalled: true,
+            },
+            size,
+        );
+        [HOME, CLEAR_LINE, CLEAR_BELOW]
+            .iter()
+            .fold(screen, |text, code| text.replace(code, ""))
     }
 
     #[test]
@@ -156,7 +199,10 @@ mod tests {
         for (columns, rows) in [(2, 2), (40, 10), (80, 24), (200, 60)] {
             let screen = show(&mut LiveView::default(), &example(), (columns, rows));
             assert!(screen.lines().count() < rows, "{screen}");
-            assert!(screen.lines().all(|line| line.chars().count() < columns), "{screen}");
+            assert!(
+                screen.lines().all(|line| line.chars().count() < columns),
+                "{screen}"
+            );
             assert_eq!(screen.contains("node_mismatch"), rows == 60, "{screen}");
         }
     }
@@ -167,7 +213,10 @@ mod tests {
         assert!(!show(&mut view, &reading, (200, 60)).contains(INVERSE));
         reading.outcome.as_mut().unwrap().0.cpics.pending = 12;
         let screen = show(&mut view, &reading, (200, 60));
-        assert!(screen.contains(&format!("{INVERSE}12{PLAIN} pending")), "{screen}");
+        assert!(
+            screen.contains(&format!("{INVERSE}12{PLAIN} pending")),
+            "{screen}"
+        );
         assert_eq!(screen.matches(INVERSE).count(), 1);
         assert!(!show(&mut view, &reading, (200, 60)).contains(INVERSE));
     }

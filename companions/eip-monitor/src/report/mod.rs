@@ -32,7 +32,9 @@ impl Reading {
     }
 
     pub fn health(&self) -> Health {
-        self.outcome.as_ref().map_or(Health::Unknown, |(_, verdict)| verdict.health)
+        self.outcome
+            .as_ref()
+            .map_or(Health::Unknown, |(_, verdict)| verdict.health)
     }
 
     pub fn is_complete(&self) -> bool {

@@ -12,14 +12,20 @@ pub fn render(reading: &Reading, stalled: bool) -> String {
     let mut page = Page::default();
     let flag = |flag: bool| Some(f64::from(flag));
     let time = reading.time.as_millisecond() as f64 / 1000.0;
-    page.single("up", "Whether the last read of the cluster succeeded", flag(reading.outcome.is_ok()));
+    page.single(
+        "up",
+        "Whether the last read of the cluster succeeded",
+        flag(reading.outcome.is_ok()),
+    );
     page.single("sample_timestamp_seconds", "When the last read began", Some(time));
     page.single(
         "health",
         "0 healthy, 1 warning, 2 critical, 3 unknown",
         Some((reading.health() as u8).into()),
     );
-    let Some(sample) = reading.sample() else { return page.0 };
+    let Some(sample) = reading.sample() else {
+        return page.0;
+    };
 
     let azure_up = match sample.azure {
         AzureTotal::Off => None,
@@ -27,23 +33,44 @@ pub fn render(reading: &Reading, stalled: bool) -> String {
         AzureTotal::Known(_) => flag(true),
     };
     page.single("azure_up", "Whether every node's NIC was read", azure_up);
-    page.single("complete", "Whether every assignable address is assigned", flag(reading.is_complete()));
-    page.single("stalled", "Whether the last ten samples made no progress", flag(stalled));
-    page.single("problems", "Malformed objects and fields", Some(sample.problems.len() as f64));
-    page.single("cluster_capacity", "Subnet size", sample.cluster_capacity().map(|size| size as f64));
+    page.single(
+        "complete",
+        "Whether every assignable address is assigned",
+        flag(reading.is_complete()),
+    );
+    page.single(
+        "stalled",
+        "Whether the last ten samples made no progress",
+        flag(stalled),
+    );
+    page.single(
+        "problems",
+        "Malformed objects and fields",
+        Some(sample.problems.len() as f64),
+    );
+    page.single(
+        "cluster_capacity",
+        "Subnet size",
+        sample.cluster_capacity().map(|size| size as f64),
+    );
     for series in catalog::cluster() {
         page.single(series.name, series.title, (series.value)(sample));
     }
 
     // Three series exist for both cluster and node; under one name, a sum would count them twice.
     for series in catalog::PER_NODE {
-        let values =
-            sample.nodes.iter().map(|(name, node)| (format!("{{node=\"{name}\"}}"), (series.value)(node)));
+        let values = sample
+            .nodes
+            .iter()
+            .map(|(name, node)| (format!("{{node=\"{name}\"}}"), (series.value)(node)));
         page.gauge(&format!("node_{}", series.name), series.title, values);
     }
     let states = sample.nodes.iter().flat_map(|(name, node)| {
         NodeState::ALL.map(|state| {
-            (format!("{{node=\"{name}\",state=\"{}\"}}", state.name()), flag(node.state == state))
+            (
+                format!("{{node=\"{name}\",state=\"{}\"}}", state.name()),
+                flag(node.state == state),
+            )
         })
     });
     page.gauge("node_state", "Whether the node is in this state", states);
@@ -60,8 +87,9 @@ impl Page {
 
     fn gauge(&mut self, name: &str, help: &str, values: impl IntoIterator<Item = (String, Option<f64>)>) {
         let name = format!("eip_monitor_{name}");
-        let lines =
-            values.into_iter().filter_map(|(labels, value)| Some(format!("{name}{labels} {}\n", value?)));
+        let lines = values
+            .into_iter()
+            .filter_map(|(labels, value)| Some(format!("{name}{labels} {}\n", value?)));
         let lines: String = lines.collect();
         if !lines.is_empty() {
             self.0 += &format!("# HELP {name} {help}\n# TYPE {name} gauge\n{lines}");

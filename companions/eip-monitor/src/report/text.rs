@@ -9,7 +9,15 @@ use crate::text::printable;
 pub fn render(reading: &Reading) -> String {
     let mut lines = headline(reading);
     if let Some(sample) = reading.sample() {
-        lines.extend([summary(sample), node_table(sample), findings(sample), problems(sample)].concat());
+        lines.extend(
+            [
+                summary(sample),
+                node_table(sample),
+                findings(sample),
+                problems(sample),
+            ]
+            .concat(),
+        );
     }
     join(&lines)
 }
@@ -30,17 +38,24 @@ pub(super) fn state(reading: &Reading) -> String {
 
 pub(super) fn headline(reading: &Reading) -> Vec<String> {
     let reasons = reading.reasons().into_iter().map(|reason| format!("  {reason}"));
-    std::iter::once(format!("{} at {}", state(reading), reading.time)).chain(reasons).collect()
+    std::iter::once(format!("{} at {}", state(reading), reading.time))
+        .chain(reasons)
+        .collect()
 }
 
 pub(super) fn summary(sample: &Sample) -> Vec<String> {
     let (configured, placed, cpics) = (sample.configured(), sample.assigned(), sample.cpics);
     let (assignable, unplaced) = (sample.expected_assignable(), configured as i64 - placed as i64);
     let (objects, critical, mismatched) = (sample.objects.len(), sample.critical(), sample.malfunctioning());
-    let (nodes, on_nodes, average) =
-        (sample.nodes.len(), sample.assigned_on_nodes(), sample.average_per_node());
-    let (primary, secondary) =
-        (sample.over_nodes(|node| node.primary), sample.over_nodes(NodeFigures::secondary));
+    let (nodes, on_nodes, average) = (
+        sample.nodes.len(),
+        sample.assigned_on_nodes(),
+        sample.average_per_node(),
+    );
+    let (primary, secondary) = (
+        sample.over_nodes(|node| node.primary),
+        sample.over_nodes(NodeFigures::secondary),
+    );
     let subnet = known(sample.cluster_capacity());
     vec![
         String::new(),
@@ -48,7 +63,10 @@ pub(super) fn summary(sample: &Sample) -> Vec<String> {
         format!(
             "Addresses  {configured} configured, {assignable} assignable, {placed} placed, {unplaced} unplaced"
         ),
-        format!("CPICs      {} success, {} pending, {} error", cpics.success, cpics.pending, cpics.error),
+        format!(
+            "CPICs      {} success, {} pending, {} error",
+            cpics.success, cpics.pending, cpics.error
+        ),
         format!("Nodes      {nodes} in all, subnet size {subnet}"),
         format!(
             "On nodes   {on_nodes} in all, {primary} primary, {secondary} secondary, {average:.2} a node"
@@ -75,38 +93,71 @@ pub(super) fn node_table(sample: &Sample) -> Vec<String> {
     for (name, node) in &sample.nodes {
         let cpics = node.cpics;
         let mut row = vec![name.to_string(), node.state.name().to_owned()];
-        let counts =
-            [cpics.success, cpics.pending, cpics.error, node.primary, node.secondary(), node.assigned()];
+        let counts = [
+            cpics.success,
+            cpics.pending,
+            cpics.error,
+            node.primary,
+            node.secondary(),
+            node.assigned(),
+        ];
         row.extend(counts.map(|count| count.to_string()));
-        row.extend([known(node.azure_eips), known(node.azure_lbs), known(node.subnet_size)]);
+        row.extend([
+            known(node.azure_eips),
+            known(node.azure_lbs),
+            known(node.subnet_size),
+        ]);
         row.extend([known(node.cloud_limit), known(node.headroom())]);
         rows.push(row);
     }
-    std::iter::once(String::new()).chain(align(&rows, |column| column >= 2)).collect()
+    std::iter::once(String::new())
+        .chain(align(&rows, |column| column >= 2))
+        .collect()
 }
 
 pub(super) fn findings(sample: &Sample) -> Vec<String> {
     let mismatches = sample.findings.iter().map(|finding| {
         let address = finding.request.address.to_string();
-        vec![finding.object.clone(), address, finding.kind.name().to_owned(), finding.cause()]
-    });
-    let critical = sample.objects.iter().filter(|object| object.critical).map(|object| {
-        let cause =
-            if object.assigned == 0 { "no address is placed" } else { "every placement has a mismatch" };
-        vec![object.name.clone(), cause.to_owned()]
-    });
-    let overcommitted = sample.objects.iter().filter(|object| object.surplus > 0).map(|object| {
-        let (configured, nodes) = (object.configured, sample.nodes.len());
         vec![
-            object.name.clone(),
-            format!("{configured} configured, but room for {nodes}: one on each egress node"),
+            finding.object.clone(),
+            address,
+            finding.kind.name().to_owned(),
+            finding.cause(),
         ]
     });
-    let on_nics = sample.nic_differences.iter().map(|found| vec![found.address.to_string(), found.cause()]);
+    let critical = sample
+        .objects
+        .iter()
+        .filter(|object| object.critical)
+        .map(|object| {
+            let cause = if object.assigned == 0 {
+                "no address is placed"
+            } else {
+                "every placement has a mismatch"
+            };
+            vec![object.name.clone(), cause.to_owned()]
+        });
+    let overcommitted = sample
+        .objects
+        .iter()
+        .filter(|object| object.surplus > 0)
+        .map(|object| {
+            let (configured, nodes) = (object.configured, sample.nodes.len());
+            vec![
+                object.name.clone(),
+                format!("{configured} configured, but room for {nodes}: one on each egress node"),
+            ]
+        });
+    let on_nics = sample
+        .nic_differences
+        .iter()
+        .map(|found| vec![found.address.to_string(), found.cause()]);
     let request = |request: &Request| vec![request.address.to_string(), request.describe()];
     let failed = sample.failed_requests.iter().map(|failed| {
-        let message =
-            failed.cpic_message.iter().map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+        let message = failed
+            .cpic_message
+            .iter()
+            .map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
         request(failed).into_iter().chain(message).collect()
     });
     [
@@ -114,7 +165,10 @@ pub(super) fn findings(sample: &Sample) -> Vec<String> {
         section("Critical objects", critical),
         section("Failed CPICs", failed),
         section("Overcommitted objects", overcommitted),
-        section("CPICs that belong to no object", sample.orphans.iter().map(request)),
+        section(
+            "CPICs that belong to no object",
+            sample.orphans.iter().map(request),
+        ),
         section(
             "CPICs for nodes without the egress label",
             sample.requests_on_other_nodes.iter().map(request),
@@ -125,7 +179,10 @@ pub(super) fn findings(sample: &Sample) -> Vec<String> {
 }
 
 pub(super) fn problems(sample: &Sample) -> Vec<String> {
-    section("Malformed input", sample.problems.iter().map(|problem| vec![problem.clone()]))
+    section(
+        "Malformed input",
+        sample.problems.iter().map(|problem| vec![problem.clone()]),
+    )
 }
 
 pub(super) fn section(title: &str, rows: impl Iterator<Item = Vec<String>>) -> Vec<String> {
@@ -134,18 +191,33 @@ pub(super) fn section(title: &str, rows: impl Iterator<Item = Vec<String>>) -> V
         return Vec::new();
     }
     let body = align(&rows, |_| false).map(|line| format!("  {line}"));
-    [String::new(), title.to_owned()].into_iter().chain(body).collect()
+    [String::new(), title.to_owned()]
+        .into_iter()
+        .chain(body)
+        .collect()
 }
 
 fn align(rows: &[Vec<String>], is_right_aligned: fn(usize) -> bool) -> impl Iterator<Item = String> {
     // One long message must not push every other row out; `format!` also panics on a huge width.
     const WIDEST: usize = 80;
-    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| Some(row.get(column)?.chars().count()))
+            .max()
+    };
     let widths: Vec<_> = (0..).map_while(width).map(|width| width.min(WIDEST)).collect();
     rows.iter().map(move |row| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-            if is_right_aligned(column) { format!("{cell:>width$}") } else { format!("{cell:<width$}") }
-        });
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .enumerate()
+            .map(|(column, (cell, &width))| {
+                if is_right_aligned(column) {
+                    format!("{cell:>width$}")
+                } else {
+                    format!("{cell:<width$}")
+                }
+            });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     })
 }

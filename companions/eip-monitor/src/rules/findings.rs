@@ -59,13 +59,19 @@ impl Request {
 
     /// For example "asks for w2 (CloudResponsePending, still attached to w1)".
     pub fn describe(&self) -> String {
-        let mut details = self.cpic_reason.clone().unwrap_or_else(|| "no answer yet".to_owned());
+        let mut details = self
+            .cpic_reason
+            .clone()
+            .unwrap_or_else(|| "no answer yet".to_owned());
         if let Some(attached) = &self.cpic_status_node
             && self.cpic_status_node != self.cpic_node
         {
             details += &format!(", still attached to {attached}");
         }
-        format!("asks for {} ({details})", self.cpic_node.as_deref().unwrap_or("no node"))
+        format!(
+            "asks for {} ({details})",
+            self.cpic_node.as_deref().unwrap_or("no node")
+        )
     }
 }
 
@@ -104,7 +110,12 @@ pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> (Vec<Vec<Finding>>
             };
             if reported.insert(address) {
                 let (eip_node, request) = (Some(node.clone()), Request::new(*address, cpic));
-                findings[position].push(Finding { kind, object: name.clone(), eip_node, request });
+                findings[position].push(Finding {
+                    kind,
+                    object: name.clone(),
+                    eip_node,
+                    request,
+                });
             }
         }
     }
@@ -121,11 +132,18 @@ pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> (Vec<Vec<Finding>>
             Some((_, _, owner)) if owner.placements.len() >= snapshot.nodes.len() => {}
             Some(&(position, name, _)) => {
                 let kind = FindingKind::MissingInEip;
-                findings[position].push(Finding { kind, object: name.clone(), eip_node: None, request });
+                findings[position].push(Finding {
+                    kind,
+                    object: name.clone(),
+                    eip_node: None,
+                    request,
+                });
             }
         }
     }
 
-    findings.iter_mut().for_each(|own| own.sort_unstable_by_key(|finding| finding.request.address));
+    findings
+        .iter_mut()
+        .for_each(|own| own.sort_unstable_by_key(|finding| finding.request.address));
     (findings, orphans)
 }

@@ -75,7 +75,11 @@ impl Verdict {
         if has_nowhere_to_go && health != Health::Healthy {
             reasons.push(format!("no node has the label {EGRESS_LABEL}"));
         }
-        Self { health, reasons, complete }
+        Self {
+            health,
+            reasons,
+            complete,
+        }
     }
 }
 
@@ -84,9 +88,9 @@ fn azure_objection(sample: &Sample) -> Option<String> {
     match &sample.azure {
         AzureTotal::Off => None,
         AzureTotal::Known(total) if *total == 0 || *total == confirmed => None,
-        AzureTotal::Known(total) => {
-            Some(format!("successful CPICs: {confirmed}, but addresses on Azure NICs: {total}"))
-        }
+        AzureTotal::Known(total) => Some(format!(
+            "successful CPICs: {confirmed}, but addresses on Azure NICs: {total}"
+        )),
         AzureTotal::Unknown(cause) => Some(format!("Azure is unknown: {cause}")),
     }
 }

@@ -35,13 +35,21 @@ impl Standing {
             assigned: sample.assigned_on_nodes(),
             success: sample.cpics.success,
             pending: sample.cpics.pending,
-            primaries: sample.nodes.iter().map(|(name, node)| (name.clone(), node.primary)).collect(),
+            primaries: sample
+                .nodes
+                .iter()
+                .map(|(name, node)| (name.clone(), node.primary))
+                .collect(),
         }
     }
 
     fn is_ahead_of(&self, earlier: &Self) -> bool {
-        let is_new_or_gained =
-            |(node, now)| earlier.primaries.get::<NodeName>(node).is_none_or(|then| now > then);
+        let is_new_or_gained = |(node, now)| {
+            earlier
+                .primaries
+                .get::<NodeName>(node)
+                .is_none_or(|then| now > then)
+        };
         self.assigned > earlier.assigned
             || self.success > earlier.success
             || self.pending < earlier.pending
@@ -52,18 +60,30 @@ impl Standing {
 impl History {
     pub fn advance(&mut self, sample: &Sample) -> Vec<StateChange> {
         let standing = Standing::of(sample);
-        if self.last_progress.as_ref().is_none_or(|earlier| standing.is_ahead_of(earlier)) {
+        if self
+            .last_progress
+            .as_ref()
+            .is_none_or(|earlier| standing.is_ahead_of(earlier))
+        {
             self.last_progress = Some(standing);
             self.samples_without_progress = 0;
         } else {
             self.samples_without_progress = self.samples_without_progress.saturating_add(1);
         }
 
-        let states = sample.nodes.iter().map(|(name, node)| (name.clone(), node.state)).collect();
+        let states = sample
+            .nodes
+            .iter()
+            .map(|(name, node)| (name.clone(), node.state))
+            .collect();
         let before = std::mem::replace(&mut self.states, states);
         let changes = self.states.iter().filter_map(|(node, &to)| {
             let from = *before.get(node)?;
-            (from != to).then(|| StateChange { node: node.clone(), from, to })
+            (from != to).then(|| StateChange {
+                node: node.clone(),
+                from,
+                to,
+            })
         });
         changes.collect()
     }

@@ -18,7 +18,14 @@ impl<'a> CpicIndex<'a> {
                 by_node.entry(node).or_default().push((address, cpic));
             }
         }
-        Self { by_address: snapshot.cpics.iter().map(|(&address, cpic)| (address, cpic)).collect(), by_node }
+        Self {
+            by_address: snapshot
+                .cpics
+                .iter()
+                .map(|(&address, cpic)| (address, cpic))
+                .collect(),
+            by_node,
+        }
     }
 
     pub fn get(&self, address: IpAddr) -> Option<&'a Cpic> {

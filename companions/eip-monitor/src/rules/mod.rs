@@ -81,19 +81,26 @@ impl Sample {
     pub fn of(snapshot: &Snapshot) -> Self {
         let index = CpicIndex::of(snapshot);
         let (findings, orphans) = findings::find(snapshot, &index);
-        let judged = snapshot.objects.iter().zip(&findings).map(|((name, object), findings)| ObjectFigures {
-            name: name.clone(),
-            configured: object.configured.len(),
-            assigned: object.placements.len(),
-            surplus: object.configured.len().saturating_sub(snapshot.nodes.len()),
-            primary_node: primary_node(object, &index).cloned(),
-            malfunctioning: !findings.is_empty(),
-            critical: !has_sound_placement(object, &index),
-        });
+        let judged = snapshot
+            .objects
+            .iter()
+            .zip(&findings)
+            .map(|((name, object), findings)| ObjectFigures {
+                name: name.clone(),
+                configured: object.configured.len(),
+                assigned: object.placements.len(),
+                surplus: object.configured.len().saturating_sub(snapshot.nodes.len()),
+                primary_node: primary_node(object, &index).cloned(),
+                malfunctioning: !findings.is_empty(),
+                critical: !has_sound_placement(object, &index),
+            });
         let objects: Vec<_> = judged.collect();
         let nodes = nodes::figures(snapshot, &index, &objects);
 
-        let failed = snapshot.cpics.iter().filter(|(_, cpic)| cpic.reports(Outcome::Error));
+        let failed = snapshot
+            .cpics
+            .iter()
+            .filter(|(_, cpic)| cpic.reports(Outcome::Error));
         let other_nodes = index.nodes().filter(|&node| !nodes.contains_key(node));
         let mut elsewhere: Vec<_> = other_nodes.flat_map(|node| index.on_node(node)).collect();
         elsewhere.sort_unstable_by_key(|&(address, _)| address);
@@ -156,7 +163,10 @@ impl Sample {
     }
 
     pub(crate) fn mismatches(&self, kind: FindingKind) -> usize {
-        self.findings.iter().filter(|finding| finding.kind == kind).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.kind == kind)
+            .count()
     }
 
     /// The nodes share one subnet, so the first that names it speaks for all.
@@ -167,7 +177,10 @@ impl Sample {
 
 fn has_sound_placement(object: &EgressIp, index: &CpicIndex) -> bool {
     let requested_node = |address| index.get(address)?.requested_node.as_ref();
-    object.placements.iter().any(|placement| requested_node(placement.address) == Some(&placement.node))
+    object
+        .placements
+        .iter()
+        .any(|placement| requested_node(placement.address) == Some(&placement.node))
 }
 
 /// Decided once for the object, so that it never counts on two nodes.
@@ -176,7 +189,9 @@ fn primary_node<'a>(object: &'a EgressIp, index: &CpicIndex<'a>) -> Option<&'a S
         return Some(&first.node);
     }
     let cpic = index.get((*object.configured.first()?)?)?;
-    cpic.requested_node.as_ref().filter(|_| cpic.reports(Outcome::Success))
+    cpic.requested_node
+        .as_ref()
+        .filter(|_| cpic.reports(Outcome::Success))
 }
 
 fn azure_total(snapshot: &Snapshot, nodes: &BTreeMap<NodeName, NodeFigures>) -> AzureTotal {

@@ -27,7 +27,10 @@ impl NicDifference {
         match self.kind {
             Kind::MissingOnNic => format!("its CPIC reports success on {}, whose NIC lacks it", self.node),
             Kind::UnexpectedOnNic => {
-                format!("on the NIC of {}, where no CPIC reports success for it", self.node)
+                format!(
+                    "on the NIC of {}, where no CPIC reports success for it",
+                    self.node
+                )
             }
         }
     }
@@ -40,13 +43,23 @@ pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> Vec<NicDifference>
             continue;
         };
         let on_nic: BTreeSet<IpAddr> = on_nic.iter().copied().collect();
-        let confirmed = index.on_node(name.as_str()).filter(|(_, cpic)| cpic.reports(Outcome::Success));
+        let confirmed = index
+            .on_node(name.as_str())
+            .filter(|(_, cpic)| cpic.reports(Outcome::Success));
         let expected: BTreeSet<IpAddr> = confirmed.map(|(address, _)| address).collect();
-        differences.extend(expected.symmetric_difference(&on_nic).map(|&address| NicDifference {
-            kind: if on_nic.contains(&address) { Kind::UnexpectedOnNic } else { Kind::MissingOnNic },
-            node: name.clone(),
-            address,
-        }));
+        differences.extend(
+            expected
+                .symmetric_difference(&on_nic)
+                .map(|&address| NicDifference {
+                    kind: if on_nic.contains(&address) {
+                        Kind::UnexpectedOnNic
+                    } else {
+                        Kind::MissingOnNic
+                    },
+                    node: name.clone(),
+                    address,
+                }),
+        );
     }
     differences
 }

@@ -21,65 +21,117 @@ fn count(count: usize) -> Option<f64> {
 }
 
 const ALWAYS_LOGGED: &[Series<Sample>] = &[
-    series("ocp_eips_configured", "Configured addresses", |sample| count(sample.configured())),
-    series("ocp_eips_assigned", "Placed addresses", |sample| count(sample.assigned())),
+    series("ocp_eips_configured", "Configured addresses", |sample| {
+        count(sample.configured())
+    }),
+    series("ocp_eips_assigned", "Placed addresses", |sample| {
+        count(sample.assigned())
+    }),
     series("ocp_eips_unassigned", "Unplaced addresses", |sample| {
         Some(sample.configured() as f64 - sample.assigned() as f64)
     }),
-    series("ocp_cpic_success", "Successful CPICs", |sample| count(sample.cpics.success)),
-    series("ocp_cpic_pending", "Pending CPICs", |sample| count(sample.cpics.pending)),
-    series("ocp_cpic_error", "Failed CPICs", |sample| count(sample.cpics.error)),
-    series("malfunctioning_eip_objects_count", "Objects with a mismatch", |sample| {
-        count(sample.malfunctioning())
+    series("ocp_cpic_success", "Successful CPICs", |sample| {
+        count(sample.cpics.success)
     }),
-    series("overcommitted_eip_objects_count", "Surplus addresses", |sample| count(sample.surplus())),
-    series("critical_eip_objects_count", "Critical objects", |sample| count(sample.critical())),
-    series("cluster_summary_total_primary_eips", "Primary addresses", |sample| {
-        count(sample.over_nodes(|node| node.primary))
+    series("ocp_cpic_pending", "Pending CPICs", |sample| {
+        count(sample.cpics.pending)
     }),
-    series("cluster_summary_total_secondary_eips", "Secondary addresses", |sample| {
-        count(sample.over_nodes(NodeFigures::secondary))
+    series("ocp_cpic_error", "Failed CPICs", |sample| {
+        count(sample.cpics.error)
     }),
-    series("cluster_summary_total_assigned_eips", "Addresses on nodes", |sample| {
-        count(sample.assigned_on_nodes())
+    series(
+        "malfunctioning_eip_objects_count",
+        "Objects with a mismatch",
+        |sample| count(sample.malfunctioning()),
+    ),
+    series("overcommitted_eip_objects_count", "Surplus addresses", |sample| {
+        count(sample.surplus())
     }),
-    series("cluster_summary_total_azure_eips", "Addresses on Azure NICs", |sample| match sample.azure {
-        AzureTotal::Known(total) => count(total),
-        AzureTotal::Off | AzureTotal::Unknown(_) => None,
+    series("critical_eip_objects_count", "Critical objects", |sample| {
+        count(sample.critical())
     }),
-    series("cluster_summary_node_count", "Egress nodes", |sample| count(sample.nodes.len())),
-    series("cluster_summary_avg_eips_per_node", "Average addresses per node", |sample| {
-        Some(sample.average_per_node())
+    series(
+        "cluster_summary_total_primary_eips",
+        "Primary addresses",
+        |sample| count(sample.over_nodes(|node| node.primary)),
+    ),
+    series(
+        "cluster_summary_total_secondary_eips",
+        "Secondary addresses",
+        |sample| count(sample.over_nodes(NodeFigures::secondary)),
+    ),
+    series(
+        "cluster_summary_total_assigned_eips",
+        "Addresses on nodes",
+        |sample| count(sample.assigned_on_nodes()),
+    ),
+    series(
+        "cluster_summary_total_azure_eips",
+        "Addresses on Azure NICs",
+        |sample| match sample.azure {
+            AzureTotal::Known(total) => count(total),
+            AzureTotal::Off | AzureTotal::Unknown(_) => None,
+        },
+    ),
+    series("cluster_summary_node_count", "Egress nodes", |sample| {
+        count(sample.nodes.len())
     }),
+    series(
+        "cluster_summary_avg_eips_per_node",
+        "Average addresses per node",
+        |sample| Some(sample.average_per_node()),
+    ),
 ];
 
 /// Mismatches are normal while addresses move, so they are logged only once a run has stalled.
 const MISMATCHES: &[Series<Sample>] = &[
-    series("eip_cpic_mismatches_total", "Mismatches", |sample| count(sample.findings.len())),
+    series("eip_cpic_mismatches_total", "Mismatches", |sample| {
+        count(sample.findings.len())
+    }),
     series(
         "eip_cpic_mismatches_node_mismatch",
         "Addresses placed and requested on different nodes",
         |sample| count(sample.mismatches(FindingKind::NodeMismatch)),
     ),
-    series("eip_cpic_mismatches_missing_in_eip", "Addresses requested but not placed", |sample| {
-        count(sample.mismatches(FindingKind::MissingInEip))
-    }),
-    series("eip_cpic_mismatches_missing_in_cpic", "Addresses placed but not requested", |sample| {
-        count(sample.mismatches(FindingKind::MissingInCpic))
-    }),
+    series(
+        "eip_cpic_mismatches_missing_in_eip",
+        "Addresses requested but not placed",
+        |sample| count(sample.mismatches(FindingKind::MissingInEip)),
+    ),
+    series(
+        "eip_cpic_mismatches_missing_in_cpic",
+        "Addresses placed but not requested",
+        |sample| count(sample.mismatches(FindingKind::MissingInCpic)),
+    ),
 ];
 
 pub const PER_NODE: &[Series<NodeFigures>] = &[
-    series("ocp_cpic_success", "Successful CPICs", |node| count(node.cpics.success)),
-    series("ocp_cpic_pending", "Pending CPICs", |node| count(node.cpics.pending)),
+    series("ocp_cpic_success", "Successful CPICs", |node| {
+        count(node.cpics.success)
+    }),
+    series("ocp_cpic_pending", "Pending CPICs", |node| {
+        count(node.cpics.pending)
+    }),
     series("ocp_cpic_error", "Failed CPICs", |node| count(node.cpics.error)),
     series("ocp_eip_primary", "Primary addresses", |node| count(node.primary)),
-    series("ocp_eip_secondary", "Secondary addresses", |node| count(node.secondary())),
-    series("ocp_eip_assigned", "Assigned addresses", |node| count(node.assigned())),
-    series("azure_eips", "Addresses on the Azure NIC", |node| count(node.azure_eips?)),
-    series("azure_lbs", "Addresses in a load balancer pool", |node| count(node.azure_lbs?)),
-    series("capacity_capacity", "Subnet size", |node| Some(node.subnet_size? as f64)),
-    series("capacity_cloud_limit", "Cloud address limit", |node| Some(node.cloud_limit?.into())),
+    series("ocp_eip_secondary", "Secondary addresses", |node| {
+        count(node.secondary())
+    }),
+    series("ocp_eip_assigned", "Assigned addresses", |node| {
+        count(node.assigned())
+    }),
+    series("azure_eips", "Addresses on the Azure NIC", |node| {
+        count(node.azure_eips?)
+    }),
+    series("azure_lbs", "Addresses in a load balancer pool", |node| {
+        count(node.azure_lbs?)
+    }),
+    series("capacity_capacity", "Subnet size", |node| {
+        Some(node.subnet_size? as f64)
+    }),
+    series("capacity_cloud_limit", "Cloud address limit", |node| {
+        Some(node.cloud_limit?.into())
+    }),
 ];
 
 pub fn cluster() -> impl Iterator<Item = &'static Series<Sample>> {
@@ -110,7 +162,10 @@ pub fn classify(stem: &str) -> Option<(&'static str, Option<NodeName>)> {
         EVENTS | "status_event_event" => Some(EVENTS),
         name => Some(node_series(name)?.name),
     };
-    if let Some(name) = cluster_series(stem).map(|series| series.name).or_else(|| with_nodes(stem)) {
+    if let Some(name) = cluster_series(stem)
+        .map(|series| series.name)
+        .or_else(|| with_nodes(stem))
+    {
         return Some((name, None));
     }
     let (node, suffix) = stem.split_once('_')?;

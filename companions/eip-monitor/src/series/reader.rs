@@ -28,16 +28,29 @@ impl Folder {
 
         let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for path in paths {
-            match path.file_stem().and_then(|stem| catalog::classify(stem.to_str()?)) {
+            match path
+                .file_stem()
+                .and_then(|stem| catalog::classify(stem.to_str()?))
+            {
                 Some((series, node)) => files.entry(series).or_default().push((path, node)),
-                None => notify(&format!("warning: skipped {}: no series has this name", path.display())),
+                None => notify(&format!(
+                    "warning: skipped {}: no series has this name",
+                    path.display()
+                )),
             }
         }
-        Ok((!files.is_empty()).then_some(Self { files, skipped_lines: 0 }))
+        Ok((!files.is_empty()).then_some(Self {
+            files,
+            skipped_lines: 0,
+        }))
     }
 
     pub fn numeric_series(&self) -> Vec<&'static str> {
-        self.files.keys().copied().filter(|&name| name != EVENTS).collect()
+        self.files
+            .keys()
+            .copied()
+            .filter(|&name| name != EVENTS)
+            .collect()
     }
 
     pub fn numbers(&mut self, series: &str) -> Result<Tracks<Number>, Error> {
@@ -66,7 +79,9 @@ impl Folder {
             }
             self.skipped_lines += skipped.len();
         }
-        tracks.values_mut().for_each(|points| points.sort_by_key(|(time, _)| *time));
+        tracks
+            .values_mut()
+            .for_each(|points| points.sort_by_key(|(time, _)| *time));
         Ok(tracks)
     }
 }

@@ -30,12 +30,19 @@ impl Recorder {
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
                     start += SignedDuration::from_secs(1)
                 }
-                created => break created.map_err(Error::file("create", &directory)).map(|()| directory)?,
+                created => {
+                    break created
+                        .map_err(Error::file("create", &directory))
+                        .map(|()| directory)?;
+                }
             }
         };
         let logs = directory.join(LOGS);
         fs::create_dir(&logs).map_err(Error::file("create", &logs))?;
-        let recorder = Self { directory, open_blocks: HashMap::new() };
+        let recorder = Self {
+            directory,
+            open_blocks: HashMap::new(),
+        };
         recorder.write(catalog::EVENTS, "")?;
         Ok(recorder)
     }
@@ -64,7 +71,10 @@ impl Recorder {
             }
         }
         for change in changes {
-            let event = Event { from: change.from.name().to_owned(), to: change.to.name().to_owned() };
+            let event = Event {
+                from: change.from.name().to_owned(),
+                to: change.to.name().to_owned(),
+            };
             self.write_in_block(catalog::EVENTS.to_owned(), &change.node, time, event)?;
         }
         Ok(())
@@ -91,6 +101,7 @@ impl Recorder {
     fn write(&self, stem: &str, text: &str) -> Result<(), Error> {
         let path = self.directory.join(LOGS).join(format!("{stem}.log"));
         let file = File::options().create(true).append(true).open(&path);
-        file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(Error::file("write", &path))
+        file.and_then(|mut file| file.write_all(text.as_bytes()))
+            .map_err(Error::file("write", &path))
     }
 }

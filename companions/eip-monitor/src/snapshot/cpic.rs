@@ -48,7 +48,10 @@ impl Cpic {
 
     /// The condition worth showing: the cloud's answer, or else whatever there is.
     pub fn condition(&self) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.outcome().is_some()).or(self.conditions.first())
+        self.conditions
+            .iter()
+            .find(|condition| condition.outcome().is_some())
+            .or(self.conditions.first())
     }
 }
 

@@ -60,17 +60,27 @@ impl Resource for EgressIp {
         let mut address_in = |field: &str, text: &str| {
             let address = parse_address(text);
             if address.is_none() {
-                problems.push(format!("EgressIP {name}: {text:?} in {field} is not an IP address"));
+                problems.push(format!(
+                    "EgressIP {name}: {text:?} in {field} is not an IP address"
+                ));
             }
             address
         };
-        let configured = json.spec.egress_ips.iter().map(|text| address_in("spec.egressIPs", text)).collect();
+        let configured = json
+            .spec
+            .egress_ips
+            .iter()
+            .map(|text| address_in("spec.egressIPs", text))
+            .collect();
         let placements = json.status.items.into_iter().filter_map(|item| {
             let node = non_empty(item.node)?;
             let address = address_in("status.items", &item.egress_ip.or(item.ip).unwrap_or_default())?;
             Some(Placement { address, node })
         });
-        let object = Self { configured, placements: placements.collect() };
+        let object = Self {
+            configured,
+            placements: placements.collect(),
+        };
         Ok(Some((name, object)))
     }
 }

@@ -58,11 +58,19 @@ impl Snapshot {
             Some(Ok(nics)) => Azure::Read(nics),
             Some(Err(cause)) => Azure::Failed(cause),
         };
-        Ok(Self { objects, cpics, nodes, azure, problems })
+        Ok(Self {
+            objects,
+            cpics,
+            nodes,
+            azure,
+            problems,
+        })
     }
 
     pub(crate) fn nic_of(&self, name: &NodeName, node: &Node) -> Option<&Nic> {
-        let Azure::Read(nics) = &self.azure else { return None };
+        let Azure::Read(nics) = &self.azure else {
+            return None;
+        };
         let by_convention = nics.get(&format!("{name}-nic").to_ascii_lowercase());
         by_convention.or_else(|| nics.get(&node.interface.as_ref()?.to_ascii_lowercase()))
     }
@@ -94,7 +102,11 @@ fn parse_list<R: Resource>(items: &Items, problems: &mut Vec<String>) -> Result<
             },
             Err(cause) => cause,
         };
-        skipped.push(format!("skipped {} {}: {cause}", R::KIND, name_for_message(item, index)));
+        skipped.push(format!(
+            "skipped {} {}: {cause}",
+            R::KIND,
+            name_for_message(item, index)
+        ));
     }
     if let Some(first) = skipped.first().filter(|_| skipped.len() == items.len()) {
         return Err(format!("the {} list has no usable object; {first}", R::KIND));
@@ -112,7 +124,9 @@ fn name_for_message(item: &RawValue, index: usize) -> String {
 /// The position counts from the start of the element, so it would point to the wrong line of a file.
 fn without_position(error: &serde_json::Error) -> String {
     let text = error.to_string();
-    text.rsplit_once(" at line ").map_or(text.as_str(), |(message, _)| message).to_owned()
+    text.rsplit_once(" at line ")
+        .map_or(text.as_str(), |(message, _)| message)
+        .to_owned()
 }
 
 #[derive(Deserialize)]

@@ -49,20 +49,31 @@ impl Resource for Nic {
     type Json = Json;
 
     fn from_json(json: Json, _: &mut Vec<String>) -> Result<Option<(String, Self)>, String> {
-        let listed = json.properties.and_then(|nested| nested.ip_configurations).or(json.ip_configurations);
+        let listed = json
+            .properties
+            .and_then(|nested| nested.ip_configurations)
+            .or(json.ip_configurations);
         let listed = listed.ok_or("it has no ipConfigurations")?;
-        let all: Vec<_> = listed.iter().map(|flat| flat.properties.as_deref().unwrap_or(flat)).collect();
+        let all: Vec<_> = listed
+            .iter()
+            .map(|flat| flat.properties.as_deref().unwrap_or(flat))
+            .collect();
 
         let mut others: Vec<_> = all.iter().filter(|config| config.primary != Some(true)).collect();
         let none_is_flagged = !all.is_empty() && others.len() == all.len();
         if none_is_flagged {
             others.remove(0);
         }
-        let pooled = others.iter().filter(|config| !config.load_balancer_backend_address_pools.is_empty());
+        let pooled = others
+            .iter()
+            .filter(|config| !config.load_balancer_backend_address_pools.is_empty());
         let nic = Self {
             egress_count: all.len().saturating_sub(1),
             pooled_count: pooled.count(),
-            addresses: others.iter().map(|config| parse_address(config.address.as_deref()?)).collect(),
+            addresses: others
+                .iter()
+                .map(|config| parse_address(config.address.as_deref()?))
+                .collect(),
         };
         Ok(Some((json.name.to_ascii_lowercase(), nic)))
     }

@@ -20,7 +20,9 @@ impl NodeName {
     pub fn parse(text: &str) -> Option<Self> {
         let valid = text.len() <= 253
             && text.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'.');
+            && text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'.');
         valid.then(|| Self(text.to_owned()))
     }
 
@@ -140,11 +142,18 @@ impl Resource for Node {
             return Ok(None);
         }
         let name = NodeName::parse(&json.metadata.name).ok_or("its name is not a valid node name")?;
-        let mut node = Self { state: json.state(), subnet_size: None, cloud_limit: None, interface: None };
+        let mut node = Self {
+            state: json.state(),
+            subnet_size: None,
+            cloud_limit: None,
+            interface: None,
+        };
         if let Some(annotation) = json.metadata.annotations.get(IP_CONFIG_ANNOTATION)
             && let Err(cause) = node.read_annotation(annotation)
         {
-            problems.push(format!("skipped annotation {IP_CONFIG_ANNOTATION} of Node {name}: {cause}"));
+            problems.push(format!(
+                "skipped annotation {IP_CONFIG_ANNOTATION} of Node {name}: {cause}"
+            ));
         }
         Ok(Some((name, node)))
     }
@@ -169,7 +178,9 @@ impl Node {
         let configs: Vec<IpConfig> = serde_json::from_str(text).map_err(|error| without_position(&error))?;
         let with_ipv4 = configs.iter().find(|config| !config.ifaddr.ipv4.is_empty());
         if let Some(cidr) = with_ipv4.map(|config| &config.ifaddr.ipv4) {
-            let subnet: Ipv4Net = cidr.parse().map_err(|_| format!("{cidr:?} is not an IPv4 subnet"))?;
+            let subnet: Ipv4Net = cidr
+                .parse()
+                .map_err(|_| format!("{cidr:?} is not an IPv4 subnet"))?;
             self.subnet_size = Some(1 << (32 - subnet.prefix_len()));
         }
         if let Some(config) = with_ipv4.or(configs.first()) {

@@ -32,7 +32,12 @@ struct Page {
 
 impl Cluster {
     pub async fn open(kubeconfig: Option<PathBuf>, context: Option<String>) -> Result<Self, String> {
-        let mut cluster = Self { kubeconfig, context, server: String::new(), client: None };
+        let mut cluster = Self {
+            kubeconfig,
+            context,
+            server: String::new(),
+            client: None,
+        };
         (cluster.client, cluster.server) =
             cluster.connect().await.map(|(client, url)| (Some(client), url))?;
         Ok(cluster)
@@ -50,23 +55,37 @@ impl Cluster {
         let all = ListParams::default().limit(PAGE_SIZE);
         let (egress_ips, cpics, nodes) = tokio::join!(
             list(&client, "/apis/k8s.ovn.org/v1", "egressips", all.clone()),
-            list(&client, "/apis/cloud.network.openshift.io/v1", "cloudprivateipconfigs", all.clone()),
+            list(
+                &client,
+                "/apis/cloud.network.openshift.io/v1",
+                "cloudprivateipconfigs",
+                all.clone()
+            ),
             list(&client, "/api/v1", "nodes", all.labels(EGRESS_LABEL)),
         );
-        let lists = ClusterLists { egress_ips: egress_ips?, cpics: cpics?, nodes: nodes? };
+        let lists = ClusterLists {
+            egress_ips: egress_ips?,
+            cpics: cpics?,
+            nodes: nodes?,
+        };
         self.client = Some(client);
         Ok(lists)
     }
 
     async fn connect(&self) -> Result<(Client, String), String> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..Default::default()
+        };
         let config = match (&self.kubeconfig, &self.context) {
             (Some(path), _) => match Kubeconfig::read_from(path) {
                 Ok(file) => Config::from_custom_kubeconfig(file, &options).await,
                 Err(error) => Err(error),
             }
             .map_err(|error| with_causes(&error)),
-            (None, Some(_)) => Config::from_kubeconfig(&options).await.map_err(|error| with_causes(&error)),
+            (None, Some(_)) => Config::from_kubeconfig(&options)
+                .await
+                .map_err(|error| with_causes(&error)),
             (None, None) => Config::infer().await.map_err(|error| with_causes(&error)),
         };
         let mut config = config.map_err(|cause| format!("cannot load the cluster's settings: {cause}"))?;
@@ -85,7 +104,9 @@ async fn list(client: &Client, api: &str, resource: &str, mut params: ListParams
     let mut items = Items::new();
     let mut restarts = 0;
     loop {
-        let request = endpoint.list(&params).map_err(|error| failed(with_causes(&error)))?;
+        let request = endpoint
+            .list(&params)
+            .map_err(|error| failed(with_causes(&error)))?;
         match client.request::<Page>(request).await {
             Ok(page) => {
                 items.extend(page.items.into_iter().flatten());
@@ -106,7 +127,9 @@ async fn list(client: &Client, api: &str, resource: &str, mut params: ListParams
 }
 
 fn explain(error: &kube::Error) -> String {
-    let kube::Error::Api(status) = error else { return with_causes(error) };
+    let kube::Error::Api(status) = error else {
+        return with_causes(error);
+    };
     let hint = match status.code {
         401 => "; log in again",
         403 => "; the role in deploy/rbac.yaml grants what is needed",

@@ -43,16 +43,24 @@ fn items_in(text: &str) -> Result<Items, String> {
         let fields: HashMap<String, &RawValue> =
             serde_json::from_str(document.get()).map_err(|_| "expected a list of objects")?;
         let small_field = |name: &str| -> serde_json::Value {
-            fields.get(name).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+            fields
+                .get(name)
+                .and_then(|raw| serde_json::from_str(raw.get()).ok())
+                .unwrap_or_default()
         };
         if small_field("kind") == "Status" {
-            return Err(format!("holds an error from the API server: {}", small_field("message")));
+            return Err(format!(
+                "holds an error from the API server: {}",
+                small_field("message")
+            ));
         }
         match fields.get("items").or(fields.get("value")) {
             Some(list) => items.append(&mut elements(list)?),
             None => items.push(document.to_owned()),
         }
-        more_pages = small_field("metadata")["continue"].as_str().is_some_and(|token| !token.is_empty());
+        more_pages = small_field("metadata")["continue"]
+            .as_str()
+            .is_some_and(|token| !token.is_empty());
     }
     if more_pages {
         return Err("holds only part of the list, since metadata.continue is set".to_owned());

@@ -50,7 +50,10 @@ impl Source {
             return Ok(Self::Files(directory.clone()));
         }
         // This fails only if a provider is installed already, which is as good.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but it is what kube uses")]
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but it is what kube uses"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let azure = AzureClient::configure(&args.azure).map_err(Error::Usage)?;
         let cluster = Cluster::open(args.kubeconfig.clone(), args.context.clone()).await;
@@ -71,7 +74,11 @@ impl Source {
 
 impl Live {
     async fn read(&mut self) -> Result<Snapshot, String> {
-        let Self { cluster, azure, timeout } = self;
+        let Self {
+            cluster,
+            azure,
+            timeout,
+        } = self;
         let lists = within(*timeout, "the cluster", cluster.read());
         let nics = async { Some(within(*timeout, "Azure", azure.as_mut()?.list_nics()).await) };
         // Side by side, so that the sources describe nearly the same moment.

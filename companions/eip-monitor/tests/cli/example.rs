@@ -55,7 +55,10 @@ pub fn assert_is_the_example(report: &Value) {
     assert_eq!(report["complete"], false);
     assert_eq!(report["health"], "critical");
     assert_eq!(
-        listed(&report["findings"], "object address kind eip_node cpic_node cpic_reason"),
+        listed(
+            &report["findings"],
+            "object address kind eip_node cpic_node cpic_reason"
+        ),
         [
             "a 10.0.2.11 missing_in_eip null w2 CloudResponseSuccess",
             "b 10.0.2.20 node_mismatch w1 w2 CloudResponseSuccess",
@@ -66,19 +69,27 @@ pub fn assert_is_the_example(report: &Value) {
     );
     let objects = listed(&report["objects"], "name primary_node critical");
     assert_eq!(objects, ["a w1 false", "b w1 true", "c w3 false", "d w3 true"]);
-    assert_eq!(listed(&report["nodes"], "name headroom"), ["w1 253", "w2 252", "w3 null"]);
+    assert_eq!(
+        listed(&report["nodes"], "name headroom"),
+        ["w1 253", "w2 252", "w3 null"]
+    );
     assert_eq!(report["problems"], json!([]));
 }
 
 #[test]
 fn files_give_every_value() {
-    let finished = eip_monitor("status --format json --from").arg(in_package("example")).finish();
+    let finished = eip_monitor("status --format json --from")
+        .arg(in_package("example"))
+        .finish();
     assert_is_the_example(&finished.with_code(2).json());
 }
 
 #[test]
 fn the_readme_shows_what_status_prints() {
-    let finished = eip_monitor("status --from").arg(in_package("example")).finish().with_code(2);
+    let finished = eip_monitor("status --from")
+        .arg(in_package("example"))
+        .finish()
+        .with_code(2);
     let (first_line, rest) = finished.stdout.split_once('\n').unwrap();
     assert_contains(first_line, "CRITICAL, incomplete at 20");
     assert_contains(read(in_package("README.md")), &format!("{rest}```"));

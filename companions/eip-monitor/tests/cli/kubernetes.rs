@@ -55,7 +55,13 @@ impl RealApi {
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
-        let mut api = Self { runtime, admin, settings: directory_with(&[]), to_delete: Vec::new(), _turn };
+        let mut api = Self {
+            runtime,
+            admin,
+            settings: directory_with(&[]),
+            to_delete: Vec::new(),
+            _turn,
+        };
 
         for document in read(in_package("deploy/rbac.yaml")).split("\n---\n") {
             let object: Value = serde_saphyr::from_str(document).unwrap();
@@ -66,7 +72,13 @@ impl RealApi {
             };
             api.create(&collection, &object);
         }
-        let token = api.call("POST", &format!("{ACCOUNTS}/eip-monitor/token"), &json!({"spec": {}})).unwrap();
+        let token = api
+            .call(
+                "POST",
+                &format!("{ACCOUNTS}/eip-monitor/token"),
+                &json!({"spec": {}}),
+            )
+            .unwrap();
         let mut file = json!(file);
         file["users"][0]["user"] = json!({"token": token["status"]["token"]});
         std::fs::write(api.settings.path().join("kubeconfig"), file.to_string()).unwrap();
@@ -74,9 +86,21 @@ impl RealApi {
     }
 
     fn call(&self, method: &str, path: &str, body: &Value) -> kube::Result<Value> {
-        let format = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        let request = Request::builder().method(method).uri(path).header("content-type", format).body(body);
+        let format = if method == "PATCH" {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
+        let body = if body.is_null() {
+            Vec::new()
+        } else {
+            body.to_string().into_bytes()
+        };
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header("content-type", format)
+            .body(body);
         self.runtime.block_on(self.admin.request(request.unwrap()))
     }
 
@@ -91,7 +115,11 @@ impl RealApi {
     fn define_resources(&mut self) {
         for (group, kind, subresources) in [
             ("k8s.ovn.org", "EgressIP", json!({})),
-            ("cloud.network.openshift.io", "CloudPrivateIPConfig", json!({"status": {}})),
+            (
+                "cloud.network.openshift.io",
+                "CloudPrivateIPConfig",
+                json!({"status": {}}),
+            ),
         ] {
             let plural = format!("{}s", kind.to_lowercase());
             let schema =
@@ -103,7 +131,9 @@ impl RealApi {
             });
             self.create(CRDS, &definition);
         }
-        wait_until("the account can list everything", || self.command("status").finish().code != 3);
+        wait_until("the account can list everything", || {
+            self.command("status").finish().code != 3
+        });
     }
 
     fn load(&mut self, cluster: &Cluster) {
@@ -113,7 +143,12 @@ impl RealApi {
         }
         for cpic in &cluster.cpics {
             let path = self.create(CPICS, cpic);
-            self.call("PATCH", &format!("{path}/status"), &json!({"status": cpic["status"]})).unwrap();
+            self.call(
+                "PATCH",
+                &format!("{path}/status"),
+                &json!({"status": cpic["status"]}),
+            )
+            .unwrap();
         }
         for node in &cluster.nodes {
             self.create(NODES, node);
@@ -122,7 +157,9 @@ impl RealApi {
 
     fn command(&self, arguments: &str) -> Command {
         let mut command = eip_monitor(arguments);
-        command.arg("--kubeconfig").arg(self.settings.path().join("kubeconfig"));
+        command
+            .arg("--kubeconfig")
+            .arg(self.settings.path().join("kubeconfig"));
         command
     }
 }
@@ -136,7 +173,9 @@ impl Drop for RealApi {
                 let released = json!({"metadata": {"name": "eip-monitor"}, "spec": {"finalizers": []}});
                 let _ = self.call("PUT", &format!("{path}/finalize"), &released);
             }
-            wait_until(&format!("{path} is gone"), || self.call("GET", path, &Value::Null).is_err());
+            wait_until(&format!("{path} is gone"), || {
+                self.call("GET", path, &Value::Null).is_err()
+            });
         }
     }
 }
@@ -150,18 +189,32 @@ fn the_example_gives_every_value_and_a_cordon_its_event() {
     assert_is_the_example(&command("status --format json").finish().with_code(2).json());
 
     let output = directory_with(&[]);
-    let monitor = command("monitor --infinite --interval 0.05").arg("-o").arg(output.path()).start();
+    let monitor = command("monitor --infinite --interval 0.05")
+        .arg("-o")
+        .arg(output.path())
+        .start();
     monitor.wait_for("stalled");
     let logs = only_run(&output).join("logs");
     assert_eq!(read(logs.join("status_event.log")), "");
-    api.call("PATCH", &format!("{NODES}/w3"), &json!({"spec": {"unschedulable": true}})).unwrap();
+    api.call(
+        "PATCH",
+        &format!("{NODES}/w3"),
+        &json!({"spec": {"unschedulable": true}}),
+    )
+    .unwrap();
     monitor.wait_for("w3: Ready -> SchedulingDisabled");
     assert_eq!(monitor.stop_with("TERM"), Some(0));
 
-    assert_eq!(untimed(logs.join("status_event.log")), ["\"w3\"", "status_change:Ready:SchedulingDisabled"]);
+    assert_eq!(
+        untimed(logs.join("status_event.log")),
+        ["\"w3\"", "status_change:Ready:SchedulingDisabled"]
+    );
     let node_counts = untimed(logs.join("cluster_summary_node_count.log"));
     assert!(node_counts.iter().all(|count| count == "3"), "{node_counts:?}");
-    assert_eq!(untimed(logs.join("eip_cpic_mismatches_total.log")), vec!["5"; node_counts.len() - 10]);
+    assert_eq!(
+        untimed(logs.join("eip_cpic_mismatches_total.log")),
+        vec!["5"; node_counts.len() - 10]
+    );
 }
 
 #[test]
@@ -172,8 +225,14 @@ fn a_list_longer_than_a_page_is_read_whole() {
         json!({"apiVersion": "k8s.ovn.org/v1", "kind": "EgressIP", "metadata": {"name": format!("o{index}")}, "spec": spec})
     });
     let mut api = RealApi::with_service_account();
-    api.load(&Cluster { objects: objects.collect(), ..Cluster::default() });
-    assert_eq!(api.command("status --format json").finish().json()["metrics"]["ocp_eips_configured"], 501);
+    api.load(&Cluster {
+        objects: objects.collect(),
+        ..Cluster::default()
+    });
+    assert_eq!(
+        api.command("status --format json").finish().json()["metrics"]["ocp_eips_configured"],
+        501
+    );
 }
 
 #[test]
@@ -184,7 +243,12 @@ fn a_missing_resource_or_permission_is_unknown_and_explained() {
     wait_until("the role applies", || !status().contains("HTTP 403"));
     assert_contains(status(), "is this OpenShift with OVN-Kubernetes");
 
-    api.call("DELETE", &format!("{RBAC}/clusterrolebindings/eip-monitor"), &Value::Null).unwrap();
+    api.call(
+        "DELETE",
+        &format!("{RBAC}/clusterrolebindings/eip-monitor"),
+        &Value::Null,
+    )
+    .unwrap();
     wait_until("the role is withdrawn", || status().contains("HTTP 403"));
     assert_contains(status(), "deploy/rbac.yaml");
 }

@@ -30,7 +30,10 @@ fn repeated_blocks_are_joined_and_headerless_files_take_the_node_from_their_name
                   \"w2\"\n250304_080002 status_change:NotReady:Ready\n";
     let run = directory_with(&[
         ("logs/status_event.log", blocks),
-        ("logs/w3_status_event_event.log", "250304_080003 status_change:Ready:SchedulingDisabled\n"),
+        (
+            "logs/w3_status_event_event.log",
+            "250304_080003 status_change:Ready:SchedulingDisabled\n",
+        ),
         ("logs/w1.example.com_ocp_cpic_success.log", "250304_080000 2\n"),
     ]);
     merge(&run).with_code(0);
@@ -49,10 +52,16 @@ fn repeated_blocks_are_joined_and_headerless_files_take_the_node_from_their_name
 
 #[test]
 fn a_file_of_several_nodes_is_split_and_not_taken_for_the_cluster() {
-    let run =
-        directory_with(&[("ocp_cpic_error.log", "\"w1\"\n250304_080000 1\n\n\"w2\"\n250304_080000 2\n")]);
+    let run = directory_with(&[(
+        "ocp_cpic_error.log",
+        "\"w1\"\n250304_080000 1\n\n\"w2\"\n250304_080000 2\n",
+    )]);
     merge(&run).with_code(0);
-    let expected = ["status_event.dat", "w1_ocp_cpic_error.dat", "w2_ocp_cpic_error.dat"];
+    let expected = [
+        "status_event.dat",
+        "w1_ocp_cpic_error.dat",
+        "w2_ocp_cpic_error.dat",
+    ];
     assert_eq!(names_in(run.path().join("data")), expected);
 }
 
@@ -63,8 +72,14 @@ fn bad_lines_are_counted_and_never_given_to_the_wrong_node() {
                \"../w2\"\n250304_080008 8\n\"\n";
     let run = directory_with(&[("logs/w1_azure_eips.log", log), ("logs/notes.log", "hello")]);
     let finished = merge(&run).with_code(0);
-    assert_eq!(data(&run, "w1_azure_eips"), "\"w1\"\n2025-03-04T08:00:00Z 1.0\n2025-03-04T08:00:07Z 7.0\n");
-    assert_contains(&finished.stderr, "lines skipped: 9; the first is line 3: \"NaN\" is not a number");
+    assert_eq!(
+        data(&run, "w1_azure_eips"),
+        "\"w1\"\n2025-03-04T08:00:00Z 1.0\n2025-03-04T08:00:07Z 7.0\n"
+    );
+    assert_contains(
+        &finished.stderr,
+        "lines skipped: 9; the first is line 3: \"NaN\" is not a number",
+    );
     assert_contains(&finished.stderr, "notes.log: no series has this name");
     assert_contains(&finished.stdout, "lines skipped: 9");
 }

@@ -24,8 +24,14 @@ impl Monitored {
     fn over(steps: Vec<Option<Cluster>>, flags: &str, expected_code: i32) -> Self {
         let output = directory_with(&[]);
         let arguments = format!("monitor --interval 0.001 --samples {} {flags}", steps.len());
-        let finished = Api::stepping(steps).command(&arguments).current_dir(&output).finish();
-        Self { finished: finished.with_code(expected_code), output }
+        let finished = Api::stepping(steps)
+            .command(&arguments)
+            .current_dir(&output)
+            .finish();
+        Self {
+            finished: finished.with_code(expected_code),
+            output,
+        }
     }
 
     fn log(&self, stem: &str) -> PathBuf {
@@ -37,7 +43,11 @@ impl Monitored {
         let mismatches = std::fs::read_to_string(self.log("eip_cpic_mismatches_total")).unwrap_or_default();
         let all = read(self.log("ocp_eips_configured"));
         let logged = |line: &str| mismatches.contains(line.split(' ').next().unwrap());
-        (1..).zip(all.lines()).filter(|(_, line)| logged(line)).map(|(number, _)| number).collect()
+        (1..)
+            .zip(all.lines())
+            .filter(|(_, line)| logged(line))
+            .map(|(number, _)| number)
+            .collect()
     }
 }
 
@@ -50,8 +60,15 @@ fn waiting() -> Cluster {
 
 #[test]
 fn it_logs_through_an_outage_until_complete() {
-    let steps =
-        vec![None, Some(waiting()), None, None, Some(waiting()), Some(Cluster::settled()), Some(waiting())];
+    let steps = vec![
+        None,
+        Some(waiting()),
+        None,
+        None,
+        Some(waiting()),
+        Some(Cluster::settled()),
+        Some(waiting()),
+    ];
     let run = Monitored::over(steps, "", 0);
     assert_eq!(untimed(run.log("ocp_eips_assigned")), ["1", "1", "2"]);
     assert_eq!(untimed(run.log("w2_ocp_cpic_pending")), ["\"w2\"", "1", "1", "0"]);
@@ -67,8 +84,14 @@ fn it_logs_through_an_outage_until_complete() {
 fn a_complete_cluster_is_shown_once_and_logged_only_on_request() {
     let steps = vec![Some(Cluster::settled()); 3];
     let once = Monitored::over(steps.clone(), "", 0);
-    assert_eq!((once.finished.stdout.lines().count(), names_in(&once.output).len()), (1, 0));
-    assert_eq!(untimed(Monitored::over(steps.clone(), "--infinite", 0).log("ocp_eips_assigned")), ["2"; 3]);
+    assert_eq!(
+        (once.finished.stdout.lines().count(), names_in(&once.output).len()),
+        (1, 0)
+    );
+    assert_eq!(
+        untimed(Monitored::over(steps.clone(), "--infinite", 0).log("ocp_eips_assigned")),
+        ["2"; 3]
+    );
     assert!(names_in(&Monitored::over(steps, "--infinite --screen", 0).output).is_empty());
 }
 
@@ -76,11 +99,18 @@ fn a_complete_cluster_is_shown_once_and_logged_only_on_request() {
 fn the_example_logs_every_known_value_and_its_mismatches_from_sample_eleven() {
     let output = directory_with(&[]);
     let mut command = eip_monitor("monitor --interval 0.001 --samples 12 --from");
-    let finished = command.arg(in_package("example")).current_dir(&output).finish().with_code(1);
+    let finished = command
+        .arg(in_package("example"))
+        .current_dir(&output)
+        .finish()
+        .with_code(1);
     let run = Monitored { finished, output };
     assert_eq!(run.stalled_samples(), [11, 12]);
     for (stem, value) in expected_metrics().as_object().unwrap() {
-        let logged = run.log(stem).exists().then(|| untimed(run.log(stem)).pop().unwrap());
+        let logged = run
+            .log(stem)
+            .exists()
+            .then(|| untimed(run.log(stem)).pop().unwrap());
         assert_eq!(logged.unwrap_or("null".to_owned()), value.to_string(), "{stem}");
     }
     assert_eq!(run.finished.stdout.matches("node_mismatch").count(), 1);
@@ -90,22 +120,43 @@ fn the_example_logs_every_known_value_and_its_mismatches_from_sample_eleven() {
 fn each_kind_of_progress_ends_a_stall() {
     let base = || waiting().object("b", "20", "20@w1").cpics("Success", "20@w1");
     for (kind, moved) in [
-        ("more on nodes", base().edited(|it| it.cpics[0]["spec"]["node"] = json!("w2"))),
+        (
+            "more on nodes",
+            base().edited(|it| it.cpics[0]["spec"]["node"] = json!("w2")),
+        ),
         ("more successes", base().cpics("Success", "99@unlabelled")),
-        ("fewer pending", base().edited(|it| it.cpics[1]["status"] = json!({}))),
-        ("a new node", base().edited(|it| it.nodes.extend(Cluster::with_nodes("w3").nodes))),
+        (
+            "fewer pending",
+            base().edited(|it| it.cpics[1]["status"] = json!({})),
+        ),
+        (
+            "a new node",
+            base().edited(|it| it.nodes.extend(Cluster::with_nodes("w3").nodes)),
+        ),
         ("a primary moved", waiting().sound("b", "20@w2")),
     ] {
-        let steps = repeat_n(Some(base()), 11).chain(repeat_n(Some(moved), 11)).collect();
-        assert_eq!(Monitored::over(steps, "", 1).stalled_samples(), [11, 22], "{kind}");
+        let steps = repeat_n(Some(base()), 11)
+            .chain(repeat_n(Some(moved), 11))
+            .collect();
+        assert_eq!(
+            Monitored::over(steps, "", 1).stalled_samples(),
+            [11, 22],
+            "{kind}"
+        );
     }
 }
 
 #[test]
 fn neither_regained_ground_nor_an_outage_moves_the_stall_count() {
     let setback = waiting().edited(|it| it.cpics[0]["status"] = json!({}));
-    let flapping = [Some(waiting()), None, Some(setback)].into_iter().cycle().take(18);
-    assert_eq!(Monitored::over(flapping.collect(), "", 1).stalled_samples(), [11, 12]);
+    let flapping = [Some(waiting()), None, Some(setback)]
+        .into_iter()
+        .cycle()
+        .take(18);
+    assert_eq!(
+        Monitored::over(flapping.collect(), "", 1).stalled_samples(),
+        [11, 12]
+    );
 }
 
 #[test]
@@ -117,7 +168,11 @@ fn state_changes_are_logged_by_node_even_across_an_outage() {
         it.nodes.extend(Cluster::with_nodes("newcomer").nodes);
     });
     let run = Monitored::over(vec![Some(waiting()), Some(down), None, Some(cordoned)], "", 1);
-    let first = ["\"w1\"", "status_change:Ready:NotReady", "status_change:NotReady:SchedulingDisabled"];
+    let first = [
+        "\"w1\"",
+        "status_change:Ready:NotReady",
+        "status_change:NotReady:SchedulingDisabled",
+    ];
     assert_eq!(
         untimed(run.log("status_event")),
         [first, ["", "\"w2\"", "status_change:Ready:NotReady"]].concat()
@@ -153,8 +208,12 @@ fn an_unusable_output_or_address_is_an_error() {
     let finished = api.command("monitor -o").arg(files.path().join("taken")).finish();
     assert_contains(finished.with_code(3).stderr, "cannot create");
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let finished =
-        api.command(&format!("monitor --screen --listen {}", taken.local_addr().unwrap())).finish();
+    let finished = api
+        .command(&format!(
+            "monitor --screen --listen {}",
+            taken.local_addr().unwrap()
+        ))
+        .finish();
     assert_contains(finished.with_code(3).stderr, "cannot listen on");
 }
 
@@ -172,14 +231,18 @@ fn a_closed_pipe_ends_the_run() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let api = Api::serving(waiting());
-    let finished =
-        api.command("monitor --screen --infinite --interval 0.01 --samples 5000").stdout(writer).finish();
+    let finished = api
+        .command("monitor --screen --infinite --interval 0.01 --samples 5000")
+        .stdout(writer)
+        .finish();
     assert_eq!(finished.with_code(0).stderr, "");
     assert!(api.server.requests("nodes").len() < 5000);
 }
 
 fn scrape(announcement: &str) -> String {
-    let address = announcement.trim_start_matches("serving http://").trim_end_matches("/metrics");
+    let address = announcement
+        .trim_start_matches("serving http://")
+        .trim_end_matches("/metrics");
     let mut stream = TcpStream::connect(address).unwrap();
     stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
     let mut response = String::new();
@@ -192,9 +255,15 @@ fn prometheus_gets_the_same_figures_and_none_during_an_outage() {
     let is_down = Arc::new(AtomicBool::new(true));
     let (switch, cluster) = (is_down.clone(), Cluster::example());
     let api = Api::answering(move |request| {
-        if switch.load(Ordering::SeqCst) { failure(503, "down") } else { page(&cluster, request) }
+        if switch.load(Ordering::SeqCst) {
+            failure(503, "down")
+        } else {
+            page(&cluster, request)
+        }
     });
-    let running = api.command("monitor --screen --interval 0.02 --listen 127.0.0.1:0").start();
+    let running = api
+        .command("monitor --screen --interval 0.02 --listen 127.0.0.1:0")
+        .start();
     let announcement = running.wait_for("serving");
     running.wait_for("UNKNOWN");
     is_down.store(false, Ordering::SeqCst);
@@ -206,13 +275,18 @@ fn prometheus_gets_the_same_figures_and_none_during_an_outage() {
             Some((node @ ("w1" | "w2" | "w3"), series)) => format!("node_{series}{{node=\"{node}\"}}"),
             _ => stem.clone(),
         };
-        let served = metrics.lines().find_map(|line| line.strip_prefix(&format!("eip_monitor_{name} ")));
+        let served = metrics
+            .lines()
+            .find_map(|line| line.strip_prefix(&format!("eip_monitor_{name} ")));
         let is_known = !value.is_null() && !stem.contains("azure");
         assert_eq!(served, is_known.then(|| value.to_string()).as_deref(), "{name}");
     }
     assert_contains(&metrics, "content-type: text/plain; version=0.0.4");
     assert_contains(&metrics, "\neip_monitor_health 2\n");
-    assert_contains(&metrics, "\neip_monitor_node_state{node=\"w3\",state=\"Ready\"} 1\n");
+    assert_contains(
+        &metrics,
+        "\neip_monitor_node_state{node=\"w3\",state=\"Ready\"} 1\n",
+    );
 
     is_down.store(true, Ordering::SeqCst);
     running.wait_for("UNKNOWN");

@@ -10,8 +10,14 @@ fn findings(report: &Value) -> Vec<String> {
 #[test]
 fn a_settled_cluster_is_healthy_and_complete_without_azure() {
     let report = Cluster::settled().status(0);
-    assert_eq!((&report["complete"], &report["azure"]), (&json!(true), &json!("off")));
-    assert_eq!(report["metrics"].get("cluster_summary_total_azure_eips"), Some(&Value::Null));
+    assert_eq!(
+        (&report["complete"], &report["azure"]),
+        (&json!(true), &json!("off"))
+    );
+    assert_eq!(
+        report["metrics"].get("cluster_summary_total_azure_eips"),
+        Some(&Value::Null)
+    );
 }
 
 #[test]
@@ -24,7 +30,9 @@ fn complete_does_not_imply_healthy() {
 
 #[test]
 fn overcommit_counts_addresses_and_warns_until_accepted() {
-    let cluster = Cluster::with_nodes("w1").object("a", "10 11 12", "10@w1").cpics("Success", "10@w1");
+    let cluster = Cluster::with_nodes("w1")
+        .object("a", "10 11 12", "10@w1")
+        .cpics("Success", "10@w1");
     let report = cluster.status(1);
     assert_eq!(report["metrics"]["overcommitted_eip_objects_count"], 2);
     assert_eq!(report["complete"], true);
@@ -34,13 +42,19 @@ fn overcommit_counts_addresses_and_warns_until_accepted() {
 #[test]
 fn overcommit_does_not_hide_a_fault_of_a_placed_address() {
     let cluster = Cluster::with_nodes("w1 w2").object("a", "10 11 12", "10@w1 11@w2");
-    let report = cluster.cpics("Success", "10@w1").cpics("Pending", "12@w2").status(1);
+    let report = cluster
+        .cpics("Success", "10@w1")
+        .cpics("Pending", "12@w2")
+        .status(1);
     assert_eq!(findings(&report), ["a 10.0.2.11 missing_in_cpic"]);
 }
 
 #[test]
 fn a_refused_request_alone_is_critical() {
-    let report = Cluster::with_nodes("w1").object("a", "10", "10@w1").cpics("Error", "10@w1").status(2);
+    let report = Cluster::with_nodes("w1")
+        .object("a", "10", "10@w1")
+        .cpics("Error", "10@w1")
+        .status(2);
     assert_eq!(report["metrics"]["critical_eip_objects_count"], 0);
     assert_eq!(listed(&report["failed_cpics"], "address"), ["10.0.2.10"]);
 }
@@ -64,15 +78,23 @@ fn an_orphan_is_listed_and_is_no_mismatch() {
 #[test]
 fn an_address_on_an_unlabelled_node_warns() {
     let report = Cluster::settled().sound("b", "20@gone").status(1);
-    assert_eq!(listed(&report["cpics_on_other_nodes"], "address cpic_node"), ["10.0.2.20 gone"]);
+    assert_eq!(
+        listed(&report["cpics_on_other_nodes"], "address cpic_node"),
+        ["10.0.2.20 gone"]
+    );
     assert_eq!(report["metrics"]["cluster_summary_total_assigned_eips"], 2);
 }
 
 #[test]
 fn a_shared_address_is_charged_once_to_the_first_owner_by_name() {
-    let cluster = Cluster::with_nodes("w1").object("z", "10", "").object("m", "10 9", "");
+    let cluster = Cluster::with_nodes("w1")
+        .object("z", "10", "")
+        .object("m", "10 9", "");
     let report = cluster.cpics("Success", "10@w1 9@w1").status(2);
-    assert_eq!(findings(&report), ["m 10.0.2.9 missing_in_eip", "m 10.0.2.10 missing_in_eip"]);
+    assert_eq!(
+        findings(&report),
+        ["m 10.0.2.9 missing_in_eip", "m 10.0.2.10 missing_in_eip"]
+    );
 }
 
 #[test]
@@ -85,7 +107,9 @@ fn a_sound_placement_does_not_hide_a_second_one_elsewhere() {
 fn ipv6_matches_whatever_its_spelling() {
     let cluster = Cluster::with_nodes("w1").object("a", "FD00::A", "fd00:0::a@w1");
     assert_eq!(
-        cluster.cpics("Success", "fd00.0000.0000.0000.0000.0000.0000.000a@w1").status(0)["complete"],
+        cluster
+            .cpics("Success", "fd00.0000.0000.0000.0000.0000.0000.000a@w1")
+            .status(0)["complete"],
         true
     );
 }
@@ -106,7 +130,10 @@ fn the_primary_is_the_first_placement_or_else_a_confirmed_first_address() {
 fn unassigned_is_negative_while_status_lags_the_spec() {
     let cluster = Cluster::settled().edited(|it| it.objects[0]["spec"]["egressIPs"] = json!(["10.0.2.10"]));
     let report = cluster.status(0);
-    assert_eq!((&report["metrics"]["ocp_eips_unassigned"], &report["complete"]), (&json!(-1), &json!(false)));
+    assert_eq!(
+        (&report["metrics"]["ocp_eips_unassigned"], &report["complete"]),
+        (&json!(-1), &json!(false))
+    );
 }
 
 #[test]
@@ -126,7 +153,9 @@ fn a_cpic_without_status_counts_nowhere_and_one_without_a_node_is_absent() {
 #[test]
 fn a_moving_address_shows_both_of_its_cpic_nodes() {
     let cluster = Cluster::settled().object("b", "20", "").cpics("Pending", "20@w2");
-    let report = cluster.edited(|it| it.cpics[2]["status"]["node"] = json!("w1")).status(2);
+    let report = cluster
+        .edited(|it| it.cpics[2]["status"]["node"] = json!("w1"))
+        .status(2);
     assert_contains(
         &report["findings"][0]["cause"],
         "asks for w2 (CloudResponsePending, still attached to w1)",
@@ -135,18 +164,31 @@ fn a_moving_address_shows_both_of_its_cpic_nodes() {
 
 #[test]
 fn azure_must_hold_as_many_addresses_as_were_confirmed_or_none() {
-    for (first, second, code) in [("4 10", "5 11", 0), ("4", "", 0), ("4 10", "5", 1), ("4 10 12", "5 11", 1)]
-    {
-        let report = Cluster::settled().nic("w1-nic", first).nic("W2-NIC", second).status(code);
+    for (first, second, code) in [
+        ("4 10", "5 11", 0),
+        ("4", "", 0),
+        ("4 10", "5", 1),
+        ("4 10 12", "5 11", 1),
+    ] {
+        let report = Cluster::settled()
+            .nic("w1-nic", first)
+            .nic("W2-NIC", second)
+            .status(code);
         assert_eq!(report["complete"], code == 0, "{first} and {second}");
     }
 }
 
 #[test]
 fn swapped_nic_addresses_are_named_although_the_counts_agree() {
-    let report = Cluster::settled().nic("w1-nic", "4 11").nic("w2-nic", "5 11").status(0);
+    let report = Cluster::settled()
+        .nic("w1-nic", "4 11")
+        .nic("w2-nic", "5 11")
+        .status(0);
     let differences = listed(&report["nic_differences"], "node address kind");
-    assert_eq!(differences, ["w1 10.0.2.10 missing_on_nic", "w1 10.0.2.11 unexpected_on_nic"]);
+    assert_eq!(
+        differences,
+        ["w1 10.0.2.10 missing_on_nic", "w1 10.0.2.11 unexpected_on_nic"]
+    );
 }
 
 #[test]
@@ -158,7 +200,9 @@ fn a_missing_nic_makes_the_total_unknown_unless_the_annotation_names_another() {
     assert_contains(&report["reasons"], "no NIC named w2-nic");
 
     let annotations = json!({ANNOTATION: r#"[{"interface": "custom"}]"#});
-    cluster.edited(|it| it.nodes[1]["metadata"]["annotations"] = annotations).status(0);
+    cluster
+        .edited(|it| it.nodes[1]["metadata"]["annotations"] = annotations)
+        .status(0);
 }
 
 #[test]
@@ -169,7 +213,13 @@ fn pools_are_counted_by_the_primary_flag_or_else_by_position() {
         json!({"name": "w2-nic", "ipConfigurations": [pooled, {"loadBalancerBackendAddressPools": []}]}),
     ];
     let report = Cluster::settled().edited(|it| it.nics = Some(nics)).status(0);
-    assert_eq!([&report["metrics"]["w1_azure_lbs"], &report["metrics"]["w2_azure_lbs"]], [1, 0]);
+    assert_eq!(
+        [
+            &report["metrics"]["w1_azure_lbs"],
+            &report["metrics"]["w2_azure_lbs"]
+        ],
+        [1, 0]
+    );
 }
 
 #[test]
@@ -179,8 +229,9 @@ fn capacity_comes_from_the_first_element_and_node_with_ipv4() {
         {"ifaddr": {"ipv4": "0.0.0.0/0"}, "capacity": {"ipv4": 14, "ipv6": 15}},
     ]);
     let annotations = json!({ANNOTATION: annotation.to_string()});
-    let report =
-        Cluster::settled().edited(|it| it.nodes[1]["metadata"]["annotations"] = annotations).status(0);
+    let report = Cluster::settled()
+        .edited(|it| it.nodes[1]["metadata"]["annotations"] = annotations)
+        .status(0);
     assert_eq!(report["cluster_capacity"], 1_u64 << 32);
     assert_eq!(report["metrics"]["w2_capacity_cloud_limit"], 14);
 }

@@ -27,10 +27,16 @@ impl Access {
         tokens: impl Iterator<Item = (&'a Secret, Caller)>,
     ) -> Result<Self, String> {
         // An id also serves as a header value and as a metric label.
-        let is_id =
-            |id: &str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/".contains(c));
+        let is_id = |id: &str| {
+            !id.is_empty()
+                && id
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_.:/".contains(c))
+        };
         if let Some(id) = clusters.keys().find(|id| !is_id(id)) {
-            return Err(format!("provider id {id:?} must consist of letters, digits and -_.:/"));
+            return Err(format!(
+                "provider id {id:?} must consist of letters, digits and -_.:/"
+            ));
         }
         let mut callers = HashMap::new();
         for (token, caller) in tokens {
@@ -41,10 +47,15 @@ impl Access {
                 ));
             }
             if let Some(id) = caller.providers.iter().find(|id| !clusters.contains_key(*id)) {
-                return Err(format!("client {name:?} is bound to {id:?}, which is not among the providers"));
+                return Err(format!(
+                    "client {name:?} is bound to {id:?}, which is not among the providers"
+                ));
             }
             if let Some(other) = callers.insert(fingerprint(token.expose()), caller) {
-                return Err(format!("clients {:?} and {name:?} have the same token", other.name));
+                return Err(format!(
+                    "clients {:?} and {name:?} have the same token",
+                    other.name
+                ));
             }
         }
         if callers.is_empty() {
@@ -63,7 +74,11 @@ impl Access {
 
     pub fn authorize(&self, caller: &Caller, provider: &str) -> Result<&Cluster, Refusal> {
         let cluster = self.clusters.get(provider).ok_or(Refusal::UnknownProvider)?;
-        if caller.providers.iter().any(|id| id == provider) { Ok(cluster) } else { Err(Refusal::Forbidden) }
+        if caller.providers.iter().any(|id| id == provider) {
+            Ok(cluster)
+        } else {
+            Err(Refusal::Forbidden)
+        }
     }
 }
 

@@ -45,12 +45,24 @@ impl Audit {
 
     pub async fn refusal(&self, refusal: &Refusal) {
         let (_, code) = refusal.status_and_code();
-        self.write(vec![json!({"status": "refused", "code": code, "message": refusal.to_string()})]).await;
+        self.write(vec![
+            json!({"status": "refused", "code": code, "message": refusal.to_string()}),
+        ])
+        .await;
     }
 
     async fn write(&self, events: Vec<Value>) {
         let time = Timestamp::now();
-        let line = |event| format!("{}\n", json!(Line { time, request: self, event }));
+        let line = |event| {
+            format!(
+                "{}\n",
+                json!(Line {
+                    time,
+                    request: self,
+                    event
+                })
+            )
+        };
         let text: String = events.into_iter().map(line).collect();
         let written =
             tokio::task::spawn_blocking(move || io::stdout().lock().write_all(text.as_bytes())).await;

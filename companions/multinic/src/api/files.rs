@@ -74,32 +74,60 @@ impl Files {
             (Some(certificate), Some(key)) => Some((read(certificate).await?, Secret::new(read(key).await?))),
             _ => None,
         };
-        Ok(Self { path, config, tokens, kubeconfigs, certificate_and_key })
+        Ok(Self {
+            path,
+            config,
+            tokens,
+            kubeconfigs,
+            certificate_and_key,
+        })
     }
 
     pub async fn access(&self) -> Result<Access, String> {
         let in_file = |problem| format!("{}: {problem}", self.path.display());
         let mut clusters = HashMap::new();
-        for Provider { id, kubeconfig, context } in &self.config.providers {
+        for Provider {
+            id,
+            kubeconfig,
+            context,
+        } in &self.config.providers
+        {
             let client = cluster::from_file(kubeconfig, context.clone()).await;
             let client = client.map_err(|problem| format!("{}: {problem}", kubeconfig.display()))?;
             if clusters.insert(id.clone(), Cluster::new(client)).is_some() {
                 return Err(in_file(format!("provider {id:?} is listed twice")));
             }
         }
-        let callers = self.config.clients.iter().zip(&self.tokens).map(|(client, token)| {
-            (token, Caller { name: client.name.clone(), providers: client.providers.clone() })
-        });
+        let callers = self
+            .config
+            .clients
+            .iter()
+            .zip(&self.tokens)
+            .map(|(client, token)| {
+                (
+                    token,
+                    Caller {
+                        name: client.name.clone(),
+                        providers: client.providers.clone(),
+                    },
+                )
+            });
         Access::new(clusters, callers).map_err(in_file)
     }
 
     pub async fn tls(&self) -> Result<Option<RustlsConfig>, String> {
-        let Some((certificate, key)) = &self.certificate_and_key else { return Ok(None) };
+        let Some((certificate, key)) = &self.certificate_and_key else {
+            return Ok(None);
+        };
         let config = RustlsConfig::from_pem(certificate.clone().into(), key.expose().into()).await;
-        config.map(Some).map_err(|error| format!("cannot use --tls-cert with --tls-key: {error}"))
+        config
+            .map(Some)
+            .map_err(|error| format!("cannot use --tls-cert with --tls-key: {error}"))
     }
 }
 
 async fn read(path: &Path) -> Result<String, String> {
-    tokio::fs::read_to_string(path).await.map_err(|error| format!("cannot read {}: {error}", path.display()))
+    tokio::fs::read_to_string(path)
+        .await
+        .map_err(|error| format!("cannot read {}: {error}", path.display()))
 }

@@ -34,11 +34,21 @@ pub async fn run(args: ApiArgs) -> Result<(), Fatal> {
     let (access, current_access) = watch::channel(Arc::new(files.access().await.map_err(Fatal)?));
 
     let (metrics, registry) = ApiMetrics::new();
-    let reloader =
-        Reloader { args: &args, files, access, tls: tls.clone(), failing: metrics.reload_failing.clone() };
+    let reloader = Reloader {
+        args: &args,
+        files,
+        access,
+        tls: tls.clone(),
+        failing: metrics.reload_failing.clone(),
+    };
     let (handle, readiness) = (Handle::new(), Readiness::default());
-    let api =
-        server::listen("API", args.listen, tls, routes::router(current_access, metrics), handle.clone())?;
+    let api = server::listen(
+        "API",
+        args.listen,
+        tls,
+        routes::router(current_access, metrics),
+        handle.clone(),
+    )?;
     // An unreachable workload cluster fails its own nodes; it must not take the others out of service.
     readiness.set(true);
     let probes = telemetry::serve_probes(&args.telemetry, registry, readiness.clone())?;

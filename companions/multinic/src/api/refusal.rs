@@ -43,7 +43,9 @@ impl IntoResponse for Refusal {
         let (status, code) = self.status_and_code();
         let mut response = (status, Json(json!({"code": code, "message": self.to_string()}))).into_response();
         if status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }

@@ -34,7 +34,10 @@ pub fn router(access: watch::Receiver<Arc<Access>>, metrics: ApiMetrics) -> Rout
     Router::new()
         .route("/v1/k8s/multinic/node-configs", batch(Mode::Apply))
         .route("/v1/k8s/multinic/node-configs/plan", batch(Mode::Plan))
-        .route("/openapi.yaml", get(|| async { ([(header::CONTENT_TYPE, "application/yaml")], OPENAPI) }))
+        .route(
+            "/openapi.yaml",
+            get(|| async { ([(header::CONTENT_TYPE, "application/yaml")], OPENAPI) }),
+        )
         .with_state(Arc::new(Api { access, metrics }))
 }
 
@@ -47,12 +50,22 @@ async fn serve(
     // A task of its own, so that a caller who hangs up leaves no write unaudited.
     let task = tokio::spawn(async move {
         let action = if mode == Mode::Apply { "apply" } else { "plan" };
-        let mut audit = Audit { action, peer, client: None, provider: None };
+        let mut audit = Audit {
+            action,
+            peer,
+            client: None,
+            provider: None,
+        };
         let (head, body) = request.into_parts();
         let mut body = body.into_data_stream();
         let result = api.process(&head.headers, &mut body, mode, &mut audit).await;
-        let status = result.as_ref().map_or_else(|refusal| refusal.status_and_code().0, |_| StatusCode::OK);
-        api.metrics.requests.get_or_create(&[("status", status.as_str().to_owned())]).inc();
+        let status = result
+            .as_ref()
+            .map_or_else(|refusal| refusal.status_and_code().0, |_| StatusCode::OK);
+        api.metrics
+            .requests
+            .get_or_create(&[("status", status.as_str().to_owned())])
+            .inc();
         match &result {
             Ok(outcomes) => audit.nodes(outcomes).await,
             Err(refusal) => {
@@ -105,7 +118,9 @@ impl Api {
     fn count(&self, provider: &str, outcomes: &[(String, Outcome)], took: Duration) {
         self.metrics.batch_seconds.observe(took.as_secs_f64());
         for (_, outcome) in outcomes {
-            let result = outcome.as_ref().map_or("failed", |applied| applied.status.as_str());
+            let result = outcome
+                .as_ref()
+                .map_or("failed", |applied| applied.status.as_str());
             self.metrics
                 .nodes
                 .get_or_create(&[("provider", provider.into()), ("result", result.into())])

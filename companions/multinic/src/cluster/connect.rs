@@ -43,24 +43,36 @@ pub async fn from_file(path: &Path, context: Option<String>) -> Result<Client, S
 pub async fn from_secret(yaml: &Secret) -> Result<Client, String> {
     let kubeconfig = Kubeconfig::from_yaml(yaml.expose()).map_err(describe)?;
     if let Some(field) = local_reference(&kubeconfig) {
-        return Err(format!("{field} is not allowed: embed the token, certificate or key instead"));
+        return Err(format!(
+            "{field} is not allowed: embed the token, certificate or key instead"
+        ));
     }
     client(select(kubeconfig, None).await?)
 }
 
 fn local_reference(kubeconfig: &Kubeconfig) -> Option<&'static str> {
-    let users = kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref()).flat_map(|user| {
-        [
-            ("exec", user.exec.is_some()),
-            ("auth-provider", user.auth_provider.is_some()),
-            ("tokenFile", user.token_file.is_some()),
-            ("client-certificate", user.client_certificate.is_some()),
-            ("client-key", user.client_key.is_some()),
-        ]
-    });
-    let clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());
+    let users = kubeconfig
+        .auth_infos
+        .iter()
+        .filter_map(|named| named.auth_info.as_ref())
+        .flat_map(|user| {
+            [
+                ("exec", user.exec.is_some()),
+                ("auth-provider", user.auth_provider.is_some()),
+                ("tokenFile", user.token_file.is_some()),
+                ("client-certificate", user.client_certificate.is_some()),
+                ("client-key", user.client_key.is_some()),
+            ]
+        });
+    let clusters = kubeconfig
+        .clusters
+        .iter()
+        .filter_map(|named| named.cluster.as_ref());
     let clusters = clusters.map(|cluster| ("certificate-authority", cluster.certificate_authority.is_some()));
-    users.chain(clusters).find(|(_, present)| *present).map(|(field, _)| field)
+    users
+        .chain(clusters)
+        .find(|(_, present)| *present)
+        .map(|(field, _)| field)
 }
 
 async fn load(path: &Path, context: Option<String>) -> Result<Config, String> {
@@ -68,8 +80,13 @@ async fn load(path: &Path, context: Option<String>) -> Result<Config, String> {
 }
 
 async fn select(kubeconfig: Kubeconfig, context: Option<String>) -> Result<Config, String> {
-    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
-    Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(describe)
+    let options = KubeConfigOptions {
+        context,
+        ..KubeConfigOptions::default()
+    };
+    Config::from_custom_kubeconfig(kubeconfig, &options)
+        .await
+        .map_err(describe)
 }
 
 fn client(mut config: Config) -> Result<Client, String> {
@@ -94,7 +111,10 @@ mod tests {
     use super::*;
 
     async fn refusal(yaml: &str) -> String {
-        from_secret(&Secret::new(yaml)).await.err().expect("the kubeconfig was accepted")
+        from_secret(&Secret::new(yaml))
+            .await
+            .err()
+            .expect("the kubeconfig was accepted")
     }
 
     #[tokio::test]
@@ -110,11 +130,17 @@ mod tests {
             assert!(error.starts_with(&format!("{field} is not allowed")), "{error}");
         }
         let error = refusal("clusters: [{name: c, cluster: {certificate-authority: ca.crt}}]").await;
-        assert!(error.starts_with("certificate-authority is not allowed"), "{error}");
+        assert!(
+            error.starts_with("certificate-authority is not allowed"),
+            "{error}"
+        );
     }
 
     #[tokio::test]
     async fn broken_kubeconfig_is_not_quoted() {
-        assert_eq!(refusal("kind: Config\nusers: hunter2\n").await, "not a valid kubeconfig (line 2)");
+        assert_eq!(
+            refusal("kind: Config\nusers: hunter2\n").await,
+            "not a valid kubeconfig (line 2)"
+        );
     }
 }

@@ -71,6 +71,8 @@ impl From<KubeError> for NodeError {
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, KubeError> {
     match tokio::time::timeout(REQUEST_TIMEOUT, request).await {
         Ok(reply) => Ok(reply?),
-        Err(_) => Err(KubeError::Unavailable(format!("no reply within {REQUEST_TIMEOUT:?}"))),
+        Err(_) => Err(KubeError::Unavailable(format!(
+            "no reply within {REQUEST_TIMEOUT:?}"
+        ))),
     }
 }

@@ -88,7 +88,11 @@ impl Cluster {
         let mut upserts = Vec::new();
         for spec in specs {
             let upsert = self.upsert_one(spec, stored.get(&spec.node_name).cloned(), mode);
-            let limited = async move { timeout_at(deadline, upsert).await.unwrap_or_else(|_| out_of_time()) };
+            let limited = async move {
+                timeout_at(deadline, upsert)
+                    .await
+                    .unwrap_or_else(|_| out_of_time())
+            };
             upserts.push(limited.boxed());
         }
         stream::iter(upserts).buffered(CONCURRENT_WRITES).collect().await
@@ -111,7 +115,10 @@ impl Cluster {
         let mut params = ListParams::default().limit(PAGE_SIZE);
         loop {
             let page = call(self.0.list(&params)).await?;
-            let named = page.items.into_iter().map(|object| (object.name_any(), stored(object)));
+            let named = page
+                .items
+                .into_iter()
+                .map(|object| (object.name_any(), stored(object)));
             found.extend(named.filter(|(name, _)| names.contains(name.as_str())));
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
@@ -162,20 +169,33 @@ impl Cluster {
             warnings.push("the cluster did not store the whole spec; is its CRD up to date?".to_owned());
         }
         if written.resource_version == version_read {
-            change = Change { status: WriteStatus::Unchanged, details: Vec::new() };
+            change = Change {
+                status: WriteStatus::Unchanged,
+                details: Vec::new(),
+            };
         }
         Ok(change.report(&warnings, written.resource_version))
     }
 
     async fn create(&self, spec: &ValidSpec) -> Result<Stored, KubeError> {
-        let labels = spec.labels().into_iter().filter_map(|(key, value)| Some((key.into(), value?.into())));
+        let labels = spec
+            .labels()
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.into(), value?.into())));
         let name = Some(spec.node_name.clone());
         let object = NodeConfig {
             types: Some(TypeMeta::resource::<NodeConfig>()),
-            metadata: ObjectMeta { name, labels: Some(labels.collect()), ..ObjectMeta::default() },
+            metadata: ObjectMeta {
+                name,
+                labels: Some(labels.collect()),
+                ..ObjectMeta::default()
+            },
             spec: (**spec).clone(),
         };
-        let params = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() };
+        let params = PostParams {
+            field_manager: Some(FIELD_MANAGER.to_owned()),
+            ..PostParams::default()
+        };
         call(self.0.create(&params, &object)).await.map(stored)
     }
 
@@ -185,7 +205,12 @@ impl Cluster {
             "metadata": {"resourceVersion": current.resource_version, "labels": spec.labels()},
             "spec": {"nodeName": spec.node_name, "instanceId": spec.instance_id, "interfaces": spec.interfaces},
         }));
-        call(self.0.patch(&spec.node_name, &PatchParams::apply(FIELD_MANAGER), &patch)).await.map(stored)
+        call(
+            self.0
+                .patch(&spec.node_name, &PatchParams::apply(FIELD_MANAGER), &patch),
+        )
+        .await
+        .map(stored)
     }
 }
 

@@ -10,7 +10,12 @@ use serde::{Deserialize, Serialize};
 use crate::node::{ErrorCode, WriteStatus};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, CustomResource)]
-#[kube(group = "multinic.example.com", version = "v1alpha1", kind = "OpenstackConfig", namespaced)]
+#[kube(
+    group = "multinic.example.com",
+    version = "v1alpha1",
+    kind = "OpenstackConfig",
+    namespaced
+)]
 #[kube(status = "Status", schema = "disabled")]
 #[serde(rename_all = "camelCase", default)]
 pub struct Spec {
@@ -181,7 +186,10 @@ mod tests {
             _ if schema["enum"].is_array() => schema["enum"][0].clone(),
             "object" => {
                 let fields = schema["properties"].as_object().unwrap();
-                fields.iter().map(|(name, field)| (name.clone(), sample(field))).collect()
+                fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), sample(field)))
+                    .collect()
             }
             "array" => json!([sample(&schema["items"])]),
             "string" => json!("2026-01-02T03:04:05Z"),
@@ -195,6 +203,9 @@ mod tests {
         let crd: Value = serde_saphyr::from_str(crate::config::CRD).unwrap();
         let object = sample(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
         assert_eq!(json!(Spec::deserialize(&object["spec"]).unwrap()), object["spec"]);
-        assert_eq!(json!(Status::deserialize(&object["status"]).unwrap()), object["status"]);
+        assert_eq!(
+            json!(Status::deserialize(&object["status"]).unwrap()),
+            object["status"]
+        );
     }
 }

@@ -38,8 +38,14 @@ pub struct Selection {
 
 #[derive(Debug, PartialEq)]
 pub enum Route {
-    Direct { kubeconfig: SecretKey },
-    MiddleApi { endpoint: BaseUrl, provider: String, token: SecretKey },
+    Direct {
+        kubeconfig: SecretKey,
+    },
+    MiddleApi {
+        endpoint: BaseUrl,
+        provider: String,
+        token: SecretKey,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -78,10 +84,20 @@ impl Settings {
             endpoints: EndpointChoice {
                 interface: given(&settings.openstack_endpoint_interface).unwrap_or("public".to_owned()),
                 region: given(&settings.openstack_endpoint_region),
-                nova: url("settings.openstackNovaEndpoint", &settings.openstack_nova_endpoint)?,
-                neutron: url("settings.openstackNeutronEndpoint", &settings.openstack_neutron_endpoint)?,
+                nova: url(
+                    "settings.openstackNovaEndpoint",
+                    &settings.openstack_nova_endpoint,
+                )?,
+                neutron: url(
+                    "settings.openstackNeutronEndpoint",
+                    &settings.openstack_neutron_endpoint,
+                )?,
             },
-            timeout: duration("openstackTimeout", &settings.openstack_timeout, Duration::from_secs(30))?,
+            timeout: duration(
+                "openstackTimeout",
+                &settings.openstack_timeout,
+                Duration::from_secs(30),
+            )?,
             insecure_tls: settings.openstack_insecure_tls,
             route: route(spec, default_endpoint)?,
             polling: polling(settings)?,
@@ -106,11 +122,19 @@ fn selection(spec: &Spec) -> Result<Selection, String> {
         port_statuses = vec!["ACTIVE".to_owned(), "DOWN".to_owned()];
     }
     let node_name_key = given(&spec.settings.openstack_node_name_metadata_key);
-    Ok(Selection { server_ids: spec.server_ids(), node_name_key, port_statuses })
+    Ok(Selection {
+        server_ids: spec.server_ids(),
+        node_name_key,
+        port_statuses,
+    })
 }
 
 fn subnets(spec: &Spec) -> Result<SubnetSelector, String> {
-    let ids = match (&spec.subnet_ids[..], given(&spec.subnet_id), given(&spec.subnet_name)) {
+    let ids = match (
+        &spec.subnet_ids[..],
+        given(&spec.subnet_id),
+        given(&spec.subnet_name),
+    ) {
         ([_, ..], _, _) => spec.subnet_ids.clone(),
         ([], Some(id), _) => vec![id],
         ([], None, Some(name)) => return Ok(SubnetSelector::Name(name)),
@@ -142,16 +166,32 @@ fn route(spec: &Spec, default_endpoint: Option<&str>) -> Result<Route, String> {
     if provider.is_empty() || !provider.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("credentials.k8sProviderID must be printable ASCII without spaces".to_owned());
     }
-    Ok(Route::MiddleApi { endpoint, provider, token })
+    Ok(Route::MiddleApi {
+        endpoint,
+        provider,
+        token,
+    })
 }
 
 fn polling(settings: &SettingsSpec) -> Result<Polling, String> {
     let default = Polling::default();
     Ok(Polling {
-        fast_interval: duration("pollFastInterval", &settings.poll_fast_interval, default.fast_interval)?,
+        fast_interval: duration(
+            "pollFastInterval",
+            &settings.poll_fast_interval,
+            default.fast_interval,
+        )?,
         fast_window: duration("pollFastWindow", &settings.poll_fast_window, default.fast_window)?,
-        slow_interval: duration("pollSlowInterval", &settings.poll_slow_interval, default.slow_interval)?,
-        error_interval: duration("pollErrorInterval", &settings.poll_error_interval, default.error_interval)?,
+        slow_interval: duration(
+            "pollSlowInterval",
+            &settings.poll_slow_interval,
+            default.slow_interval,
+        )?,
+        error_interval: duration(
+            "pollErrorInterval",
+            &settings.poll_error_interval,
+            default.error_interval,
+        )?,
     })
 }
 
@@ -160,25 +200,40 @@ fn given(text: &str) -> Option<String> {
 }
 
 fn url(field: &str, text: &str) -> Result<Option<BaseUrl>, String> {
-    given(text).map(|text| BaseUrl::parse(&text).map_err(|problem| format!("{field} {problem}"))).transpose()
+    given(text)
+        .map(|text| BaseUrl::parse(&text).map_err(|problem| format!("{field} {problem}")))
+        .transpose()
 }
 
 fn duration(field: &str, text: &str, default: Duration) -> Result<Duration, String> {
-    let Some(text) = given(text) else { return Ok(default) };
-    let parsed = text.parse::<SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
-    parsed.filter(|duration| (SHORTEST..=LONGEST).contains(duration)).ok_or_else(|| {
-        format!("settings.{field}: {text:?} is not a duration from 100ms to 24h, such as 1m30s")
-    })
+    let Some(text) = given(text) else {
+        return Ok(default);
+    };
+    let parsed = text
+        .parse::<SignedDuration>()
+        .ok()
+        .and_then(|signed| Duration::try_from(signed).ok());
+    parsed
+        .filter(|duration| (SHORTEST..=LONGEST).contains(duration))
+        .ok_or_else(|| {
+            format!("settings.{field}: {text:?} is not a duration from 100ms to 24h, such as 1m30s")
+        })
 }
 
 fn secret_key(field: &str, reference: &SecretKeyRef, default_key: &str) -> Result<SecretKey, String> {
     let key = given(&reference.key).unwrap_or(default_key.to_owned());
-    Ok(SecretKey { secret: secret_name(field, &reference.name)?, key })
+    Ok(SecretKey {
+        secret: secret_name(field, &reference.name)?,
+        key,
+    })
 }
 
 /// The name becomes part of a URL, so it must not be able to point at another namespace.
 fn secret_name(field: &str, name: &str) -> Result<String, String> {
-    if name.split(['.', '-']).filter(|word| !word.is_empty()).all(is_label_value)
+    if name
+        .split(['.', '-'])
+        .filter(|word| !word.is_empty())
+        .all(is_label_value)
         && name.starts_with(|first: char| first.is_ascii_alphanumeric())
     {
         Ok(name.to_owned())
@@ -202,20 +257,28 @@ mod tests {
             "credentials": {"projectID": "p", "k8sProviderID": "east", "secretRef": {"name": "cloud"}},
             "kubeconfigSecretRef": {"name": "east"},
         });
-        spec.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
+        spec.as_object_mut()
+            .unwrap()
+            .extend(overrides.as_object().unwrap().clone());
         Settings::new(&serde_json::from_value(spec).unwrap(), default_endpoint)
     }
 
     #[test]
     fn repeated_server_counts_once() {
-        assert_eq!(settings(json!({}), None).unwrap().selection.server_ids, ["a", "b"]);
+        assert_eq!(
+            settings(json!({}), None).unwrap().selection.server_ids,
+            ["a", "b"]
+        );
     }
 
     #[test]
     fn first_subnet_field_that_is_set_wins() {
         let by_id = SubnetSelector::Ids(vec![SUBNET.to_owned()]);
         let chosen = |overrides| settings(overrides, None).unwrap().subnets;
-        assert_eq!(chosen(json!({"subnetIDs": [SUBNET.to_uppercase()], "subnetID": "other"})), by_id);
+        assert_eq!(
+            chosen(json!({"subnetIDs": [SUBNET.to_uppercase()], "subnetID": "other"})),
+            by_id
+        );
         assert_eq!(chosen(json!({"subnetIDs": [], "subnetID": SUBNET})), by_id);
         assert_eq!(chosen(json!({})), SubnetSelector::Name("storage".to_owned()));
     }
@@ -233,15 +296,33 @@ mod tests {
                 direct => panic!("{direct:?}"),
             }
         };
-        assert_eq!(endpoint("https://own", Some("https://default")), BaseUrl::parse("https://own"));
-        assert_eq!(endpoint("", Some("https://default")), BaseUrl::parse("https://default"));
-        assert!(endpoint("", None).unwrap_err().starts_with("settings.violaEndpoint is required"));
+        assert_eq!(
+            endpoint("https://own", Some("https://default")),
+            BaseUrl::parse("https://own")
+        );
+        assert_eq!(
+            endpoint("", Some("https://default")),
+            BaseUrl::parse("https://default")
+        );
+        assert!(
+            endpoint("", None)
+                .unwrap_err()
+                .starts_with("settings.violaEndpoint is required")
+        );
     }
 
     #[test]
     fn durations_are_written_as_in_other_kubernetes_objects() {
-        let polling = settings(json!({"settings": {"pollSlowInterval": "1m30s"}}), None).unwrap().polling;
-        assert_eq!(polling, Polling { slow_interval: Duration::from_secs(90), ..Polling::default() });
+        let polling = settings(json!({"settings": {"pollSlowInterval": "1m30s"}}), None)
+            .unwrap()
+            .polling;
+        assert_eq!(
+            polling,
+            Polling {
+                slow_interval: Duration::from_secs(90),
+                ..Polling::default()
+            }
+        );
     }
 
     #[test]
@@ -251,12 +332,30 @@ mod tests {
             (json!({"subnetName": ""}), "one of subnetIDs"),
             (json!({"subnetID": ".."}), "subnet id \"..\" is not a UUID"),
             (json!({"kubeconfigSecretRef": null}), "exactly one of"),
-            (json!({"violaTokenSecretRef": {"name": "viola"}}), "exactly one of"),
-            (json!({"kubeconfigSecretRef": {"name": "a/../../other"}}), "kubeconfigSecretRef.name"),
-            (json!({"credentials": {"projectID": "p"}}), "credentials.secretRef.name"),
-            (json!({"settings": {"pollFastInterval": "0s"}}), "settings.pollFastInterval: \"0s\""),
-            (json!({"settings": {"pollErrorInterval": "-5s"}}), "settings.pollErrorInterval"),
-            (json!({"settings": {"openstackTimeout": "30"}}), "settings.openstackTimeout"),
+            (
+                json!({"violaTokenSecretRef": {"name": "viola"}}),
+                "exactly one of",
+            ),
+            (
+                json!({"kubeconfigSecretRef": {"name": "a/../../other"}}),
+                "kubeconfigSecretRef.name",
+            ),
+            (
+                json!({"credentials": {"projectID": "p"}}),
+                "credentials.secretRef.name",
+            ),
+            (
+                json!({"settings": {"pollFastInterval": "0s"}}),
+                "settings.pollFastInterval: \"0s\"",
+            ),
+            (
+                json!({"settings": {"pollErrorInterval": "-5s"}}),
+                "settings.pollErrorInterval",
+            ),
+            (
+                json!({"settings": {"openstackTimeout": "30"}}),
+                "settings.openstackTimeout",
+            ),
             (
                 json!({"settings": {"openstackNovaEndpoint": "nova:8774"}}),
                 "settings.openstackNovaEndpoint must",

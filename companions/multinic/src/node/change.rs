@@ -48,7 +48,11 @@ impl Change {
         if !wanted.labels().into_iter().all(has_label) {
             details.push("set labels".to_owned());
         }
-        let status = if details.is_empty() { WriteStatus::Unchanged } else { WriteStatus::Updated };
+        let status = if details.is_empty() {
+            WriteStatus::Unchanged
+        } else {
+            WriteStatus::Updated
+        };
         Self { status, details }
     }
 
@@ -60,7 +64,11 @@ impl Change {
         for warning in warnings {
             message = format!("{message}; warning: {warning}");
         }
-        Applied { status: self.status, message, resource_version }
+        Applied {
+            status: self.status,
+            message,
+            resource_version,
+        }
     }
 }
 
@@ -74,7 +82,11 @@ fn interface_changes(stored: &[Interface], wanted: &[Interface]) -> Vec<String> 
         match same_device(stored, new) {
             None => changes.push(format!("add {}", describe(new))),
             Some(old) if old != new => {
-                changes.push(format!("change {} of {}", changed_fields(old, new), describe(new)));
+                changes.push(format!(
+                    "change {} of {}",
+                    changed_fields(old, new),
+                    describe(new)
+                ));
             }
             Some(_) => {}
         }
@@ -86,7 +98,9 @@ fn interface_changes(stored: &[Interface], wanted: &[Interface]) -> Vec<String> 
 }
 
 fn same_device<'a>(interfaces: &'a [Interface], device: &Interface) -> Option<&'a Interface> {
-    interfaces.iter().find(|interface| interface.mac_address == device.mac_address)
+    interfaces
+        .iter()
+        .find(|interface| interface.mac_address == device.mac_address)
 }
 
 fn changed_fields(old: &Interface, new: &Interface) -> String {
@@ -98,7 +112,12 @@ fn changed_fields(old: &Interface, new: &Interface) -> String {
         ("cidr", old.cidr != new.cidr),
         ("mtu", old.mtu != new.mtu),
     ];
-    fields.iter().filter(|(_, changed)| *changed).map(|(name, _)| *name).collect::<Vec<_>>().join(" and ")
+    fields
+        .iter()
+        .filter(|(_, changed)| *changed)
+        .map(|(name, _)| *name)
+        .collect::<Vec<_>>()
+        .join(" and ")
 }
 
 fn describe(interface: &Interface) -> String {
@@ -125,8 +144,15 @@ mod tests {
 
     fn change_after(edit: impl FnOnce(&mut Stored)) -> String {
         let wanted = wanted();
-        let labels = wanted.labels().into_iter().map(|(key, value)| (key.into(), value.unwrap().into()));
-        let mut stored = Stored { spec: (*wanted).clone(), labels: labels.collect(), resource_version: None };
+        let labels = wanted
+            .labels()
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.unwrap().into()));
+        let mut stored = Stored {
+            spec: (*wanted).clone(),
+            labels: labels.collect(),
+            resource_version: None,
+        };
         edit(&mut stored);
         stored.spec = stored.spec.normalized();
         Change::between(Some(&stored), &wanted).report(&[], None).message
@@ -146,12 +172,18 @@ mod tests {
 
     #[test]
     fn order_of_interfaces_is_significant() {
-        assert_eq!(change_after(|stored| stored.spec.interfaces.reverse()), "updated: reorder interfaces");
+        assert_eq!(
+            change_after(|stored| stored.spec.interfaces.reverse()),
+            "updated: reorder interfaces"
+        );
     }
 
     #[test]
     fn lost_labels_are_an_update() {
-        assert_eq!(change_after(|stored| stored.labels.clear()), "updated: set labels");
+        assert_eq!(
+            change_after(|stored| stored.labels.clear()),
+            "updated: set labels"
+        );
     }
 
     #[test]

@@ -42,7 +42,10 @@ pub struct NodeError {
 
 impl NodeError {
     pub fn new(code: ErrorCode, message: &str) -> Self {
-        Self { code, message: printable(message) }
+        Self {
+            code,
+            message: printable(message),
+        }
     }
 }
 

@@ -41,7 +41,9 @@ impl ValidSpec {
             _ => Some("lacks address, cidr or mtu, so the agent will skip it"),
         };
         let interfaces = self.interfaces.iter().enumerate();
-        interfaces.filter_map(|(index, one)| Some(format!("interfaces[{index}] {}", warning(one)?))).collect()
+        interfaces
+            .filter_map(|(index, one)| Some(format!("interfaces[{index}] {}", warning(one)?)))
+            .collect()
     }
 }
 
@@ -69,7 +71,10 @@ pub fn validate_batch(documents: Vec<Value>) -> Vec<Entry> {
 fn validate_document(document: Value) -> Entry {
     let node_name = document["nodeName"].as_str().unwrap_or_default().to_owned();
     let spec = serde_path_to_error::deserialize(document).map_err(|error| invalid(error.to_string()));
-    Entry { node_name, spec: spec.and_then(ValidSpec::new) }
+    Entry {
+        node_name,
+        spec: spec.and_then(ValidSpec::new),
+    }
 }
 
 fn invalid(message: String) -> NodeError {
@@ -82,10 +87,14 @@ fn check_node(spec: &NodeSpec) -> Result<(), String> {
         return Err("nodeName: is required".to_owned());
     }
     if !is_node_name(name) {
-        return Err(format!("nodeName: {name:?} is not a lower-case DNS name of at most 63 characters"));
+        return Err(format!(
+            "nodeName: {name:?} is not a lower-case DNS name of at most 63 characters"
+        ));
     }
     if let Some(id) = spec.instance_id.as_ref().filter(|id| !is_label_value(id)) {
-        return Err(format!("instanceId: {id:?} is not a UUID or other valid label value"));
+        return Err(format!(
+            "instanceId: {id:?} is not a UUID or other valid label value"
+        ));
     }
     match spec.interfaces.len() {
         0 => return Err("interfaces: at least one is required".to_owned()),
@@ -107,13 +116,18 @@ fn check_interface(interface: &Interface) -> Result<(), String> {
         return Err("macAddress: is required".to_owned());
     }
     if !is_mac(mac) {
-        return Err(format!("macAddress: {mac:?} is not six colon-separated hex pairs"));
+        return Err(format!(
+            "macAddress: {mac:?} is not six colon-separated hex pairs"
+        ));
     }
     if let Some(id) = interface.id.filter(|id| !(0..SLOTS.into()).contains(id)) {
         return Err(format!("id: {id} is not between 0 and {}", SLOTS - 1));
     }
     if let (Some(name), None) = (&interface.name, interface.slot_in_name()) {
-        return Err(format!("name: {name:?} is not one of multinic0 to multinic{}", SLOTS - 1));
+        return Err(format!(
+            "name: {name:?} is not one of multinic0 to multinic{}",
+            SLOTS - 1
+        ));
     }
     match interface.mtu {
         Some(mtu) if mtu > *MTU.end() => Err(format!("mtu: {mtu} exceeds {}", MTU.end())),
@@ -123,12 +137,13 @@ fn check_interface(interface: &Interface) -> Result<(), String> {
 }
 
 fn check_addressing(interface: &Interface) -> Result<(), String> {
-    let address = interface
-        .address
-        .as_ref()
-        .map(|text| text.parse::<IpAddr>().map_err(|_| format!("address: {text:?} is not an IP address")));
+    let address = interface.address.as_ref().map(|text| {
+        text.parse::<IpAddr>()
+            .map_err(|_| format!("address: {text:?} is not an IP address"))
+    });
     let cidr = interface.cidr.as_ref().map(|text| {
-        text.parse::<IpNet>().map_err(|_| format!("cidr: {text:?} is not an address with a prefix length"))
+        text.parse::<IpNet>()
+            .map_err(|_| format!("cidr: {text:?} is not an address with a prefix length"))
     });
     match (address.transpose()?, cidr.transpose()?) {
         (Some(address), Some(cidr)) if !cidr.contains(&address) => {
@@ -170,7 +185,9 @@ pub fn is_label_value(text: &str) -> bool {
     text.len() <= MAX_LABEL_LENGTH
         && text.starts_with(alphanumeric)
         && text.ends_with(alphanumeric)
-        && text.chars().all(|character| alphanumeric(character) || "-_.".contains(character))
+        && text
+            .chars()
+            .all(|character| alphanumeric(character) || "-_.".contains(character))
 }
 
 #[cfg(test)]
@@ -189,7 +206,11 @@ mod tests {
     fn node(mut interfaces: Vec<Value>) -> Value {
         for (index, interface) in interfaces.iter_mut().enumerate() {
             let mac = json!(format!("fa:16:3e:00:01:{index:02x}"));
-            interface.as_object_mut().unwrap().entry("macAddress").or_insert(mac);
+            interface
+                .as_object_mut()
+                .unwrap()
+                .entry("macAddress")
+                .or_insert(mac);
         }
         json!({"nodeName": "n1", "interfaces": interfaces})
     }
@@ -198,17 +219,32 @@ mod tests {
     fn bad_interface_is_named_with_its_field() {
         for (interface, expected) in [
             (json!({"macAddress": ""}), "macAddress: is required"),
-            (json!({"macAddress": "fa-16-3e-00-00-01"}), "macAddress: \"fa-16-3e-00-00-01\" is not six"),
-            (json!({"macAddress": "fa:16:3e:00:00:0g"}), "macAddress: \"fa:16:3e:00:00:0g\" is not six"),
+            (
+                json!({"macAddress": "fa-16-3e-00-00-01"}),
+                "macAddress: \"fa-16-3e-00-00-01\" is not six",
+            ),
+            (
+                json!({"macAddress": "fa:16:3e:00:00:0g"}),
+                "macAddress: \"fa:16:3e:00:00:0g\" is not six",
+            ),
             (json!({"mtu": 9001}), "mtu: 9001 exceeds 9000"),
             (json!({"mtu": 67}), "mtu: 67 is below 68"),
             (json!({"mtu": "1500"}), "mtu: invalid type"),
             (json!({"id": 10}), "id: 10 is not between 0 and 9"),
             (json!({"id": -1}), "id: -1 is not between 0 and 9"),
             (json!({"name": "eth1"}), "name: \"eth1\" is not one of"),
-            (json!({"name": "multinic10"}), "name: \"multinic10\" is not one of"),
-            (json!({"address": "10.0.0.1/24"}), "address: \"10.0.0.1/24\" is not an IP address"),
-            (json!({"cidr": "10.0.0.0"}), "cidr: \"10.0.0.0\" is not an address with"),
+            (
+                json!({"name": "multinic10"}),
+                "name: \"multinic10\" is not one of",
+            ),
+            (
+                json!({"address": "10.0.0.1/24"}),
+                "address: \"10.0.0.1/24\" is not an IP address",
+            ),
+            (
+                json!({"cidr": "10.0.0.0"}),
+                "cidr: \"10.0.0.0\" is not an address with",
+            ),
             (
                 json!({"address": "10.0.1.1", "cidr": "10.0.0.0/24"}),
                 "address: 10.0.1.1 is outside 10.0.0.0/24",
@@ -222,7 +258,11 @@ mod tests {
     #[test]
     fn two_interfaces_cannot_share_a_mac_an_id_or_a_name() {
         for (first, second, field) in [
-            (json!({"macAddress": MAC}), json!({"macAddress": MAC.to_uppercase()}), "macAddress"),
+            (
+                json!({"macAddress": MAC}),
+                json!({"macAddress": MAC.to_uppercase()}),
+                "macAddress",
+            ),
             (json!({"id": 0}), json!({"name": "multinic0"}), "id"),
             (json!({"id": 1}), json!({"id": 2, "name": "multinic1"}), "name"),
         ] {
@@ -233,8 +273,20 @@ mod tests {
 
     #[test]
     fn names_must_suit_both_an_object_and_a_label() {
-        for name in ["Worker", "a_b", "-a", "a..b", "a.-b", "../secrets", "nœud", &"a".repeat(64)] {
-            assert!(error_of(json!({"nodeName": name})).contains("is not a lower-case DNS name"), "{name}");
+        for name in [
+            "Worker",
+            "a_b",
+            "-a",
+            "a..b",
+            "a.-b",
+            "../secrets",
+            "nœud",
+            &"a".repeat(64),
+        ] {
+            assert!(
+                error_of(json!({"nodeName": name})).contains("is not a lower-case DNS name"),
+                "{name}"
+            );
         }
         assert!(is_node_name("worker-1.example.com") && is_node_name(&"a".repeat(63)));
         assert_eq!(error_of(json!({})), "nodeName: is required");
@@ -262,7 +314,10 @@ mod tests {
     fn interfaces_that_the_agent_cannot_set_pass_with_a_warning() {
         let ipv6 = json!({"address": "fd00::5", "cidr": "fd00::/64", "mtu": 1500});
         assert_eq!(
-            validate_document(node(vec![json!({"mtu": 68}), ipv6])).spec.unwrap().warnings(),
+            validate_document(node(vec![json!({"mtu": 68}), ipv6]))
+                .spec
+                .unwrap()
+                .warnings(),
             [
                 "interfaces[0] lacks address, cidr or mtu, so the agent will skip it",
                 "interfaces[1] has an IPv6 address, and the agent sets only IPv4",
@@ -274,7 +329,10 @@ mod tests {
     fn every_entry_of_a_repeated_name_fails() {
         let other = json!({"nodeName": "n2", "interfaces": [{"macAddress": MAC}]});
         let entries = validate_batch(vec![node(vec![json!({})]), other, node(vec![])]);
-        let errors: Vec<_> = entries.iter().map(|entry| Some(&*entry.spec.as_ref().err()?.message)).collect();
+        let errors: Vec<_> = entries
+            .iter()
+            .map(|entry| Some(&*entry.spec.as_ref().err()?.message))
+            .collect();
         let repeated = Some("nodeName: appears 2 times in the batch");
         assert_eq!(errors, [repeated, None, repeated]);
     }

@@ -56,7 +56,9 @@ struct Endpoint {
 }
 
 pub async fn log_in(client: &reqwest::Client, cloud: &Cloud) -> Result<Token, OpenstackError> {
-    let (secret, body) = request_token(client, cloud).await.map_err(OpenstackError::Login)?;
+    let (secret, body) = request_token(client, cloud)
+        .await
+        .map_err(OpenstackError::Login)?;
     let choice = &cloud.endpoints;
     let locate = |fixed: &Option<BaseUrl>, kind| match fixed {
         Some(url) => Ok(url.clone()),
@@ -74,15 +76,25 @@ pub async fn log_in(client: &reqwest::Client, cloud: &Cloud) -> Result<Token, Op
 async fn request_token(client: &reqwest::Client, cloud: &Cloud) -> Result<(Secret, TokenBody), HttpError> {
     let url = cloud.auth_url.clone().ending_in("v3").join(&["auth", "tokens"]);
     let response = client.post(url).json(&login_request(cloud)).send().await?;
-    let header = response.headers().get("x-subject-token").and_then(|value| value.to_str().ok());
+    let header = response
+        .headers()
+        .get("x-subject-token")
+        .and_then(|value| value.to_str().ok());
     let secret = header.map(Secret::new).filter(Secret::fits_in_header);
     let reply: Reply = http::json(response).await?;
-    Ok((secret.ok_or_else(|| HttpError::Malformed("no X-Subject-Token header".to_owned()))?, reply.token))
+    Ok((
+        secret.ok_or_else(|| HttpError::Malformed("no X-Subject-Token header".to_owned()))?,
+        reply.token,
+    ))
 }
 
 fn login_request(cloud: &Cloud) -> Value {
     match &cloud.credentials {
-        Credentials::Password { user, domain, password } => json!({"auth": {
+        Credentials::Password {
+            user,
+            domain,
+            password,
+        } => json!({"auth": {
             "identity": {
                 "methods": ["password"],
                 "password": {"user": {"name": user, "domain": {"name": domain}, "password": password.expose()}},
@@ -107,15 +119,22 @@ fn find_endpoint(catalog: &[Service], kind: &str, choice: &EndpointChoice) -> Re
     let in_region = |endpoint: &Endpoint| {
         choice.region.is_none() || endpoint.region_id == choice.region || endpoint.region == choice.region
     };
-    let endpoints =
-        catalog.iter().filter(|service| service.r#type == kind).flat_map(|service| &service.endpoints);
+    let endpoints = catalog
+        .iter()
+        .filter(|service| service.r#type == kind)
+        .flat_map(|service| &service.endpoints);
     let endpoint = endpoints
         .filter(|endpoint| endpoint.interface == choice.interface && in_region(endpoint))
         .min_by_key(|endpoint| endpoint.region_id.as_ref().or(endpoint.region.as_ref()))
         .ok_or_else(|| {
-            let region =
-                choice.region.as_ref().map_or("any region".to_owned(), |name| format!("region {name:?}"));
-            format!("the catalog has no {} {kind} endpoint in {region}", choice.interface)
+            let region = choice
+                .region
+                .as_ref()
+                .map_or("any region".to_owned(), |name| format!("region {name:?}"));
+            format!(
+                "the catalog has no {} {kind} endpoint in {region}",
+                choice.interface
+            )
         })?;
     BaseUrl::parse(&endpoint.url).map_err(|problem| format!("the catalog's {kind} endpoint {problem}"))
 }
@@ -135,7 +154,12 @@ mod tests {
         ]))
         .unwrap();
         let region = region.map(str::to_owned);
-        let choice = EndpointChoice { interface: interface.into(), region, nova: None, neutron: None };
+        let choice = EndpointChoice {
+            interface: interface.into(),
+            region,
+            nova: None,
+            neutron: None,
+        };
         find_endpoint(&catalog, "compute", &choice)
     }
 
@@ -145,7 +169,10 @@ mod tests {
         assert_eq!(find("public", Some("b")), BaseUrl::parse("https://public-b"));
         assert_eq!(find("internal", None), BaseUrl::parse("https://internal-a"));
         let error = find("internal", Some("b")).unwrap_err();
-        assert_eq!(error, "the catalog has no internal compute endpoint in region \"b\"");
+        assert_eq!(
+            error,
+            "the catalog has no internal compute endpoint in region \"b\""
+        );
     }
 
     #[test]

@@ -28,8 +28,15 @@ pub struct Cloud {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Credentials {
-    Password { user: String, domain: String, password: Secret },
-    Application { id: String, secret: Secret },
+    Password {
+        user: String,
+        domain: String,
+        password: Secret,
+    },
+    Application {
+        id: String,
+        secret: Secret,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,7 +117,11 @@ pub enum Subject {
 
 impl std::fmt::Display for Subject {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let service = if matches!(self, Self::Servers) { "Nova" } else { "Neutron" };
+        let service = if matches!(self, Self::Servers) {
+            "Nova"
+        } else {
+            "Neutron"
+        };
         write!(formatter, "{} from {service}", self.collection())
     }
 }

@@ -56,21 +56,30 @@ async fn read_subnets(session: &Session, selector: &SubnetSelector) -> Result<Ve
 }
 
 async fn subnet_with_id(session: &Session, id: &str) -> Result<NeutronSubnet, OpenstackError> {
-    session.get(Subject::Subnets, id).await.map_err(|error| match error {
-        OpenstackError::Read { error: HttpError::Status(StatusCode::NOT_FOUND), .. } => {
-            OpenstackError::SubnetNotFound(id.to_owned())
-        }
-        other => other,
-    })
+    session
+        .get(Subject::Subnets, id)
+        .await
+        .map_err(|error| match error {
+            OpenstackError::Read {
+                error: HttpError::Status(StatusCode::NOT_FOUND),
+                ..
+            } => OpenstackError::SubnetNotFound(id.to_owned()),
+            other => other,
+        })
 }
 
 async fn subnet_named(session: &Session, name: &str) -> Result<NeutronSubnet, OpenstackError> {
     let filters = [("name", name), ("project_id", &session.cloud.project_id)];
     let mut found = session.list(Subject::Subnets, &filters).await?;
     if found.len() > 1 {
-        return Err(OpenstackError::SubnetNotUnique { name: name.to_owned(), count: found.len() });
+        return Err(OpenstackError::SubnetNotUnique {
+            name: name.to_owned(),
+            count: found.len(),
+        });
     }
-    found.pop().ok_or_else(|| OpenstackError::SubnetNotFound(name.to_owned()))
+    found
+        .pop()
+        .ok_or_else(|| OpenstackError::SubnetNotFound(name.to_owned()))
 }
 
 async fn read_servers(
@@ -78,7 +87,10 @@ async fn read_servers(
     ids: &[&str],
 ) -> Result<HashMap<String, Result<Server, HttpError>>, OpenstackError> {
     let reads: Vec<_> = ids.iter().map(|id| read_server(session, id).boxed()).collect();
-    stream::iter(reads).buffer_unordered(CONCURRENT_READS).try_collect().await
+    stream::iter(reads)
+        .buffer_unordered(CONCURRENT_READS)
+        .try_collect()
+        .await
 }
 
 async fn read_server(
@@ -88,11 +100,10 @@ async fn read_server(
     let server = match session.get(Subject::Servers, id).await {
         Ok(server) => Ok(server),
         // Nova answers these about one server, for instance when its cell is down.
-        Err(OpenstackError::Read { error: HttpError::Status(status), .. })
-            if status == StatusCode::NOT_FOUND || status.is_server_error() =>
-        {
-            Err(HttpError::Status(status))
-        }
+        Err(OpenstackError::Read {
+            error: HttpError::Status(status),
+            ..
+        }) if status == StatusCode::NOT_FOUND || status.is_server_error() => Err(HttpError::Status(status)),
         Err(error) => return Err(error),
     };
     Ok((id.to_owned(), server))

@@ -31,7 +31,11 @@ struct Link {
 
 impl Session {
     pub fn new(cloud: Cloud) -> Result<Self, String> {
-        Ok(Self { client: http::client(&cloud.trust, cloud.timeout)?, cloud, token: Mutex::default() })
+        Ok(Self {
+            client: http::client(&cloud.trust, cloud.timeout)?,
+            cloud,
+            token: Mutex::default(),
+        })
     }
 
     pub(super) async fn get<T: DeserializeOwned>(
@@ -51,7 +55,9 @@ impl Session {
     ) -> Result<Vec<T>, OpenstackError> {
         let failed = |error| what.failed(error);
         let mut items = Vec::new();
-        let mut query = form_urlencoded::Serializer::new(String::new()).extend_pairs(filters).finish();
+        let mut query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(filters)
+            .finish();
         let mut visited = HashSet::new();
         while visited.len() < MAX_PAGES && visited.insert(query.clone()) {
             let mut page = self.fetch(what, None, Some(&query)).await?;
@@ -71,7 +77,11 @@ impl Session {
         query: Option<&str>,
     ) -> Result<Document, OpenstackError> {
         let send = |token: &Token| {
-            let service = if matches!(what, Subject::Servers) { &token.nova } else { &token.neutron };
+            let service = if matches!(what, Subject::Servers) {
+                &token.nova
+            } else {
+                &token.neutron
+            };
             let mut url = service.join(&[what.collection()].into_iter().chain(id).collect::<Vec<_>>());
             url.set_query(query);
             let request = self.client.get(url).header("x-auth-token", token.secret.expose());
@@ -100,16 +110,26 @@ impl Session {
 }
 
 fn take<T: DeserializeOwned>(document: &mut Document, key: &str) -> Result<T, HttpError> {
-    http::decode(document.remove(key).ok_or_else(|| HttpError::Malformed(format!("no {key} field")))?)
+    http::decode(
+        document
+            .remove(key)
+            .ok_or_else(|| HttpError::Malformed(format!("no {key} field")))?,
+    )
 }
 
 /// Only the link's query is used, so the token never follows a link to another host.
 fn next_query(page: &mut Document, what: Subject) -> Result<Option<String>, HttpError> {
-    let links = page.remove(&format!("{}_links", what.collection())).unwrap_or_default();
+    let links = page
+        .remove(&format!("{}_links", what.collection()))
+        .unwrap_or_default();
     let links: Option<Vec<Link>> = http::decode(links)?;
     let Some(next) = links.into_iter().flatten().find(|link| link.rel == "next") else {
         return Ok(None);
     };
-    let query = Url::parse(&next.href).ok().and_then(|url| url.query().map(str::to_owned));
-    query.map(Some).ok_or_else(|| HttpError::Malformed("the link to the next page has no query".to_owned()))
+    let query = Url::parse(&next.href)
+        .ok()
+        .and_then(|url| url.query().map(str::to_owned));
+    query
+        .map(Some)
+        .ok_or_else(|| HttpError::Malformed("the link to the next page has no query".to_owned()))
 }

@@ -56,7 +56,13 @@ impl Election {
             .map_err(|_| Fatal("the system gave no random numbers".to_owned()))?;
         let host = std::env::var("HOSTNAME").unwrap_or("multinic".to_owned());
         let identity = format!("{host}_{:016x}", u64::from_le_bytes(random.expose()));
-        Ok(Self { leases: Api::default_namespaced(client), identity, duration, observed: None, readiness })
+        Ok(Self {
+            leases: Api::default_namespaced(client),
+            identity,
+            duration,
+            observed: None,
+            readiness,
+        })
     }
 
     pub async fn win(&mut self) -> Tenure {
@@ -128,7 +134,9 @@ impl Election {
         let mut lease = call(self.leases.get_opt(LEASE_NAME)).await?.unwrap_or_default();
         let spec = lease.spec.get_or_insert_default();
         self.observed.take_if(|(seen, _)| seen != spec);
-        let (_, since) = self.observed.get_or_insert_with(|| (spec.clone(), Instant::now()));
+        let (_, since) = self
+            .observed
+            .get_or_insert_with(|| (spec.clone(), Instant::now()));
         if !may_take(spec, &self.identity, since.elapsed()) {
             return Ok(false);
         }
@@ -152,7 +160,10 @@ impl Election {
 }
 
 fn may_take(lease: &LeaseSpec, identity: &str, unchanged_for: Duration) -> bool {
-    let seconds = lease.lease_duration_seconds.and_then(|seconds| seconds.try_into().ok()).unwrap_or(0);
+    let seconds = lease
+        .lease_duration_seconds
+        .and_then(|seconds| seconds.try_into().ok())
+        .unwrap_or(0);
     match lease.holder_identity.as_deref() {
         None | Some("") => true,
         Some(holder) => holder == identity || unchanged_for >= Duration::from_secs(seconds),
@@ -167,8 +178,11 @@ mod tests {
     fn lease_of_another_replica_is_taken_only_after_it_has_run_out() {
         let may_take_after = |holder: Option<&str>, seconds| {
             let holder_identity = holder.map(str::to_owned);
-            let lease =
-                LeaseSpec { holder_identity, lease_duration_seconds: Some(15), ..LeaseSpec::default() };
+            let lease = LeaseSpec {
+                holder_identity,
+                lease_duration_seconds: Some(15),
+                ..LeaseSpec::default()
+            };
             may_take(&lease, "me", Duration::from_secs(seconds))
         };
         assert!(!may_take_after(Some("other"), 14));

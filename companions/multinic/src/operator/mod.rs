@@ -29,7 +29,11 @@ const CONCURRENT_CONFIGS: u16 = 16;
 pub async fn run(args: OperatorArgs) -> Result<(), Fatal> {
     telemetry::start_log(&args.telemetry);
     let stop = server::stop_signal()?;
-    let endpoint = args.management.viola_endpoint.clone().filter(|url| !url.is_empty());
+    let endpoint = args
+        .management
+        .viola_endpoint
+        .clone()
+        .filter(|url| !url.is_empty());
     if let Some(Err(problem)) = endpoint.as_deref().map(BaseUrl::parse) {
         return Err(Fatal(format!("--viola-endpoint or VIOLA_ENDPOINT {problem}")));
     }
@@ -43,8 +47,11 @@ pub async fn run(args: OperatorArgs) -> Result<(), Fatal> {
     let metrics = Arc::new(metrics);
     let readiness = Readiness::default();
     let probes = telemetry::serve_probes(&args.telemetry, registry, readiness.clone())?;
-    let mut election =
-        Election::new(client.clone(), Duration::from_secs(args.lease_seconds.into()), readiness)?;
+    let mut election = Election::new(
+        client.clone(),
+        Duration::from_secs(args.lease_seconds.into()),
+        readiness,
+    )?;
 
     let lead = async {
         loop {
@@ -68,8 +75,11 @@ pub async fn run(args: OperatorArgs) -> Result<(), Fatal> {
 }
 
 async fn control(client: Client, endpoint: Option<String>, tenure: Tenure, metrics: Arc<OperatorMetrics>) {
-    let controller = Controller::new(Api::default_namespaced(client.clone()), watcher::Config::default())
-        .with_config(controller::Config::default().concurrency(CONCURRENT_CONFIGS));
+    let controller = Controller::new(
+        Api::default_namespaced(client.clone()),
+        watcher::Config::default(),
+    )
+    .with_config(controller::Config::default().concurrency(CONCURRENT_CONFIGS));
     let reconciler = Reconciler::new(client, controller.store(), endpoint, tenure, metrics);
     let reconcile = |config: Arc<OpenstackConfig>, reconciler: Arc<Reconciler>| async move {
         Ok::<_, Infallible>(Action::requeue(reconciler.reconcile(&config).await))

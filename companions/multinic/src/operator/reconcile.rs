@@ -48,7 +48,15 @@ impl Reconciler {
         metrics: Arc<OperatorMetrics>,
     ) -> Self {
         let configs = Api::default_namespaced(client.clone());
-        Self { client, configs, cache, default_endpoint, tenure, metrics, memories: Mutex::default() }
+        Self {
+            client,
+            configs,
+            cache,
+            default_endpoint,
+            tenure,
+            metrics,
+            memories: Mutex::default(),
+        }
     }
 
     /// Returns the time until the next sync.
@@ -72,9 +80,16 @@ impl Reconciler {
             Err(error) => Verdict::of_error(&SyncError::Management(error)),
         };
 
-        let Memory { schedule, polling, .. } = &mut *memory;
-        let delay =
-            schedule.record(generation, verdict.health, verdict.nodes_changed, polling, Instant::now());
+        let Memory {
+            schedule, polling, ..
+        } = &mut *memory;
+        let delay = schedule.record(
+            generation,
+            verdict.health,
+            verdict.nodes_changed,
+            polling,
+            Instant::now(),
+        );
         self.report_sync(&name, &verdict, started.elapsed(), delay);
         delay
     }
@@ -89,7 +104,9 @@ impl Reconciler {
     async fn sync_and_record(&self, mut config: OpenstackConfig, memory: &mut Memory) -> Verdict {
         let (verdict, nodes) = match self.sync(&mut config, memory).await {
             Ok(nodes) => {
-                nodes.iter().for_each(|node| self.report_node(&config.name_any(), node));
+                nodes
+                    .iter()
+                    .for_each(|node| self.report_node(&config.name_any(), node));
                 (Verdict::of_nodes(&nodes), Some(nodes))
             }
             Err(error) => (Verdict::of_error(&error), None),
@@ -117,8 +134,14 @@ impl Reconciler {
             Settings::new(&config.spec, self.default_endpoint.as_deref()).map_err(SyncError::Config)?;
         memory.polling = settings.polling;
         let claimed = claimed_by_older(config, self.cache.state().iter().map(Arc::as_ref));
-        let batch =
-            Batch::prepare(&self.client, &settings, config.nodes(), &claimed, &mut memory.session).await?;
+        let batch = Batch::prepare(
+            &self.client,
+            &settings,
+            config.nodes(),
+            &claimed,
+            &mut memory.session,
+        )
+        .await?;
 
         // Slots are stored before they are used, so a crash after delivery cannot renumber them.
         if let Some(nodes) = with_new_slots(config.nodes(), batch.pending()) {
@@ -147,12 +170,17 @@ impl Reconciler {
         if self.tenure.is_current() {
             return Ok(());
         }
-        Err(SyncError::Management(KubeError::Conflict("this replica no longer holds the lease".to_owned())))
+        Err(SyncError::Management(KubeError::Conflict(
+            "this replica no longer holds the lease".to_owned(),
+        )))
     }
 
     fn report_node(&self, config: &str, status: &NodeStatus) {
         let (node, result, detail) = (status.label(), status.result.as_str(), status.message.as_str());
-        self.metrics.nodes.get_or_create(&[("result", result.to_owned())]).inc();
+        self.metrics
+            .nodes
+            .get_or_create(&[("result", result.to_owned())])
+            .inc();
         match status.result {
             NodeResult::Failed | NodeResult::Stale => tracing::warn!(config, node, result, detail, "node"),
             NodeResult::Created | NodeResult::Updated => tracing::info!(config, node, result, detail, "node"),
@@ -164,7 +192,10 @@ impl Reconciler {
 
     fn report_sync(&self, config: &str, verdict: &Verdict, took: Duration, next_in: Duration) {
         let (reason, detail) = (verdict.reason, verdict.message.as_str());
-        self.metrics.syncs.get_or_create(&[("reason", reason.to_owned())]).inc();
+        self.metrics
+            .syncs
+            .get_or_create(&[("reason", reason.to_owned())])
+            .inc();
         self.metrics.sync_seconds.observe(took.as_secs_f64());
         if verdict.health == Health::Good {
             tracing::info!(config, reason, detail, ?next_in, "synced");

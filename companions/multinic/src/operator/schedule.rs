@@ -42,7 +42,9 @@ impl Schedule {
         if nodes_changed || self.next.is_none_or(|(synced, _)| synced != generation) {
             self.last_change = Some(now);
         }
-        let is_lively = self.last_change.is_some_and(|changed| now - changed < polling.fast_window);
+        let is_lively = self
+            .last_change
+            .is_some_and(|changed| now - changed < polling.fast_window);
         let delay = match health {
             Health::Good if is_lively => polling.fast_interval,
             Health::Good => polling.slow_interval,
@@ -51,8 +53,11 @@ impl Schedule {
                 .min(polling.error_interval),
             Health::Broken => polling.error_interval,
         };
-        self.transient_failures =
-            if health == Health::Transient { self.transient_failures.saturating_add(1) } else { 0 };
+        self.transient_failures = if health == Health::Transient {
+            self.transient_failures.saturating_add(1)
+        } else {
+            0
+        };
         self.next = Some((generation, now + delay));
         delay
     }
@@ -67,14 +72,23 @@ mod tests {
         let (mut schedule, start) = (Schedule::default(), Instant::now());
         let record = |(second, health, changed)| {
             let now = start + Duration::from_secs(second);
-            schedule.record(Some(1), health, changed, &Polling::default(), now).as_secs()
+            schedule
+                .record(Some(1), health, changed, &Polling::default(), now)
+                .as_secs()
         };
         syncs.into_iter().map(record).collect()
     }
 
     #[test]
     fn polls_are_fast_for_a_while_after_a_change() {
-        let syncs = [(0, false), (179, false), (180, false), (300, true), (479, false), (480, false)];
+        let syncs = [
+            (0, false),
+            (179, false),
+            (180, false),
+            (300, true),
+            (479, false),
+            (480, false),
+        ];
         assert_eq!(
             delays(syncs.map(|(at, changed)| (at, Health::Good, changed))),
             [20, 20, 120, 20, 20, 120]
@@ -90,7 +104,12 @@ mod tests {
 
     #[test]
     fn other_failures_wait_and_reset_the_backoff() {
-        let healths = [Health::Transient, Health::Transient, Health::Broken, Health::Transient];
+        let healths = [
+            Health::Transient,
+            Health::Transient,
+            Health::Broken,
+            Health::Transient,
+        ];
         assert_eq!(delays(healths.map(|health| (0, health, false))), [1, 2, 30, 1]);
     }
 

@@ -20,35 +20,61 @@ impl Verdict {
         Self {
             reason: error.reason(),
             message: printable(&error.to_string()),
-            health: if error.is_transient() { Health::Transient } else { Health::Broken },
+            health: if error.is_transient() {
+                Health::Transient
+            } else {
+                Health::Broken
+            },
             nodes_changed: false,
             degraded: true,
         }
     }
 
     pub fn of_nodes(nodes: &[NodeStatus]) -> Self {
-        let having = |result| nodes.iter().filter(|node| node.result == result).collect::<Vec<_>>();
+        let having = |result| {
+            nodes
+                .iter()
+                .filter(|node| node.result == result)
+                .collect::<Vec<_>>()
+        };
         let (failed, stale) = (having(NodeResult::Failed), having(NodeResult::Stale));
         let changed = nodes.iter().filter(|node| node.result.is_change()).count();
         let share = |count: usize| format!("{count} of {} nodes", nodes.len());
         let example = |node: &NodeStatus| format!("{}: {}", node.label(), node.message);
 
         let (reason, message) = match (failed.first(), stale.first()) {
-            (Some(node), _) => ("NodesFailed", format!("{} failed; {}", share(failed.len()), example(node))),
-            (None, Some(node)) => ("NodesStale", format!("{} stale; {}", share(stale.len()), example(node))),
-            (None, None) => {
-                (if changed > 0 { "Synced" } else { "NoChange" }, format!("{} changed", share(changed)))
-            }
+            (Some(node), _) => (
+                "NodesFailed",
+                format!("{} failed; {}", share(failed.len()), example(node)),
+            ),
+            (None, Some(node)) => (
+                "NodesStale",
+                format!("{} stale; {}", share(stale.len()), example(node)),
+            ),
+            (None, None) => (
+                if changed > 0 { "Synced" } else { "NoChange" },
+                format!("{} changed", share(changed)),
+            ),
         };
         let health = if failed.is_empty() {
             Health::Good
-        } else if failed.iter().filter_map(|node| node.code).any(|code| code.is_transient()) {
+        } else if failed
+            .iter()
+            .filter_map(|node| node.code)
+            .any(|code| code.is_transient())
+        {
             Health::Transient
         } else {
             Health::Broken
         };
         let degraded = !failed.is_empty() || !stale.is_empty();
-        Self { reason, message: printable(&message), health, nodes_changed: changed > 0, degraded }
+        Self {
+            reason,
+            message: printable(&message),
+            health,
+            nodes_changed: changed > 0,
+            degraded,
+        }
     }
 
     /// Without `nodes`, the pass did not finish, and those of the previous status stay with their slots.
@@ -61,7 +87,10 @@ impl Verdict {
     ) -> Status {
         let condition = |kind: &str, holds: bool| {
             let status = if holds { "True" } else { "False" };
-            let unchanged = previous.conditions.iter().find(|old| old.r#type == kind && old.status == status);
+            let unchanged = previous
+                .conditions
+                .iter()
+                .find(|old| old.r#type == kind && old.status == status);
             Condition {
                 r#type: kind.to_owned(),
                 status: status.to_owned(),
@@ -75,7 +104,11 @@ impl Verdict {
         Status {
             observed_generation: generation,
             conditions: vec![condition("Ready", is_ready), condition("Degraded", self.degraded)],
-            last_synced_at: if nodes.is_some() { Some(now) } else { previous.last_synced_at },
+            last_synced_at: if nodes.is_some() {
+                Some(now)
+            } else {
+                previous.last_synced_at
+            },
             last_error: (!is_ready).then(|| self.message.clone()),
             nodes: nodes.unwrap_or(previous.nodes),
         }
@@ -86,7 +119,10 @@ impl Verdict {
 pub fn with_new_slots(recorded: &[NodeStatus], mut pending: Vec<NodeStatus>) -> Option<Vec<NodeStatus>> {
     let mut any_new = false;
     for node in &mut pending {
-        match recorded.iter().find(|old| old.instance_id == node.instance_id && old.slots == node.slots) {
+        match recorded
+            .iter()
+            .find(|old| old.instance_id == node.instance_id && old.slots == node.slots)
+        {
             Some(old) => node.clone_from(old),
             None => any_new |= !node.slots.is_empty(),
         }
@@ -120,8 +156,16 @@ mod tests {
             (NodeResult::Skipped, None, ("NoChange", Health::Good, false)),
             (NodeResult::Updated, None, ("Synced", Health::Good, false)),
             (NodeResult::Stale, None, ("NodesStale", Health::Good, true)),
-            (NodeResult::Failed, Some(ErrorCode::Conflict), ("NodesFailed", Health::Transient, true)),
-            (NodeResult::Failed, Some(ErrorCode::ValidationError), ("NodesFailed", Health::Broken, true)),
+            (
+                NodeResult::Failed,
+                Some(ErrorCode::Conflict),
+                ("NodesFailed", Health::Transient, true),
+            ),
+            (
+                NodeResult::Failed,
+                Some(ErrorCode::ValidationError),
+                ("NodesFailed", Health::Broken, true),
+            ),
         ] {
             let verdict = Verdict::of_nodes(&[node(NodeResult::Unchanged, None), node(result, code)]);
             assert_eq!((verdict.reason, verdict.health, verdict.degraded), expected);

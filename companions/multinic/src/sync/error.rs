@@ -25,11 +25,17 @@ impl SyncError {
             Self::Management(_) => "ManagementClusterError",
             Self::Openstack(error) => match error {
                 OpenstackError::Login(_) | OpenstackError::Catalog(_) => "KeystoneError",
-                OpenstackError::Read { what: Subject::Servers, .. } => "NovaError",
-                OpenstackError::Read { what: Subject::Ports, .. } => "NeutronPortError",
-                OpenstackError::Read { what: Subject::Subnets | Subject::Networks, .. } => {
-                    "NeutronSubnetError"
-                }
+                OpenstackError::Read {
+                    what: Subject::Servers,
+                    ..
+                } => "NovaError",
+                OpenstackError::Read {
+                    what: Subject::Ports, ..
+                } => "NeutronPortError",
+                OpenstackError::Read {
+                    what: Subject::Subnets | Subject::Networks,
+                    ..
+                } => "NeutronSubnetError",
                 OpenstackError::SubnetNotFound(_) => "SubnetNotFound",
                 OpenstackError::SubnetNotUnique { .. } => "SubnetNotUnique",
             },
@@ -56,7 +62,9 @@ impl SyncError {
 }
 
 fn hint(error: &HttpError) -> &'static str {
-    let HttpError::Status(status) = error else { return "" };
+    let HttpError::Status(status) = error else {
+        return "";
+    };
     match status.as_u16() {
         401 => " (the token is unknown)",
         403 => " (the token is not bound to this k8sProviderID)",

@@ -42,7 +42,12 @@ impl MiddleApi {
             return Err("the token must be printable ASCII without spaces".to_owned());
         }
         let client = http::client(trust, TIMEOUT)?;
-        Ok(Self { client, endpoint: endpoint.clone(), provider: provider.to_owned(), token })
+        Ok(Self {
+            client,
+            endpoint: endpoint.clone(),
+            provider: provider.to_owned(),
+            token,
+        })
     }
 
     /// One outcome for each spec, in the same order.
@@ -51,8 +56,15 @@ impl MiddleApi {
         // A route of its own, because a server that ignored a dry-run flag would write.
         path.extend((mode == Mode::Plan).then_some("plan"));
         let body: Vec<&NodeSpec> = specs.iter().map(|&spec| &**spec).collect();
-        let request = self.client.post(self.endpoint.join(&path)).bearer_auth(self.token.expose());
-        let response = request.header("x-provider-id", &self.provider).json(&body).send().await?;
+        let request = self
+            .client
+            .post(self.endpoint.join(&path))
+            .bearer_auth(self.token.expose());
+        let response = request
+            .header("x-provider-id", &self.provider)
+            .json(&body)
+            .send()
+            .await?;
         let reply: Reply = http::json(response).await?;
         Ok(reply.outcomes(body.iter().map(|spec| spec.node_name.as_str()), &self.token))
     }
@@ -65,18 +77,29 @@ impl Reply {
         let mut by_name = HashMap::new();
         for line in self.results.into_iter().flatten() {
             if let Ok(status) = WriteStatus::deserialize(&line.status) {
-                let applied = Applied { status, message: message(&line), resource_version: None };
+                let applied = Applied {
+                    status,
+                    message: message(&line),
+                    resource_version: None,
+                };
                 by_name.insert(line.node_name, Ok(applied));
             }
         }
         for line in self.errors.into_iter().flatten() {
             let code = ErrorCode::deserialize(&line.code).unwrap_or(ErrorCode::ClusterRejected);
-            let error = NodeError { code, message: message(&line) };
+            let error = NodeError {
+                code,
+                message: message(&line),
+            };
             by_name.insert(line.node_name, Err(error));
         }
-        let unanswered =
-            NodeError::new(ErrorCode::ClusterUnavailable, "the middle API gave no result for it");
-        names.map(|name| by_name.remove(name).unwrap_or_else(|| Err(unanswered.clone()))).collect()
+        let unanswered = NodeError::new(
+            ErrorCode::ClusterUnavailable,
+            "the middle API gave no result for it",
+        );
+        names
+            .map(|name| by_name.remove(name).unwrap_or_else(|| Err(unanswered.clone())))
+            .collect()
     }
 }
 
@@ -87,14 +110,19 @@ mod tests {
     use super::*;
 
     fn outcomes(reply: Value, names: &[&str]) -> Vec<Outcome> {
-        http::decode::<Reply>(reply).unwrap().outcomes(names.iter().copied(), &Secret::new("hunter2"))
+        http::decode::<Reply>(reply)
+            .unwrap()
+            .outcomes(names.iter().copied(), &Secret::new("hunter2"))
     }
 
     #[test]
     fn node_missing_from_a_successful_reply_has_not_been_delivered() {
         let reply = json!({"results": [{"nodeName": "b", "status": "updated"}], "errors": null});
         let outcomes = outcomes(reply, &["a", "b"]);
-        assert_eq!(outcomes[0].as_ref().unwrap_err().code, ErrorCode::ClusterUnavailable);
+        assert_eq!(
+            outcomes[0].as_ref().unwrap_err().code,
+            ErrorCode::ClusterUnavailable
+        );
         assert_eq!(outcomes[1].as_ref().unwrap().status, WriteStatus::Updated);
     }
 

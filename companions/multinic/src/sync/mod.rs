@@ -51,8 +51,12 @@ impl Batch {
         };
 
         let selection = &settings.selection;
-        let ids: Vec<&str> =
-            selection.server_ids.iter().map(String::as_str).filter(|id| is_uuid(id)).collect();
+        let ids: Vec<&str> = selection
+            .server_ids
+            .iter()
+            .map(String::as_str)
+            .filter(|id| is_uuid(id))
+            .collect();
         let inventory = openstack::read_inventory(session, &settings.subnets, &ids).await?;
 
         let stored = match &destination {
@@ -62,8 +66,18 @@ impl Batch {
             }
             Destination::MiddleApi(_) => None,
         };
-        let facts = Facts { selection, inventory: &inventory, previous, stored: stored.as_ref(), claimed };
-        Ok(Self { drafts: facts.drafts(), destination, stored: stored.unwrap_or_default() })
+        let facts = Facts {
+            selection,
+            inventory: &inventory,
+            previous,
+            stored: stored.as_ref(),
+            claimed,
+        };
+        Ok(Self {
+            drafts: facts.drafts(),
+            destination,
+            stored: stored.unwrap_or_default(),
+        })
     }
 
     /// The nodes as they stand before delivery.
@@ -79,6 +93,10 @@ impl Batch {
             Destination::MiddleApi(api) => api.send(&specs, mode).await.map_err(SyncError::MiddleApi)?,
         };
         let mut outcomes = outcomes.into_iter();
-        Ok(self.drafts.iter().map(|draft| draft.status(draft.spec().and_then(|_| outcomes.next()))).collect())
+        Ok(self
+            .drafts
+            .iter()
+            .map(|draft| draft.status(draft.spec().and_then(|_| outcomes.next())))
+            .collect())
     }
 }

@@ -6,11 +6,15 @@ use crate::openstack::Port;
 
 /// The slots that an object in the workload cluster uses.
 pub fn of_spec(spec: &NodeSpec) -> Vec<Slot> {
-    let slots = spec.interfaces.iter().zip(0..SLOTS).map(|(interface, position)| Slot {
-        id: interface.slot().unwrap_or(position),
-        port_id: interface.port_id.clone(),
-        mac_address: interface.mac_address.clone(),
-    });
+    let slots = spec
+        .interfaces
+        .iter()
+        .zip(0..SLOTS)
+        .map(|(interface, position)| Slot {
+            id: interface.slot().unwrap_or(position),
+            port_id: interface.port_id.clone(),
+            mac_address: interface.mac_address.clone(),
+        });
     slots.filter(|slot| slot.id < SLOTS).collect()
 }
 
@@ -43,7 +47,10 @@ pub fn assign<'a>(
             *holders.iter_mut().find(|holder| holder.is_none()).ok_or(port)? = Some(port);
         }
     }
-    Ok((0..).zip(holders).filter_map(|(slot, holder)| Some((slot, holder?))).collect())
+    Ok((0..)
+        .zip(holders)
+        .filter_map(|(slot, holder)| Some((slot, holder?)))
+        .collect())
 }
 
 #[cfg(test)]
@@ -59,9 +66,15 @@ mod tests {
             device_id: String::new(),
             fixed_ips: Vec::new(),
         };
-        let claim = |(id, letter)| Slot { id, port_id: None, mac_address: format!("mac-{letter}") };
-        let claims: Vec<Slot> =
-            claims.iter().flat_map(|layout| (0..).zip(layout.chars()).map(claim)).collect();
+        let claim = |(id, letter)| Slot {
+            id,
+            port_id: None,
+            mac_address: format!("mac-{letter}"),
+        };
+        let claims: Vec<Slot> = claims
+            .iter()
+            .flat_map(|layout| (0..).zip(layout.chars()).map(claim))
+            .collect();
         let attached: Vec<Port> = ports.chars().map(port).collect();
         let wanted: Vec<&Port> = attached.iter().filter(|port| port.status == "true").collect();
         let mut layout = String::new();

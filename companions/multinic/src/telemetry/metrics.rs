@@ -19,8 +19,18 @@ impl OperatorMetrics {
     pub fn new() -> (Self, Registry) {
         let mut all = Registry::with_prefix("multinic_operator");
         let metrics = Self {
-            leader: add(&mut all, "leader", "1 while this replica holds the lease", Gauge::default()),
-            syncs: add(&mut all, "syncs", "Syncs, by the reason they ended with", Family::default()),
+            leader: add(
+                &mut all,
+                "leader",
+                "1 while this replica holds the lease",
+                Gauge::default(),
+            ),
+            syncs: add(
+                &mut all,
+                "syncs",
+                "Syncs, by the reason they ended with",
+                Family::default(),
+            ),
             sync_seconds: add(&mut all, "sync_duration_seconds", "Duration of a sync", seconds()),
             nodes: add(&mut all, "nodes", "Nodes synced, by result", Family::default()),
         };
@@ -39,9 +49,24 @@ impl ApiMetrics {
     pub fn new() -> (Self, Registry) {
         let mut all = Registry::with_prefix("multinic_api");
         let metrics = Self {
-            requests: add(&mut all, "requests", "Batch requests, by HTTP status", Family::default()),
-            batch_seconds: add(&mut all, "batch_duration_seconds", "Time to apply a batch", seconds()),
-            nodes: add(&mut all, "nodes", "Nodes applied, by provider and result", Family::default()),
+            requests: add(
+                &mut all,
+                "requests",
+                "Batch requests, by HTTP status",
+                Family::default(),
+            ),
+            batch_seconds: add(
+                &mut all,
+                "batch_duration_seconds",
+                "Time to apply a batch",
+                seconds(),
+            ),
+            nodes: add(
+                &mut all,
+                "nodes",
+                "Nodes applied, by provider and result",
+                Family::default(),
+            ),
             reload_failing: add(
                 &mut all,
                 "reload_failing",

@@ -23,7 +23,9 @@ const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=
 pub fn start_log(args: &TelemetryArgs) {
     // Libraries stay silent at every level: some of them log whole requests and replies.
     let log = tracing_subscriber::registry().with(Targets::new().with_target("multinic", args.log_level));
-    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false);
     match args.log_format {
         Format::Text => log.with(lines.with_ansi(io::stderr().is_terminal())).init(),
         Format::Json => log.with(lines.json().flatten_event(true)).init(),
@@ -64,5 +66,11 @@ pub fn serve_probes(
         .route("/healthz", get(|| async { "alive\n" }))
         .route("/readyz", get(move || async move { readiness.reply() }))
         .route("/metrics", get(metrics));
-    server::listen("probes", args.probe_listen, None, routes, axum_server::Handle::new())
+    server::listen(
+        "probes",
+        args.probe_listen,
+        None,
+        routes,
+        axum_server::Handle::new(),
+    )
 }

@@ -33,9 +33,19 @@ async fn wrong_token_other_providers_token_and_unknown_provider_get_401_403_and_
         ("wrong-token-0123456789", "north", 401),
         (EAST_TOKEN, WEST_TOKEN, 404),
     ] {
-        assert_eq!(send(api.request(token, provider).json(&batch())).await.0, expected, "{token} {provider}");
+        assert_eq!(
+            send(api.request(token, provider).json(&batch())).await.0,
+            expected,
+            "{token} {provider}"
+        );
     }
-    let anonymous = api.client.post(format!("{}{ROUTE}/plan", api.url)).json(&batch()).send().await.unwrap();
+    let anonymous = api
+        .client
+        .post(format!("{}{ROUTE}/plan", api.url))
+        .json(&batch())
+        .send()
+        .await
+        .unwrap();
     assert_eq!(anonymous.status(), 401);
     assert_eq!(anonymous.headers()["www-authenticate"], "Bearer");
 
@@ -45,18 +55,27 @@ async fn wrong_token_other_providers_token_and_unknown_provider_get_401_403_and_
         ["west-operator", "east", "FORBIDDEN"]
     );
     assert_eq!(each(&api.audit(), "status"), json!(vec!["refused"; 6]));
-    assert_eq!(api.process.metric(r#"multinic_api_requests_total{status="401"}"#).await, 3);
+    assert_eq!(
+        api.process
+            .metric(r#"multinic_api_requests_total{status="401"}"#)
+            .await,
+        3
+    );
     assert!(!(api.process.stdout() + &api.process.stderr()).contains("token-0123456789"));
 }
 
 #[tokio::test]
 async fn provider_header_selects_the_cluster() {
     let api = start().await;
-    for (token, provider, code) in
-        [(EAST_TOKEN, "east", "CLUSTER_UNAVAILABLE"), (WEST_TOKEN, "west", "CLUSTER_REJECTED")]
-    {
+    for (token, provider, code) in [
+        (EAST_TOKEN, "east", "CLUSTER_UNAVAILABLE"),
+        (WEST_TOKEN, "west", "CLUSTER_REJECTED"),
+    ] {
         let (status, report) = send(api.request(token, provider).json(&batch())).await;
-        assert_eq!((status, each(&report["errors"], "code")), (StatusCode::OK, json!([code])));
+        assert_eq!(
+            (status, each(&report["errors"], "code")),
+            (StatusCode::OK, json!([code]))
+        );
     }
 }
 
@@ -77,7 +96,9 @@ async fn cluster_that_drops_fields_is_pointed_out() {
 async fn malformed_request_gets_400_with_its_cause() {
     let api = start().await;
     let with_body = |body: &str| {
-        api.request(EAST_TOKEN, "east").header("content-type", "application/json").body(body.to_owned())
+        api.request(EAST_TOKEN, "east")
+            .header("content-type", "application/json")
+            .body(body.to_owned())
     };
     for (request, expected) in [
         (with_body("[{"), "the body is not JSON"),
@@ -85,13 +106,25 @@ async fn malformed_request_gets_400_with_its_cause() {
         (with_body("{}"), "the body must be an array of objects"),
         (with_body("[{}, 1]"), "the body must be an array of objects"),
         (with_body("[]"), "the array is empty"),
-        (with_body("[{}]").header("x-provider-id", "west"), "one x-provider-id header is required"),
-        (api.request(EAST_TOKEN, "").json(&batch()), "one x-provider-id header is required"),
-        (api.request(EAST_TOKEN, "east").body("[{}]"), "content-type must be application/json"),
+        (
+            with_body("[{}]").header("x-provider-id", "west"),
+            "one x-provider-id header is required",
+        ),
+        (
+            api.request(EAST_TOKEN, "").json(&batch()),
+            "one x-provider-id header is required",
+        ),
+        (
+            api.request(EAST_TOKEN, "east").body("[{}]"),
+            "content-type must be application/json",
+        ),
     ] {
         let (status, refusal) = send(request).await;
         assert_eq!(status, 400, "{refusal}");
-        assert!(refusal["message"].as_str().unwrap().starts_with(expected), "{refusal}");
+        assert!(
+            refusal["message"].as_str().unwrap().starts_with(expected),
+            "{refusal}"
+        );
     }
 }
 
@@ -100,9 +133,14 @@ async fn batch_beyond_a_limit_gets_413() {
     let api = start().await;
     let padded = |length: usize| format!("[{{}}{}]", " ".repeat(length - 4));
     let empty_nodes = |count| json!(vec![json!({}); count]).to_string();
-    for (body, expected) in [(padded(4 << 20), 200), (padded((4 << 20) + 1), 413), (empty_nodes(5001), 413)] {
-        let request =
-            api.request(EAST_TOKEN, "east").header("content-type", "application/json; charset=utf-8");
+    for (body, expected) in [
+        (padded(4 << 20), 200),
+        (padded((4 << 20) + 1), 413),
+        (empty_nodes(5001), 413),
+    ] {
+        let request = api
+            .request(EAST_TOKEN, "east")
+            .header("content-type", "application/json; charset=utf-8");
         assert_eq!(send(request.body(body)).await.0, expected);
     }
 }
@@ -111,7 +149,9 @@ async fn batch_beyond_a_limit_gets_413() {
 async fn refusal_reaches_a_caller_who_is_still_sending() {
     let api = start().await;
     for (token, expected) in [(WEST_TOKEN, 403), (EAST_TOKEN, 413)] {
-        let request = api.request(token, "east").header("content-type", "application/json");
+        let request = api
+            .request(token, "east")
+            .header("content-type", "application/json");
         assert_eq!(send(request.body(" ".repeat(12 << 20))).await.0, expected);
     }
 }
@@ -120,7 +160,10 @@ async fn refusal_reaches_a_caller_who_is_still_sending() {
 async fn node_name_cannot_forge_an_audit_line() {
     let api = start().await;
     let name = "n1\"}\n{\"status\":\"created\"}\u{9b}2J";
-    assert_eq!(api.apply(json!([node(name, &[1])])).await["errors"][0]["nodeName"], name);
+    assert_eq!(
+        api.apply(json!([node(name, &[1])])).await["errors"][0]["nodeName"],
+        name
+    );
     assert_eq!(each(&api.audit(), "status"), json!(["failed"]));
     assert!(!api.process.stdout().trim_end().contains(char::is_control));
 }
@@ -129,7 +172,9 @@ async fn node_name_cannot_forge_an_audit_line() {
 async fn rotated_token_and_certificate_are_picked_up_and_a_broken_file_is_not() {
     let mut api = start().await;
     api.folder.write("config.yaml", "clients: [");
-    api.process.wait_for_metric("multinic_api_reload_failing", 1).await;
+    api.process
+        .wait_for_metric("multinic_api_reload_failing", 1)
+        .await;
     assert_eq!(send(api.request(EAST_TOKEN, "east").json(&batch())).await.0, 200);
 
     let (token, certificate) = ("rotated-token-0123456789", Certificate::new());
@@ -139,7 +184,12 @@ async fn rotated_token_and_certificate_are_picked_up_and_a_broken_file_is_not() 
     api.folder.write("config.yaml", CONFIG);
     api.client = client(&certificate.pem);
     eventually("the new token and certificate", async || {
-        api.request(token, "east").json(&batch()).send().await.ok().filter(|reply| reply.status() == 200)
+        api.request(token, "east")
+            .json(&batch())
+            .send()
+            .await
+            .ok()
+            .filter(|reply| reply.status() == 200)
     })
     .await;
     assert_eq!(send(api.request(EAST_TOKEN, "east").json(&batch())).await.0, 401);

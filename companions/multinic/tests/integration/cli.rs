@@ -12,7 +12,10 @@ async fn crds_prints_both_or_the_one_asked_for() {
         let documents: Vec<Value> = serde_saphyr::from_multiple(&run(args).await.stdout).unwrap();
         each(&each(&documents.into(), "metadata"), "name")
     };
-    let (config, node) = ("openstackconfigs.multinic.example.com", "multinicnodeconfigs.multinic.io");
+    let (config, node) = (
+        "openstackconfigs.multinic.example.com",
+        "multinicnodeconfigs.multinic.io",
+    );
     assert_eq!(names(&["crds"]).await, json!([config, node]));
     assert_eq!(names(&["crds", "multinicnodeconfig"]).await, json!([node]));
 }
@@ -21,16 +24,32 @@ async fn crds_prints_both_or_the_one_asked_for() {
 async fn api_refuses_to_start_with_a_faulty_file_and_quotes_no_secret() {
     let inline_token = CONFIG.replace("tokenFile: east.token", &format!("token: {EAST_TOKEN}"));
     for (file, content, expected) in [
-        ("config.yaml", "providers: []", "does not run without authentication"),
+        (
+            "config.yaml",
+            "providers: []",
+            "does not run without authentication",
+        ),
         ("config.yaml", &inline_token, "unknown field `token`"),
         (
             "config.yaml",
             &CONFIG.replace("east.token", EAST_TOKEN),
             "cannot read the tokenFile of \"east-operator\"",
         ),
-        ("config.yaml", &CONFIG.replace("[west]", "[north]"), "\"north\", which is not among the providers"),
-        ("config.yaml", &CONFIG.replace("id: west", "id: east"), "provider \"east\" is listed twice"),
-        ("config.yaml", &CONFIG.replace("id: west", "id: w\"t"), "must consist of letters"),
+        (
+            "config.yaml",
+            &CONFIG.replace("[west]", "[north]"),
+            "\"north\", which is not among the providers",
+        ),
+        (
+            "config.yaml",
+            &CONFIG.replace("id: west", "id: east"),
+            "provider \"east\" is listed twice",
+        ),
+        (
+            "config.yaml",
+            &CONFIG.replace("id: west", "id: w\"t"),
+            "must consist of letters",
+        ),
         ("east.token", "\n", "must be at least 16 ASCII characters"),
         ("west.token", EAST_TOKEN, "have the same token"),
         (
@@ -38,7 +57,11 @@ async fn api_refuses_to_start_with_a_faulty_file_and_quotes_no_secret() {
             &format!("users: {EAST_TOKEN}"),
             "west.kubeconfig: not a valid kubeconfig (line 1)",
         ),
-        ("tls.key", &Certificate::new().key, "cannot use --tls-cert with --tls-key"),
+        (
+            "tls.key",
+            &Certificate::new().key,
+            "cannot use --tls-cert with --tls-key",
+        ),
     ] {
         let certificate = Certificate::new();
         let unused = kubeconfig("https://127.0.0.1:0", &certificate.pem, "token", "default");
@@ -46,11 +69,24 @@ async fn api_refuses_to_start_with_a_faulty_file_and_quotes_no_secret() {
         folder.write(file, content);
         let [config, cert, key] = ["config.yaml", "tls.crt", "tls.key"].map(|name| folder.path(name));
         let ports = ["--listen=127.0.0.1:0", "--probe-listen=127.0.0.1:0"];
-        let api =
-            run(&["api", ports[0], ports[1], "--config", &config, "--tls-cert", &cert, "--tls-key", &key])
-                .await;
+        let api = run(&[
+            "api",
+            ports[0],
+            ports[1],
+            "--config",
+            &config,
+            "--tls-cert",
+            &cert,
+            "--tls-key",
+            &key,
+        ])
+        .await;
         assert_eq!(api.code, Some(1), "{}", api.stderr);
-        assert!(api.stderr.contains(expected) && !api.stderr.contains(EAST_TOKEN), "{}", api.stderr);
+        assert!(
+            api.stderr.contains(expected) && !api.stderr.contains(EAST_TOKEN),
+            "{}",
+            api.stderr
+        );
     }
 }
 
@@ -66,7 +102,10 @@ async fn plan_names_the_mistake_in_a_file() {
     let folder = Folder::new();
     let config = |spec| format!("kind: OpenstackConfig\nmetadata: {{name: east}}\nspec: {spec}");
     for (content, expected) in [
-        (config("{settings: {pollInterval: 5s}}"), "spec.settings.pollInterval: unknown field"),
+        (
+            config("{settings: {pollInterval: 5s}}"),
+            "spec.settings.pollInterval: unknown field",
+        ),
         (config("{vmNames: one}"), "spec.vmNames: invalid type"),
         (config("{vmNames: ["), "line 3"),
         ("kind: Secret".to_owned(), "holds no OpenstackConfig"),
@@ -81,5 +120,11 @@ async fn plan_names_the_mistake_in_a_file() {
 async fn operator_without_a_cluster_says_so() {
     let operator = run(&["operator", "--probe-listen=127.0.0.1:0"]).await;
     assert_eq!(operator.code, Some(1));
-    assert!(operator.stderr.contains("cannot connect to the management cluster"), "{}", operator.stderr);
+    assert!(
+        operator
+            .stderr
+            .contains("cannot connect to the management cluster"),
+        "{}",
+        operator.stderr
+    );
 }

@@ -17,8 +17,16 @@ const SHORTEST_CLI_LIFETIME: Duration = Duration::from_secs(300);
 
 // The types that hold secrets have no `Debug`, so that they cannot be printed by accident.
 pub enum Credential {
-    Application { token_url: Url, client_id: String, scope: String, proof: Proof },
-    Cli { resource: String, subscription: String },
+    Application {
+        token_url: Url,
+        client_id: String,
+        scope: String,
+        proof: Proof,
+    },
+    Cli {
+        resource: String,
+        subscription: String,
+    },
 }
 
 pub enum Proof {
@@ -34,7 +42,11 @@ pub struct Token {
 
 impl Token {
     fn new(secret: String, lifetime: Duration) -> Self {
-        Self { secret, received: Instant::now(), lifetime }
+        Self {
+            secret,
+            received: Instant::now(),
+            lifetime,
+        }
     }
 
     pub fn is_fresh(&self) -> bool {
@@ -50,7 +62,10 @@ impl Credential {
             AzureAuth::None => return Ok(None),
             AzureAuth::Cli => {
                 let subscription = args.azure_subscription.clone().unwrap_or_default();
-                return Ok(Some(Self::Cli { resource: format!("{resource}/"), subscription }));
+                return Ok(Some(Self::Cli {
+                    resource: format!("{resource}/"),
+                    subscription,
+                }));
             }
             AzureAuth::ServicePrincipal => Proof::Secret(variable("AZURE_CLIENT_SECRET")?),
             AzureAuth::WorkloadIdentity => {
@@ -73,14 +88,30 @@ impl Credential {
             expires_in: u64,
         }
         match self {
-            Self::Cli { resource, subscription } => ask_cli(resource, subscription).await,
-            Self::Application { token_url, client_id, scope, proof } => {
+            Self::Cli {
+                resource,
+                subscription,
+            } => ask_cli(resource, subscription).await,
+            Self::Application {
+                token_url,
+                client_id,
+                scope,
+                proof,
+            } => {
                 let mut form = proof.form_fields().await?;
                 form.push(("grant_type", "client_credentials".to_owned()));
                 form.extend([("client_id", client_id.clone()), ("scope", scope.clone())]);
-                let response = http.post(token_url.clone()).form(&form).send().await.map_err(unanswered)?;
+                let response = http
+                    .post(token_url.clone())
+                    .form(&form)
+                    .send()
+                    .await
+                    .map_err(unanswered)?;
                 let grant: Grant = json_of(response).await?;
-                Ok(Token::new(grant.access_token, Duration::from_secs(grant.expires_in)))
+                Ok(Token::new(
+                    grant.access_token,
+                    Duration::from_secs(grant.expires_in),
+                ))
             }
         }
     }
@@ -123,10 +154,18 @@ async fn ask_cli(resource: &str, subscription: &str) -> Result<Token, String> {
         .await
         .map_err(|cause| format!("cannot run az: {cause}"))?;
     if !output.status.success() {
-        return Err(format!("az failed: {}", shorten(String::from_utf8_lossy(&output.stderr).trim(), 500)));
+        return Err(format!(
+            "az failed: {}",
+            shorten(String::from_utf8_lossy(&output.stderr).trim(), 500)
+        ));
     }
     let answer: Answer = serde_json::from_slice(&output.stdout).map_err(|_| "az printed no access token")?;
     let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let lifetime = answer.expires_on.map(|expiry| Duration::from_secs(expiry).saturating_sub(now));
-    Ok(Token::new(answer.access_token, lifetime.unwrap_or(SHORTEST_CLI_LIFETIME)))
+    let lifetime = answer
+        .expires_on
+        .map(|expiry| Duration::from_secs(expiry).saturating_sub(now));
+    Ok(Token::new(
+        answer.access_token,
+        lifetime.unwrap_or(SHORTEST_CLI_LIFETIME),
+    ))
 }

@@ -30,7 +30,10 @@ pub fn kubeconfig(server: &str) -> String {
 }
 
 pub fn failure(code: u16, message: &str) -> Response {
-    reply(code, json!({"kind": "Status", "status": "Failure", "code": code, "message": message}))
+    reply(
+        code,
+        json!({"kind": "Status", "status": "Failure", "code": code, "message": message}),
+    )
 }
 
 pub fn page(cluster: &Cluster, request: &Request) -> Response {
@@ -40,16 +43,29 @@ pub fn page(cluster: &Cluster, request: &Request) -> Response {
         "/api/v1/nodes" => &cluster.nodes,
         _ => return failure(404, "no such path"),
     };
-    let start: usize = request.parameters.get("continue").map_or(0, |token| token.parse().unwrap());
+    let start: usize = request
+        .parameters
+        .get("continue")
+        .map_or(0, |token| token.parse().unwrap());
     let end = items.len().min(start + PAGE_SIZE);
-    let token = if end < items.len() { end.to_string() } else { String::new() };
-    reply(200, json!({"metadata": {"continue": token}, "items": items[start..end]}))
+    let token = if end < items.len() {
+        end.to_string()
+    } else {
+        String::new()
+    };
+    reply(
+        200,
+        json!({"metadata": {"continue": token}, "items": items[start..end]}),
+    )
 }
 
 impl Api {
     pub fn answering(answer: impl FnMut(&Request) -> Response + Send + 'static) -> Self {
         let server = Server::start(answer);
-        Self { settings: directory_with(&[("kubeconfig", &kubeconfig(&server.url))]), server }
+        Self {
+            settings: directory_with(&[("kubeconfig", &kubeconfig(&server.url))]),
+            server,
+        }
     }
 
     pub fn serving(cluster: Cluster) -> Self {

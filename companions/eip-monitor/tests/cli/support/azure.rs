@@ -15,7 +15,10 @@ pub const SECRET: &str = "s3cret&=+";
 pub const TOKEN: &str = "bearer-1";
 
 pub fn grant(lifetime: u64) -> Response {
-    reply(200, json!({"token_type": "Bearer", "expires_in": lifetime, "access_token": TOKEN}))
+    reply(
+        200,
+        json!({"token_type": "Bearer", "expires_in": lifetime, "access_token": TOKEN}),
+    )
 }
 
 pub fn refusal(code: u16, message: &str) -> Response {
@@ -37,7 +40,10 @@ pub fn answer(request: &Request) -> Response {
     if request.parameters.contains_key("$skiptoken") {
         return reply(200, json!({"value": nics[2..]}));
     }
-    let next = format!("{}{NICS_PATH}?api-version=2025-03-01&$skiptoken=2", request.origin);
+    let next = format!(
+        "{}{NICS_PATH}?api-version=2025-03-01&$skiptoken=2",
+        request.origin
+    );
     reply(200, json!({"value": nics[..2], "nextLink": next}))
 }
 
@@ -48,13 +54,15 @@ pub fn nested(flat: &Value) -> Value {
 }
 
 pub fn pointed_at(azure: &Server, method: &str, mut command: Command) -> Command {
-    command.args(["--azure-auth", method, "--azure-endpoint", &azure.url]).envs([
-        ("AZ_SUBSCRIPTION", "sub-1"),
-        ("AZ_RESOURCE_GROUP", "group-1"),
-        ("AZURE_AUTHORITY_HOST", &azure.url),
-        ("AZURE_TENANT_ID", "tenant-1"),
-        ("AZURE_CLIENT_ID", "client-1"),
-        ("AZURE_CLIENT_SECRET", SECRET),
-    ]);
+    command
+        .args(["--azure-auth", method, "--azure-endpoint", &azure.url])
+        .envs([
+            ("AZ_SUBSCRIPTION", "sub-1"),
+            ("AZ_RESOURCE_GROUP", "group-1"),
+            ("AZURE_AUTHORITY_HOST", &azure.url),
+            ("AZURE_TENANT_ID", "tenant-1"),
+            ("AZURE_CLIENT_ID", "client-1"),
+            ("AZURE_CLIENT_SECRET", SECRET),
+        ]);
     command
 }

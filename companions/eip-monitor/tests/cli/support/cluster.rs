@@ -17,14 +17,23 @@ pub struct Cluster {
 }
 
 fn address(short: &str) -> String {
-    if short.parse::<u8>().is_ok() { format!("10.0.2.{short}") } else { short.to_owned() }
+    if short.parse::<u8>().is_ok() {
+        format!("10.0.2.{short}")
+    } else {
+        short.to_owned()
+    }
 }
 
 impl Cluster {
     pub fn example() -> Self {
         let items = |name: &str| {
             let document: Value = serde_json::from_str(&read(in_package("example").join(name))).unwrap();
-            document.get("items").unwrap_or(&document).as_array().unwrap().clone()
+            document
+                .get("items")
+                .unwrap_or(&document)
+                .as_array()
+                .unwrap()
+                .clone()
         };
         Self {
             objects: items("egressips.json"),
@@ -46,7 +55,10 @@ impl Cluster {
                 "status": {"conditions": [{"type": "Ready", "status": "True"}]},
             })
         });
-        Self { nodes: nodes.collect(), ..Self::default() }
+        Self {
+            nodes: nodes.collect(),
+            ..Self::default()
+        }
     }
 
     /// `placements` reads like "10@w1 11@w2".
@@ -74,12 +86,15 @@ impl Cluster {
     /// An object whose addresses are all placed, and confirmed by the cloud.
     pub fn sound(self, name: &str, placements: &str) -> Self {
         let addresses = Vec::from_iter(pairs(placements).map(|(short, _)| short)).join(" ");
-        self.object(name, &addresses, placements).cpics("Success", placements)
+        self.object(name, &addresses, placements)
+            .cpics("Success", placements)
     }
 
     /// The first address is the node's own.
     pub fn nic(mut self, name: &str, addresses: &str) -> Self {
-        let listed = addresses.split_whitespace().map(|short| json!({"privateIPAddress": address(short)}));
+        let listed = addresses
+            .split_whitespace()
+            .map(|short| json!({"privateIPAddress": address(short)}));
         self.nics
             .get_or_insert_default()
             .push(json!({"name": name, "ipConfigurations": Vec::from_iter(listed)}));
@@ -105,7 +120,9 @@ impl Cluster {
     }
 
     pub fn status_with(&self, flags: &str) -> Finished {
-        eip_monitor(&format!("status {flags} --from")).arg(self.save().path()).finish()
+        eip_monitor(&format!("status {flags} --from"))
+            .arg(self.save().path())
+            .finish()
     }
 
     #[track_caller]
@@ -121,7 +138,11 @@ fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
 /// Each entry of a list in the report, as these fields joined by spaces.
 pub fn listed(list: &Value, fields: &str) -> Vec<String> {
     let brief = |entry: &Value| {
-        let text = |field| entry[field].as_str().map_or_else(|| entry[field].to_string(), str::to_owned);
+        let text = |field| {
+            entry[field]
+                .as_str()
+                .map_or_else(|| entry[field].to_string(), str::to_owned)
+        };
         Vec::from_iter(fields.split(' ').map(text)).join(" ")
     };
     list.as_array().unwrap().iter().map(brief).collect()

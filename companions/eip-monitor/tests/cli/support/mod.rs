@@ -35,7 +35,9 @@ pub fn read(path: impl AsRef<Path>) -> String {
 
 pub fn names_in(directory: impl AsRef<Path>) -> Vec<String> {
     let entries = std::fs::read_dir(directory).unwrap();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -49,5 +51,8 @@ pub fn only_run(output: &TempDir) -> PathBuf {
 
 /// A series file's lines, less their timestamps.
 pub fn untimed(path: impl AsRef<Path>) -> Vec<String> {
-    read(path).lines().map(|line| line.split_once("Z ").map_or(line, |(_, value)| value).to_owned()).collect()
+    read(path)
+        .lines()
+        .map(|line| line.split_once("Z ").map_or(line, |(_, value)| value).to_owned())
+        .collect()
 }

@@ -12,7 +12,10 @@ pub const PATIENCE: Duration = Duration::from_secs(180);
 
 pub fn eip_monitor(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_eip-monitor"));
-    command.env_clear().env("HOME", "/nonexistent").args(arguments.split_whitespace());
+    command
+        .env_clear()
+        .env("HOME", "/nonexistent")
+        .args(arguments.split_whitespace());
     command
 }
 
@@ -25,7 +28,11 @@ pub struct Finished {
 impl Finished {
     #[track_caller]
     pub fn with_code(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "stdout:\n{}\nstderr:\n{}",
+            self.stdout, self.stderr
+        );
         self
     }
 
@@ -52,10 +59,16 @@ impl Run for Command {
     }
 
     fn start(&mut self) -> Running {
-        let mut child = self.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = self
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (sender, lines) = mpsc::channel();
-        let streams: [Box<dyn Read + Send>; 2] =
-            [Box::new(child.stdout.take().unwrap()), Box::new(child.stderr.take().unwrap())];
+        let streams: [Box<dyn Read + Send>; 2] = [
+            Box::new(child.stdout.take().unwrap()),
+            Box::new(child.stderr.take().unwrap()),
+        ];
         for stream in streams {
             let sender = sender.clone();
             let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
@@ -76,8 +89,9 @@ impl Running {
     pub fn wait_for(&self, part: &str) -> String {
         let deadline = Instant::now() + PATIENCE;
         let mut seen = String::new();
-        while let Some(Ok(line)) =
-            deadline.checked_duration_since(Instant::now()).map(|left| self.lines.recv_timeout(left))
+        while let Some(Ok(line)) = deadline
+            .checked_duration_since(Instant::now())
+            .map(|left| self.lines.recv_timeout(left))
         {
             if line.contains(part) {
                 return line;

@@ -30,9 +30,14 @@ pub fn reply(code: u16, body: Value) -> Response {
 
 impl Server {
     pub fn start(answer: impl FnMut(&Request) -> Response + Send + 'static) -> Self {
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
+        let listener = runtime
+            .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
+            .unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::new(Mutex::new(Vec::new()));
 
@@ -45,13 +50,19 @@ impl Server {
                 origin: origin.clone(),
                 path: uri.path().to_owned(),
                 parameters: encoded.query_pairs().into_owned().collect(),
-                authorization: headers.get("authorization").map(|value| value.to_str().unwrap().to_owned()),
+                authorization: headers
+                    .get("authorization")
+                    .map(|value| value.to_str().unwrap().to_owned()),
             };
             seen.lock().unwrap().push(request.clone());
             std::future::ready(answer.lock().unwrap()(&request))
         };
         runtime.spawn(axum::serve(listener, axum::Router::new().fallback(handler)).into_future());
-        Self { url, requests, _runtime: runtime }
+        Self {
+            url,
+            requests,
+            _runtime: runtime,
+        }
     }
 
     pub fn requests(&self, path_ending: &str) -> Vec<Request> {

@@ -47,8 +47,15 @@ struct SelectedPort<'a> {
 impl Facts<'_> {
     pub fn drafts(&self) -> Vec<Draft> {
         let ids = &self.selection.server_ids;
-        let previous: HashMap<_, _> = self.previous.iter().map(|node| (&node.instance_id, node)).collect();
-        let mut drafts: Vec<Draft> = ids.iter().map(|id| self.draft(id, previous.get(id).copied())).collect();
+        let previous: HashMap<_, _> = self
+            .previous
+            .iter()
+            .map(|node| (&node.instance_id, node))
+            .collect();
+        let mut drafts: Vec<Draft> = ids
+            .iter()
+            .map(|id| self.draft(id, previous.get(id).copied()))
+            .collect();
         fail_shared_names(&mut drafts);
         drafts
     }
@@ -71,15 +78,19 @@ impl Facts<'_> {
 
     fn server(&self, id: &str) -> Result<&Server, NodeError> {
         let (code, message) = match (self.claimed.get(id), self.inventory.servers.get(id)) {
-            (Some(owner), _) => {
-                (ErrorCode::ClaimedElsewhere, format!("OpenstackConfig {owner} listed it first"))
-            }
+            (Some(owner), _) => (
+                ErrorCode::ClaimedElsewhere,
+                format!("OpenstackConfig {owner} listed it first"),
+            ),
             (None, Some(Ok(server))) => return Ok(server),
             (None, Some(Err(HttpError::Status(StatusCode::NOT_FOUND)))) => {
                 (ErrorCode::ServerNotFound, "Nova has no such server".to_owned())
             }
             (None, Some(Err(error))) => (ErrorCode::ServerUnreadable, format!("Nova answered {error}")),
-            (None, None) => (ErrorCode::ValidationError, format!("vmNames: {id:?} is not a server UUID")),
+            (None, None) => (
+                ErrorCode::ValidationError,
+                format!("vmNames: {id:?} is not a server UUID"),
+            ),
         };
         Err(NodeError::new(code, &message))
     }
@@ -90,7 +101,9 @@ impl Facts<'_> {
         selected.sort_by_key(|one| (one.subnet_rank, &one.port.mac_address, &one.port.id));
 
         let object = self.stored.and_then(|objects| objects.get(name));
-        let mut claims = object.map(|object| slots::of_spec(&object.spec)).unwrap_or_default();
+        let mut claims = object
+            .map(|object| slots::of_spec(&object.spec))
+            .unwrap_or_default();
         if selected.is_empty() {
             // Slots that remain mark the node as stale, so they go when its object is seen to be gone.
             if slots.is_empty() || (self.stored.is_some() && object.is_none()) {
@@ -106,7 +119,10 @@ impl Facts<'_> {
         })?;
 
         let interfaces = assigned.iter().filter_map(|(slot, port)| {
-            selected.iter().find(|one| one.port.id == port.id).map(|one| one.interface(*slot))
+            selected
+                .iter()
+                .find(|one| one.port.id == port.id)
+                .map(|one| one.interface(*slot))
         });
         let spec = ValidSpec::new(NodeSpec {
             node_name: name.to_owned(),
@@ -129,12 +145,21 @@ impl Facts<'_> {
         if !self.selection.port_statuses.iter().any(allows) {
             return None;
         }
-        self.inventory.subnets.iter().enumerate().find_map(|(subnet_rank, subnet)| {
-            // Neutron promises no order, and an address that flapped would start a Job each time.
-            let in_subnet = port.fixed_ips.iter().filter(|ip| ip.subnet_id == subnet.id);
-            let lowest = in_subnet.min_by_key(|ip| ip.ip_address.parse::<std::net::IpAddr>().ok())?;
-            Some(SelectedPort { port, subnet_rank, subnet, address: &lowest.ip_address })
-        })
+        self.inventory
+            .subnets
+            .iter()
+            .enumerate()
+            .find_map(|(subnet_rank, subnet)| {
+                // Neutron promises no order, and an address that flapped would start a Job each time.
+                let in_subnet = port.fixed_ips.iter().filter(|ip| ip.subnet_id == subnet.id);
+                let lowest = in_subnet.min_by_key(|ip| ip.ip_address.parse::<std::net::IpAddr>().ok())?;
+                Some(SelectedPort {
+                    port,
+                    subnet_rank,
+                    subnet,
+                    address: &lowest.ip_address,
+                })
+            })
     }
 }
 
@@ -165,9 +190,11 @@ impl Draft {
             (_, Some(Ok(applied))) => (applied.status.into(), None, &*applied.message),
             (Ok(Some(_)), None) => (NodeResult::Pending, None, "not delivered yet"),
             (Ok(None), None) if self.slots.is_empty() => (NodeResult::Skipped, None, "no selected port"),
-            (Ok(None), None) => {
-                (NodeResult::Stale, None, "no selected port is left; its object was not changed")
-            }
+            (Ok(None), None) => (
+                NodeResult::Stale,
+                None,
+                "no selected port is left; its object was not changed",
+            ),
         };
         NodeStatus {
             instance_id: self.instance_id.clone(),
@@ -190,11 +217,17 @@ fn fail_shared_names(drafts: &mut [Draft]) {
     let mut servers = HashMap::<String, Vec<String>>::new();
     for draft in drafts.iter() {
         if let Some(name) = draft.name_in_use() {
-            servers.entry(name.clone()).or_default().push(draft.instance_id.clone());
+            servers
+                .entry(name.clone())
+                .or_default()
+                .push(draft.instance_id.clone());
         }
     }
     for draft in drafts.iter_mut().filter(|draft| draft.spec.is_ok()) {
-        if let Some(ids) = draft.name_in_use().and_then(|name| servers.get(name)).filter(|ids| ids.len() > 1)
+        if let Some(ids) = draft
+            .name_in_use()
+            .and_then(|name| servers.get(name))
+            .filter(|ids| ids.len() > 1)
         {
             let message = format!("servers {} have the same node name", ids.join(" and "));
             draft.spec = Err(NodeError::new(ErrorCode::DuplicateNodeName, &message));
@@ -203,13 +236,22 @@ fn fail_shared_names(drafts: &mut [Draft]) {
 }
 
 fn node_name<'a>(selection: &Selection, server: &'a Server) -> &'a str {
-    let from_metadata = selection.node_name_key.as_ref().and_then(|key| server.metadata.get(key));
-    from_metadata.filter(|name| !name.is_empty()).unwrap_or(&server.name)
+    let from_metadata = selection
+        .node_name_key
+        .as_ref()
+        .and_then(|key| server.metadata.get(key));
+    from_metadata
+        .filter(|name| !name.is_empty())
+        .unwrap_or(&server.name)
 }
 
 /// The names that are safe to look up in a cluster.
 pub fn node_names<'a>(selection: &Selection, inventory: &'a Inventory) -> Vec<&'a str> {
-    let names = inventory.servers.values().flatten().map(|server| node_name(selection, server));
+    let names = inventory
+        .servers
+        .values()
+        .flatten()
+        .map(|server| node_name(selection, server));
     names.filter(|name| is_label_value(name)).collect()
 }
 
@@ -230,6 +272,12 @@ pub fn claimed_by_older<'a>(
     older.sort_by_key(|other| std::cmp::Reverse(age(other)));
     older
         .iter()
-        .flat_map(|other| other.spec.server_ids().into_iter().map(|id| (id, other.name_any())))
+        .flat_map(|other| {
+            other
+                .spec
+                .server_ids()
+                .into_iter()
+                .map(|id| (id, other.name_any()))
+        })
         .collect()
 }

@@ -13,8 +13,17 @@ struct World {
 
 impl World {
     fn new(servers: &[(&str, &str)]) -> Self {
-        let subnet = |n| Subnet { id: format!("{n}"), cidr: format!("10.0.{n}.0/24"), mtu: 1450 };
-        let server = |name: &str| Ok(Server { name: name.into(), metadata: HashMap::new() });
+        let subnet = |n| Subnet {
+            id: format!("{n}"),
+            cidr: format!("10.0.{n}.0/24"),
+            mtu: 1450,
+        };
+        let server = |name: &str| {
+            Ok(Server {
+                name: name.into(),
+                metadata: HashMap::new(),
+            })
+        };
         Self {
             selection: Selection {
                 server_ids: servers.iter().map(|(id, _)| id.to_string()).collect(),
@@ -23,7 +32,10 @@ impl World {
             },
             inventory: Inventory {
                 subnets: vec![subnet(1), subnet(2)],
-                servers: servers.iter().map(|(id, name)| (id.to_string(), server(name))).collect(),
+                servers: servers
+                    .iter()
+                    .map(|(id, name)| (id.to_string(), server(name)))
+                    .collect(),
                 ports: HashMap::new(),
             },
             status: Vec::new(),
@@ -32,23 +44,38 @@ impl World {
     }
 
     fn attach(&mut self, server: &str, number: u8, addresses: &[&str]) -> &mut Port {
-        let fixed_ip = |ip: &&str| FixedIp { subnet_id: ip[5..6].into(), ip_address: ip.to_string() };
-        self.inventory.ports.entry(server.into()).or_default().push_mut(Port {
-            id: format!("port-{number}"),
-            device_id: server.into(),
-            mac_address: format!("fa:16:3e:00:00:{number:02x}"),
-            status: "ACTIVE".into(),
-            fixed_ips: addresses.iter().map(fixed_ip).collect(),
-        })
+        let fixed_ip = |ip: &&str| FixedIp {
+            subnet_id: ip[5..6].into(),
+            ip_address: ip.to_string(),
+        };
+        self.inventory
+            .ports
+            .entry(server.into())
+            .or_default()
+            .push_mut(Port {
+                id: format!("port-{number}"),
+                device_id: server.into(),
+                mac_address: format!("fa:16:3e:00:00:{number:02x}"),
+                status: "ACTIVE".into(),
+                fixed_ips: addresses.iter().map(fixed_ip).collect(),
+            })
     }
 
     fn fail(&mut self, server: &str, status: StatusCode) -> Result<Server, HttpError> {
-        self.inventory.servers.insert(server.into(), Err(HttpError::Status(status))).unwrap()
+        self.inventory
+            .servers
+            .insert(server.into(), Err(HttpError::Status(status)))
+            .unwrap()
     }
 
     /// For each node, its interfaces as `name=address`, or else why it is not sent.
     fn sync(&mut self) -> Vec<String> {
-        let Self { selection, inventory, status, stored } = self;
+        let Self {
+            selection,
+            inventory,
+            status,
+            stored,
+        } = self;
         let drafts = Facts {
             selection,
             inventory,
@@ -76,7 +103,10 @@ fn new_ports_are_ordered_by_subnet_and_then_by_mac() {
     world.attach("a", 3, &["10.0.1.3"]);
     world.attach("a", 2, &["10.0.1.2"]);
     world.attach("a", 0, &["10.0.9.1"]);
-    assert_eq!(world.sync(), ["multinic0=10.0.1.2 multinic1=10.0.1.3 multinic2=10.0.2.1"]);
+    assert_eq!(
+        world.sync(),
+        ["multinic0=10.0.1.2 multinic1=10.0.1.3 multinic2=10.0.2.1"]
+    );
 }
 
 #[test]
@@ -112,7 +142,10 @@ fn object_in_the_cluster_beats_the_status() {
     world.attach("a", 1, &["10.0.1.1"]);
     world.sync();
     let spec = json!({"interfaces": [{"id": 2, "name": "multinic4", "macAddress": "fa:16:3e:00:00:01"}]});
-    let object = Stored { spec: serde_json::from_value(spec).unwrap(), ..Stored::default() };
+    let object = Stored {
+        spec: serde_json::from_value(spec).unwrap(),
+        ..Stored::default()
+    };
     world.stored = Some(HashMap::from([("n1".into(), object)]));
     assert_eq!(world.sync(), ["multinic4=10.0.1.1"]);
 }
@@ -178,7 +211,10 @@ fn node_name_comes_from_metadata_where_the_server_has_it() {
     let server = world.inventory.servers.get_mut("a").unwrap().as_mut().unwrap();
     server.metadata.insert("node".into(), "worker-1".into());
     world.sync();
-    assert_eq!(world.status.iter().map(NodeStatus::label).collect::<Vec<_>>(), ["worker-1", "vm-b"]);
+    assert_eq!(
+        world.status.iter().map(NodeStatus::label).collect::<Vec<_>>(),
+        ["worker-1", "vm-b"]
+    );
 }
 
 #[test]
@@ -187,7 +223,10 @@ fn oldest_config_has_a_server_that_several_list() {
         let metadata = json!({"name": name, "creationTimestamp": created});
         serde_json::from_value(json!({"metadata": metadata, "spec": {"vmNames": ["A"]}})).unwrap()
     };
-    let all = [config("z", Some("2026-01-01T00:00:00Z")), config("b", Some("2026-02-01T00:00:00Z"))];
+    let all = [
+        config("z", Some("2026-01-01T00:00:00Z")),
+        config("b", Some("2026-02-01T00:00:00Z")),
+    ];
     let owned_by_z = HashMap::from([("a".to_owned(), "z".to_owned())]);
     assert_eq!(claimed_by_older(&all[0], &all), HashMap::new());
     assert_eq!(claimed_by_older(&all[1], &all), owned_by_z);

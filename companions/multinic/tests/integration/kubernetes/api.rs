@@ -48,13 +48,24 @@ async fn batch_with_one_bad_mac_applies_the_others_and_names_that_one() {
     for (entry, result) in [(0, 0), (2, 1)] {
         let object = admin.node_config(&names[entry]).await.unwrap();
         assert_eq!(object["spec"], batch[entry]);
-        assert_eq!(object["metadata"]["resourceVersion"], report["results"][result]["resourceVersion"]);
+        assert_eq!(
+            object["metadata"]["resourceVersion"],
+            report["results"][result]["resourceVersion"]
+        );
     }
 
     assert_eq!(each(&api.audit(), "nodeName"), json!(names));
-    assert_eq!(each(&api.audit(), "status"), json!(["created", "failed", "created"]));
+    assert_eq!(
+        each(&api.audit(), "status"),
+        json!(["created", "failed", "created"])
+    );
     assert_eq!(each(&api.audit(), "client"), json!(vec!["east-operator"; 3]));
-    assert_eq!(api.process.metric(r#"multinic_api_nodes_total{provider="east",result="created"}"#).await, 2);
+    assert_eq!(
+        api.process
+            .metric(r#"multinic_api_nodes_total{provider="east",result="created"}"#)
+            .await,
+        2
+    );
 }
 
 #[tokio::test]
@@ -86,22 +97,38 @@ async fn update_removes_what_was_omitted_and_keeps_what_others_wrote() {
     status_of(&api, &spec).await;
     let theirs = json!({"labels": {"team": "network"}, "annotations": {"note": "kept"}, "finalizers": ["multinic.io/x"]});
     admin.patch(&path, json!({"metadata": theirs})).await;
-    admin.patch(&format!("{path}/status"), json!({"status": {"state": "Failed", "newer": true}})).await;
+    admin
+        .patch(
+            &format!("{path}/status"),
+            json!({"status": {"state": "Failed", "newer": true}}),
+        )
+        .await;
 
     let bare = json!({"nodeName": name, "interfaces": [{"macAddress": "fa:16:3e:00:00:01"}]});
     let message = api.apply(json!([bare])).await["results"][0]["message"].take();
-    assert!(message.as_str().unwrap().ends_with("so the agent will skip it"), "{message}");
+    assert!(
+        message.as_str().unwrap().ends_with("so the agent will skip it"),
+        "{message}"
+    );
     let object = admin.node_config(&name).await.unwrap();
     assert_eq!(object["spec"], bare);
     assert_eq!(object["status"], json!({"state": "Failed", "newer": true}));
-    assert_eq!(object["metadata"]["labels"], json!({"team": "network", "multinic.io/node-name": name}));
+    assert_eq!(
+        object["metadata"]["labels"],
+        json!({"team": "network", "multinic.io/node-name": name})
+    );
     assert_eq!(object["metadata"]["annotations"], theirs["annotations"]);
     assert_eq!(object["metadata"]["finalizers"], theirs["finalizers"]);
 
     // Repairing a label leaves the generation alone, so it starts no Job.
-    admin.patch(&path, json!({"metadata": {"labels": null, "finalizers": null}})).await;
+    admin
+        .patch(&path, json!({"metadata": {"labels": null, "finalizers": null}}))
+        .await;
     assert_eq!(status_of(&api, &bare).await, "updated");
-    assert_eq!(admin.node_config(&name).await.unwrap()["metadata"]["generation"], 2);
+    assert_eq!(
+        admin.node_config(&name).await.unwrap()["metadata"]["generation"],
+        2
+    );
 }
 
 #[tokio::test]
@@ -121,7 +148,10 @@ async fn writer_that_loses_a_race_starts_over() {
     assert_eq!(status_of(&api, &node(&name, &[3])).await, "updated");
 
     (0..6).for_each(|_| interfere(&admin, &proxy, &name));
-    assert_eq!(each(&api.apply(json!([node(&name, &[4])])).await["errors"], "code"), json!(["CONFLICT"]));
+    assert_eq!(
+        each(&api.apply(json!([node(&name, &[4])])).await["errors"], "code"),
+        json!(["CONFLICT"])
+    );
     assert_eq!(admin.node_config(&name).await.unwrap()["spec"], node(&name, &[3]));
 }
 
@@ -137,8 +167,12 @@ async fn racing_writers_converge_and_change_each_node_once() {
         let batch: Value = names.iter().map(|name| node(name, ports)).collect();
         let reports = join_all(apis.iter().cycle().take(6).map(|api| api.apply(batch.clone()))).await;
         for (index, name) in names.iter().enumerate() {
-            let count =
-                |status| reports.iter().filter(|report| report["results"][index]["status"] == status).count();
+            let count = |status| {
+                reports
+                    .iter()
+                    .filter(|report| report["results"][index]["status"] == status)
+                    .count()
+            };
             assert_eq!((count(change), count("unchanged")), (1, 5), "{reports:?}");
             let object = admin.node_config(name).await.unwrap();
             assert_eq!(
@@ -154,7 +188,9 @@ async fn racing_writers_converge_and_change_each_node_once() {
 async fn unchanged_batch_is_read_in_pages_and_not_written() {
     let (_admin, proxy, api) = start().await;
     let prefix = unique_name();
-    let batch: Vec<Value> = (0..520).map(|number| node(&format!("{prefix}-{number}"), &[1])).collect();
+    let batch: Vec<Value> = (0..520)
+        .map(|number| node(&format!("{prefix}-{number}"), &[1]))
+        .collect();
     for part in batch.chunks(40) {
         assert_eq!(api.apply(part.into()).await["errors"], json!([]));
     }
@@ -162,7 +198,11 @@ async fn unchanged_batch_is_read_in_pages_and_not_written() {
     let report = api.apply(batch.into()).await;
     assert_eq!(each(&report["results"], "status"), json!(vec!["unchanged"; 520]));
     assert_eq!(proxy.writes(), 520);
-    assert!((2..52).contains(&(proxy.reads() - reads)), "{} reads", proxy.reads() - reads);
+    assert!(
+        (2..52).contains(&(proxy.reads() - reads)),
+        "{} reads",
+        proxy.reads() - reads
+    );
 }
 
 #[tokio::test]
@@ -174,8 +214,10 @@ async fn batch_under_way_is_finished_before_the_server_stops() {
     let stop = async {
         eventually("the write", async || (proxy.writes() == 1).then_some(())).await;
         api.process.signal("TERM");
-        eventually("the drain", async || (api.process.probe("readyz").await.status() == 503).then_some(()))
-            .await;
+        eventually("the drain", async || {
+            (api.process.probe("readyz").await.status() == 503).then_some(())
+        })
+        .await;
         release.send(()).unwrap();
     };
     let spec = node(&unique_name(), &[1]);

@@ -26,10 +26,22 @@ async fn synced() -> (Site, Process) {
 async fn failure_in_mid_list_delivers_nothing() {
     let (site, operator) = synced().await;
     for (status, body, cause) in [
-        (StatusCode::INTERNAL_SERVER_ERROR, "", "HTTP 500 Internal Server Error"),
-        (StatusCode::OK, r#"{"ports": [{"id": "#, "unexpected reply: not JSON"),
+        (
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "",
+            "HTTP 500 Internal Server Error",
+        ),
+        (
+            StatusCode::OK,
+            r#"{"ports": [{"id": "#,
+            "unexpected reply: not JSON",
+        ),
         (StatusCode::OK, "{}", "unexpected reply: no ports field"),
-        (StatusCode::OK, r#"{"ports": [{"id": "p"}]}"#, "unexpected reply: [0]: missing field `device_id`"),
+        (
+            StatusCode::OK,
+            r#"{"ports": [{"id": "p"}]}"#,
+            "unexpected reply: [0]: missing field `device_id`",
+        ),
         (
             StatusCode::OK,
             r#"{"ports": [], "ports_links": [{"rel": "next", "href": ""}]}"#,
@@ -40,10 +52,16 @@ async fn failure_in_mid_list_delivers_nothing() {
         site.openstack.cloud().attach(1, 5);
         next_sync(&operator).await;
         let status = site.status_with("NeutronPortError").await;
-        assert_eq!(status["lastError"], format!("cannot read ports from Neutron: {cause}"));
+        assert_eq!(
+            status["lastError"],
+            format!("cannot read ports from Neutron: {cause}")
+        );
         assert_eq!(each(&status["nodes"][0]["slots"], "id"), json!([0, 1, 2]));
     }
-    assert_eq!((site.layout(1).await.as_str(), site.workload.writes()), (THREE_PORTS, 1));
+    assert_eq!(
+        (site.layout(1).await.as_str(), site.workload.writes()),
+        (THREE_PORTS, 1)
+    );
 
     site.openstack.cloud().later_pages = None;
     site.status_with("NoChange").await;
@@ -54,7 +72,10 @@ async fn failure_in_mid_list_delivers_nothing() {
     site.openstack.cloud().endless_pages = true;
     site.openstack.cloud().outage = None;
     let error = site.status_with("NeutronPortError").await["lastError"].take();
-    assert_eq!(error, "cannot read ports from Neutron: unexpected reply: the pages never end");
+    assert_eq!(
+        error,
+        "cannot read ports from Neutron: unexpected reply: the pages never end"
+    );
     assert_eq!(site.workload.writes(), 2);
 }
 
@@ -72,9 +93,17 @@ async fn token_is_reused_and_renewed_when_it_expires() {
     // A token that announces its end is replaced without a 401.
     site.openstack.cloud().token_seconds = 4;
     site.openstack.cloud().expire_token_on_later_page = true;
-    eventually("a renewal", async || (site.openstack.cloud().logins >= 4).then_some(())).await;
+    eventually("a renewal", async || {
+        (site.openstack.cloud().logins >= 4).then_some(())
+    })
+    .await;
     assert_eq!(site.openstack.cloud().refusals, 2);
-    assert_eq!(operator.metric(r#"multinic_operator_syncs_total{reason="Neutron"#).await, 0);
+    assert_eq!(
+        operator
+            .metric(r#"multinic_operator_syncs_total{reason="Neutron"#)
+            .await,
+        0
+    );
     assert_eq!(site.workload.writes(), 1);
 }
 
@@ -87,22 +116,57 @@ async fn faulty_credentials_are_reported_without_being_shown() {
         site.edit_secret(secret, values).await;
         next_sync(&operator).await;
         let status = site.status_with(reason).await;
-        assert!(status["lastError"].as_str().unwrap_or_default().contains(expected), "{status}");
+        assert!(
+            status["lastError"]
+                .as_str()
+                .unwrap_or_default()
+                .contains(expected),
+            "{status}"
+        );
         shown += &status.to_string();
     };
-    expect("cloud", json!({"OS_PASSWORD": "hunter2"}), "KeystoneError", "HTTP 401").await;
+    expect(
+        "cloud",
+        json!({"OS_PASSWORD": "hunter2"}),
+        "KeystoneError",
+        "HTTP 401",
+    )
+    .await;
     let application = json!({"OS_APPLICATION_CREDENTIAL_ID": "application"});
-    expect("cloud", application, "ConfigError", "Secret cloud: OS_APPLICATION_CREDENTIAL_SECRET is missing")
-        .await;
-    expect("cloud", json!({"OS_APPLICATION_CREDENTIAL_SECRET": APPLICATION_SECRET}), "NoChange", "").await;
+    expect(
+        "cloud",
+        application,
+        "ConfigError",
+        "Secret cloud: OS_APPLICATION_CREDENTIAL_SECRET is missing",
+    )
+    .await;
+    expect(
+        "cloud",
+        json!({"OS_APPLICATION_CREDENTIAL_SECRET": APPLICATION_SECRET}),
+        "NoChange",
+        "",
+    )
+    .await;
 
-    expect("cloud", json!({"ca.crt": Certificate::new().pem}), "KeystoneError", "certificate").await;
-    site.edit_spec(json!({"settings": {"openstackInsecureTLS": true}})).await;
+    expect(
+        "cloud",
+        json!({"ca.crt": Certificate::new().pem}),
+        "KeystoneError",
+        "certificate",
+    )
+    .await;
+    site.edit_spec(json!({"settings": {"openstackInsecureTLS": true}}))
+        .await;
     site.status_with("NoChange").await;
 
     let with_password = site.openstack.auth_url.replace("//", "//admin:hunter2@");
-    expect("cloud", json!({"OS_AUTH_URL": with_password}), "ConfigError", "must not contain credentials")
-        .await;
+    expect(
+        "cloud",
+        json!({"OS_AUTH_URL": with_password}),
+        "ConfigError",
+        "must not contain credentials",
+    )
+    .await;
     expect(
         "east",
         json!({"kubeconfig": "users: hunter2"}),
@@ -112,7 +176,13 @@ async fn faulty_credentials_are_reported_without_being_shown() {
     .await;
 
     shown += &operator.stderr();
-    for secret in ["hunter2", &PASSWORD[..7], APPLICATION_SECRET, TOKEN_PREFIX, "eyJhbGci"] {
+    for secret in [
+        "hunter2",
+        &PASSWORD[..7],
+        APPLICATION_SECRET,
+        TOKEN_PREFIX,
+        "eyJhbGci",
+    ] {
         assert!(!shown.contains(secret), "{secret} was shown");
     }
 }
@@ -121,9 +191,11 @@ async fn faulty_credentials_are_reported_without_being_shown() {
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
 async fn subnet_must_exist_and_its_name_be_unique() {
     let (site, _operator) = synced().await;
-    site.edit_spec(json!({"subnetIDs": [subnet_id(1), subnet_id(77)]})).await;
+    site.edit_spec(json!({"subnetIDs": [subnet_id(1), subnet_id(77)]}))
+        .await;
     site.status_with("SubnetNotFound").await;
-    site.edit_spec(json!({"subnetIDs": null, "subnetName": "twin"})).await;
+    site.edit_spec(json!({"subnetIDs": null, "subnetName": "twin"}))
+        .await;
     let error = site.status_with("SubnetNotUnique").await["lastError"].take();
     assert_eq!(error, "3 subnets are named \"twin\": select one by id");
     site.edit_spec(json!({"subnetName": "storage"})).await;
@@ -137,9 +209,13 @@ async fn subnet_must_exist_and_its_name_be_unique() {
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
 async fn endpoints_in_the_spec_override_the_catalog() {
     let (site, _operator) = synced().await;
-    site.edit_spec(json!({"settings": {"openstackEndpointRegion": "Two"}})).await;
+    site.edit_spec(json!({"settings": {"openstackEndpointRegion": "Two"}}))
+        .await;
     let error = site.status_with("KeystoneError").await["lastError"].take();
-    assert_eq!(error, "the catalog has no public compute endpoint in region \"Two\"");
+    assert_eq!(
+        error,
+        "the catalog has no public compute endpoint in region \"Two\""
+    );
     let url = |path| site.openstack.auth_url.replace("identity", path);
     let settings = json!({"openstackNovaEndpoint": url("compute/v2.1"), "openstackNeutronEndpoint": url("network/v2.0")});
     site.edit_spec(json!({"settings": settings})).await;
@@ -151,9 +227,16 @@ async fn endpoints_in_the_spec_override_the_catalog() {
 async fn ports_of_many_servers_are_listed_in_groups() {
     let site = Site::new(Delivery::Direct).await;
     let servers: Vec<u8> = (1..=60).collect();
-    servers.iter().for_each(|&server| site.add_server(server, &[server]));
+    servers
+        .iter()
+        .for_each(|&server| site.add_server(server, &[server]));
     site.create(site.config("east", &servers)).await;
     let plan = site.plan(&[]).await;
-    assert!(plan.stdout.starts_with("east: 60 to create, 0 to update"), "{}{}", plan.stdout, plan.stderr);
+    assert!(
+        plan.stdout.starts_with("east: 60 to create, 0 to update"),
+        "{}{}",
+        plan.stdout,
+        plan.stderr
+    );
     assert_eq!(site.openstack.cloud().port_lists, 2);
 }

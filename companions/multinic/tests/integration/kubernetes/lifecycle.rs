@@ -40,7 +40,9 @@ async fn follows_the_ports(delivery: Delivery) {
     assert_eq!(object["metadata"]["labels"], labels);
 
     let node_status = json!({"state": "Configured", "observedGeneration": 1, "lastJobName": "job"});
-    site.admin.patch(&format!("{path}/status"), json!({"status": node_status})).await;
+    site.admin
+        .patch(&format!("{path}/status"), json!({"status": node_status}))
+        .await;
     next_sync(&operator).await;
     assert_eq!(site.workload.writes(), 1);
 
@@ -52,8 +54,18 @@ async fn follows_the_ports(delivery: Delivery) {
     site.openstack.cloud().detach(20);
     next_sync(&operator).await;
     assert_eq!(site.layout(1).await, "multinic1=10");
-    assert_eq!(operator.metric(r#"multinic_operator_nodes_total{result="created"}"#).await, 1);
-    assert_eq!(operator.metric(r#"multinic_operator_nodes_total{result="updated"}"#).await, 2);
+    assert_eq!(
+        operator
+            .metric(r#"multinic_operator_nodes_total{result="created"}"#)
+            .await,
+        1
+    );
+    assert_eq!(
+        operator
+            .metric(r#"multinic_operator_nodes_total{result="updated"}"#)
+            .await,
+        2
+    );
 
     // Slots outlive the process.
     operator.signal("TERM");
@@ -67,7 +79,10 @@ async fn follows_the_ports(delivery: Delivery) {
 
     // An edit in the workload cluster is undone.
     site.admin
-        .patch(&path, json!({"spec": {"instanceId": null, "interfaces": [{"macAddress": mac(99)}]}}))
+        .patch(
+            &path,
+            json!({"spec": {"instanceId": null, "interfaces": [{"macAddress": mac(99)}]}}),
+        )
         .await;
     next_sync(&operator).await;
     assert_eq!(site.object(1).await["spec"], object["spec"]);
@@ -91,8 +106,14 @@ async fn follows_the_ports(delivery: Delivery) {
 async fn direct_mode_adopts_the_names_of_an_existing_object() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[10, 20]);
-    site.admin.create_node_config(node(&site.node_name(1), &[99, 20, 10])).await;
-    site.edit_secret("east", json!({"kubeconfig": site.admin.as_writer().await.kubeconfig("default")})).await;
+    site.admin
+        .create_node_config(node(&site.node_name(1), &[99, 20, 10]))
+        .await;
+    site.edit_secret(
+        "east",
+        json!({"kubeconfig": site.admin.as_writer().await.kubeconfig("default")}),
+    )
+    .await;
     site.create(site.config("east", &[1])).await;
     let _operator = site.operator().await;
     site.status_with("NoChange").await;
@@ -110,13 +131,22 @@ async fn faulty_nodes_fail_alone() {
     site.openstack.cloud().add_server(3, "../Worker 3");
     site.openstack.cloud().outage = Some(server_id(4));
     let mut config = site.config("east", &[1, 2, 3, 4, 5]);
-    config["spec"]["vmNames"].as_array_mut().unwrap().push(json!("worker-6"));
+    config["spec"]["vmNames"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!("worker-6"));
     site.create(config).await;
     let _operator = site.operator().await;
 
     let status = site.status_with("NodesFailed").await;
-    let codes =
-        json!([null, "SERVER_NOT_FOUND", "VALIDATION_ERROR", "SERVER_UNREADABLE", null, "VALIDATION_ERROR"]);
+    let codes = json!([
+        null,
+        "SERVER_NOT_FOUND",
+        "VALIDATION_ERROR",
+        "SERVER_UNREADABLE",
+        null,
+        "VALIDATION_ERROR"
+    ]);
     assert_eq!(each(&status["nodes"], "code"), codes);
     assert_eq!(status["nodes"][4]["result"], "skipped");
     assert_eq!(
@@ -127,7 +157,8 @@ async fn faulty_nodes_fail_alone() {
     assert_eq!(site.workload.writes(), 1);
 
     site.openstack.cloud().outage = None;
-    site.edit_spec(json!({"vmNames": [server_id(1), server_id(4)]})).await;
+    site.edit_spec(json!({"vmNames": [server_id(1), server_id(4)]}))
+        .await;
     assert_eq!(site.status_with("NoChange").await.get("lastError"), None);
     assert_eq!(site.layout(4).await, "multinic0=40");
 }
@@ -146,11 +177,18 @@ async fn failures_of_the_middle_api_reach_the_status_and_slots_are_recorded_firs
     let expected = "middle API: HTTP 403 Forbidden (the token is not bound to this k8sProviderID)";
     assert_eq!(status["lastError"], expected);
     assert_eq!(status["nodes"][0]["result"], "pending");
-    assert_eq!(status["nodes"][0]["slots"], json!([{"id": 0, "portId": port_id(20), "macAddress": mac(20)}]));
+    assert_eq!(
+        status["nodes"][0]["slots"],
+        json!([{"id": 0, "portId": port_id(20), "macAddress": mac(20)}])
+    );
 
     // A 200 can hold errors.
-    site.edit_spec(json!({"credentials": {"k8sProviderID": "west"}})).await;
-    assert_eq!(site.status_with("NodesFailed").await["nodes"][0]["code"], "CLUSTER_UNAVAILABLE");
+    site.edit_spec(json!({"credentials": {"k8sProviderID": "west"}}))
+        .await;
+    assert_eq!(
+        site.status_with("NodesFailed").await["nodes"][0]["code"],
+        "CLUSTER_UNAVAILABLE"
+    );
     site.workload.set_down(false);
     site.status_with("NoChange").await;
     assert_eq!(site.layout(1).await, "multinic0=20");
@@ -174,15 +212,29 @@ async fn only_a_spec_change_or_a_transient_failure_causes_an_early_sync() {
     site.status_with("Synced").await;
 
     // The watch delivers in order, so a later config's status proves that these writes have been seen.
-    site.admin.patch(&site.config_path("east"), json!({"metadata": {"labels": {"team": "network"}}})).await;
+    site.admin
+        .patch(
+            &site.config_path("east"),
+            json!({"metadata": {"labels": {"team": "network"}}}),
+        )
+        .await;
     let mut marker = site.config("marker", &[9]);
     marker["spec"]["credentials"]["secretRef"]["name"] = json!("absent");
     site.create(marker).await;
-    eventually("the marker", async || site.status("marker").await.is_object().then_some(())).await;
+    eventually("the marker", async || {
+        site.status("marker").await.is_object().then_some(())
+    })
+    .await;
 
-    site.edit_spec(json!({"vmNames": [server_id(1), server_id(2)]})).await;
-    assert_eq!(each(&site.status_with("Synced").await["nodes"], "result"), json!(["unchanged", "created"]));
-    let failed = operator.metric(&format!("{SYNCS}{{reason=\"WorkloadClusterError\"}}")).await;
+    site.edit_spec(json!({"vmNames": [server_id(1), server_id(2)]}))
+        .await;
+    assert_eq!(
+        each(&site.status_with("Synced").await["nodes"], "result"),
+        json!(["unchanged", "created"])
+    );
+    let failed = operator
+        .metric(&format!("{SYNCS}{{reason=\"WorkloadClusterError\"}}"))
+        .await;
     assert_eq!(u64::from(site.openstack.cloud().port_lists), failed + 2);
 }
 
@@ -194,14 +246,23 @@ async fn server_listed_twice_belongs_to_the_older_config_until_that_is_deleted()
     site.openstack.cloud().attach_in(2, 1, 20);
     for (name, subnet) in [("earlier", 0), ("east", 1)] {
         let mut config = site.config(name, &[1]);
-        config["spec"]["subnetIDs"].as_array_mut().unwrap().swap_remove(1 - subnet);
+        config["spec"]["subnetIDs"]
+            .as_array_mut()
+            .unwrap()
+            .swap_remove(1 - subnet);
         site.create(config).await;
     }
     let _operator = site.operator().await;
-    assert_eq!(site.status_with("NodesFailed").await["nodes"][0]["code"], "CLAIMED_ELSEWHERE");
+    assert_eq!(
+        site.status_with("NodesFailed").await["nodes"][0]["code"],
+        "CLAIMED_ELSEWHERE"
+    );
     let is_settled = async || site.status("earlier").await["conditions"][0]["reason"] == "NoChange";
     eventually("the older config", async || is_settled().await.then_some(())).await;
-    assert_eq!((site.layout(1).await.as_str(), site.workload.writes()), ("multinic0=10", 1));
+    assert_eq!(
+        (site.layout(1).await.as_str(), site.workload.writes()),
+        ("multinic0=10", 1)
+    );
 
     site.admin.delete(&site.config_path("earlier")).await;
     site.status_with("NoChange").await;

@@ -12,7 +12,9 @@ use crate::support::node;
 async fn manifests_are_valid_under_the_restricted_pod_security_level() {
     let site = Site::new(Delivery::Direct).await;
     let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/warn": "restricted"}}});
-    site.admin.patch(&format!("/api/v1/namespaces/{}", site.namespace), labels).await;
+    site.admin
+        .patch(&format!("/api/v1/namespaces/{}", site.namespace), labels)
+        .await;
     let files = format!("--filename={DEPLOY}/operator,{DEPLOY}/api,{DEPLOY}/example.yaml");
     let output = kubectl(&["apply", "--dry-run=server", "-n", &site.namespace, &files], b"").unwrap();
     assert_eq!(output.matches("created (server dry run)").count(), 4, "{output}");
@@ -24,7 +26,9 @@ async fn manifests_are_valid_under_the_restricted_pod_security_level() {
 async fn roles_grant_nothing_that_is_not_needed() {
     let site = Site::new(Delivery::Direct).await;
     site.create(site.config("east", &[1])).await;
-    site.admin.create_node_config(node(&site.node_name(1), &[1])).await;
+    site.admin
+        .create_node_config(node(&site.node_name(1), &[1]))
+        .await;
     let (writer, operator) = (&site.admin.as_writer().await, &site.as_operator);
     let object = format!("{NODE_CONFIGS}/{}", site.node_name(1));
     let writer_secret = "/api/v1/namespaces/multinic-system/secrets/multinic-writer".to_owned();
@@ -37,6 +41,10 @@ async fn roles_grant_nothing_that_is_not_needed() {
         (operator, Method::PATCH, site.config_path("east")),
         (operator, Method::PATCH, object),
     ] {
-        assert_eq!(account.request(method.clone(), &path, None).await.0, 403, "{method} {path}");
+        assert_eq!(
+            account.request(method.clone(), &path, None).await.0,
+            403,
+            "{method} {path}"
+        );
     }
 }

@@ -35,18 +35,34 @@ async fn shows_the_changes_and_writes_nothing(delivery: Delivery) {
     let plan = site.plan(&["east"]).await;
     let expected = [
         "east: 1 to create, 1 to update, 1 unchanged, 0 without ports, 0 failing".to_owned(),
-        format!("  ~ {}: add multinic1 (fa:16:3e:00:00:0a 10.0.1.10)", site.node_name(1)),
-        format!("  + {}: add multinic0 (fa:16:3e:00:00:28 10.0.1.40)", site.node_name(3)),
+        format!(
+            "  ~ {}: add multinic1 (fa:16:3e:00:00:0a 10.0.1.10)",
+            site.node_name(1)
+        ),
+        format!(
+            "  + {}: add multinic0 (fa:16:3e:00:00:28 10.0.1.40)",
+            site.node_name(3)
+        ),
     ];
-    assert_eq!(plan.stdout.lines().collect::<Vec<_>>(), expected, "{}", plan.stderr);
+    assert_eq!(
+        plan.stdout.lines().collect::<Vec<_>>(),
+        expected,
+        "{}",
+        plan.stderr
+    );
     assert_eq!(plan.code, Some(0));
 
     // An edited file is planned with the slots of the live object.
-    let file = site.folder.write("east.json", &site.config("east", &[1, 9]).to_string());
+    let file = site
+        .folder
+        .write("east.json", &site.config("east", &[1, 9]).to_string());
     let plan = site.plan(&["--file", &file, "--output=json"]).await;
     let nodes = &serde_json::from_str::<Value>(&plan.stdout).unwrap()[0]["nodes"];
     assert_eq!(each(nodes, "result"), json!(["updated", "failed"]));
-    assert_eq!(each(&nodes[0]["slots"], "macAddress"), json!(["fa:16:3e:00:00:14", "fa:16:3e:00:00:0a"]));
+    assert_eq!(
+        each(&nodes[0]["slots"], "macAddress"),
+        json!(["fa:16:3e:00:00:14", "fa:16:3e:00:00:0a"])
+    );
     assert_eq!(nodes[1]["instanceId"], server_id(9));
     assert_eq!(plan.code, Some(1));
 
@@ -64,7 +80,12 @@ async fn shipped_example_can_be_planned_before_it_is_applied() {
     site.add_server(1, &[10]);
     let example = format!("{DEPLOY}/example.yaml");
     let plan = site.plan(&["-f", &example]).await;
-    assert!(plan.stdout.starts_with("east: 1 to create"), "{}{}", plan.stdout, plan.stderr);
+    assert!(
+        plan.stdout.starts_with("east: 1 to create"),
+        "{}{}",
+        plan.stdout,
+        plan.stderr
+    );
 
     site.admin.delete(&format!("{}/cloud", site.secrets())).await;
     let plan = site.plan(&["-f", &example]).await;
@@ -76,6 +97,9 @@ async fn shipped_example_can_be_planned_before_it_is_applied() {
     let plan = site.plan(&["east"]).await;
     assert_eq!(
         plan.stderr,
-        format!("multinic: namespace {} has no OpenstackConfig named \"east\"\n", site.namespace)
+        format!(
+            "multinic: namespace {} has no OpenstackConfig named \"east\"\n",
+            site.namespace
+        )
     );
 }

@@ -29,7 +29,10 @@ async fn one_replica_works_and_hands_over_when_it_is_stopped() {
     next_sync(&leader).await;
     site.openstack.cloud().attach(1, 20);
     next_sync(&leader).await;
-    assert_eq!((standby.metric(LEADER).await, standby.metric(SYNCS).await), (0, 0));
+    assert_eq!(
+        (standby.metric(LEADER).await, standby.metric(SYNCS).await),
+        (0, 0)
+    );
     assert_eq!((site.openstack.cloud().logins, site.workload.writes()), (1, 2));
 
     // The lease is longer than the test's patience, so only releasing it lets the standby in.
@@ -54,8 +57,10 @@ async fn frozen_leader_is_replaced_and_stands_down_when_it_wakes() {
     assert_eq!(site.layout(1).await, "multinic0=10 multinic1=20");
 
     frozen.signal("CONT");
-    eventually("the old leader to stand down", async || (frozen.metric(LEADER).await == 0).then_some(()))
-        .await;
+    eventually("the old leader to stand down", async || {
+        (frozen.metric(LEADER).await == 0).then_some(())
+    })
+    .await;
     next_sync(&successor).await;
     assert_eq!((successor.metric(LEADER).await, site.workload.writes()), (1, 2));
 }
@@ -65,10 +70,14 @@ async fn frozen_leader_is_replaced_and_stands_down_when_it_wakes() {
 async fn replica_that_cannot_reach_the_lease_is_not_ready() {
     let site = site().await;
     let operator = site.operator().await;
-    let role =
-        format!("/apis/rbac.authorization.k8s.io/v1/namespaces/{}/roles/multinic-operator", site.namespace);
+    let role = format!(
+        "/apis/rbac.authorization.k8s.io/v1/namespaces/{}/roles/multinic-operator",
+        site.namespace
+    );
     site.admin.patch(&role, json!({"rules": []})).await;
-    eventually("/readyz to fail", async || (operator.probe("readyz").await.status() == 503).then_some(()))
-        .await;
+    eventually("/readyz to fail", async || {
+        (operator.probe("readyz").await.status() == 503).then_some(())
+    })
+    .await;
     assert_eq!(operator.probe("healthz").await.status(), 200);
 }

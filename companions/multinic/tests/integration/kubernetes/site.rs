@@ -31,9 +31,23 @@ pub struct Site {
 impl Site {
     pub async fn new(delivery: Delivery) -> Self {
         let (admin, namespace) = (Cluster::admin(), unique_name());
-        admin.create("/api/v1/namespaces", json!({"metadata": {"name": namespace}})).await;
-        kubectl(&["apply", "-n", &namespace, "-f", &format!("{DEPLOY}/operator/rbac.yaml")], b"").unwrap();
-        let as_operator = admin.as_account(&namespace, "multinic-operator", &configs(&namespace)).await;
+        admin
+            .create("/api/v1/namespaces", json!({"metadata": {"name": namespace}}))
+            .await;
+        kubectl(
+            &[
+                "apply",
+                "-n",
+                &namespace,
+                "-f",
+                &format!("{DEPLOY}/operator/rbac.yaml"),
+            ],
+            b"",
+        )
+        .unwrap();
+        let as_operator = admin
+            .as_account(&namespace, "multinic-operator", &configs(&namespace))
+            .await;
         let workload = Proxy::start(&admin.as_writer().await).await;
         let api = match delivery {
             Delivery::Direct => None,
@@ -41,7 +55,15 @@ impl Site {
         };
         let (openstack, folder) = (Openstack::start().await, Folder::new());
         folder.write("kubeconfig", &as_operator.kubeconfig(&namespace));
-        let site = Self { namespace, admin, as_operator, openstack, workload, api, folder };
+        let site = Self {
+            namespace,
+            admin,
+            as_operator,
+            openstack,
+            workload,
+            api,
+            folder,
+        };
 
         let cloud = json!({
             "OS_AUTH_URL": site.openstack.auth_url,
@@ -55,7 +77,10 @@ impl Site {
         };
         for (name, values) in [("cloud", cloud), ("east", east)] {
             site.admin
-                .create(&site.secrets(), json!({"metadata": {"name": name}, "stringData": values}))
+                .create(
+                    &site.secrets(),
+                    json!({"metadata": {"name": name}, "stringData": values}),
+                )
                 .await;
         }
         site
@@ -66,7 +91,12 @@ impl Site {
     }
 
     pub async fn edit_secret(&self, name: &str, values: Value) {
-        self.admin.patch(&format!("{}/{name}", self.secrets()), json!({"stringData": values})).await;
+        self.admin
+            .patch(
+                &format!("{}/{name}", self.secrets()),
+                json!({"stringData": values}),
+            )
+            .await;
     }
 
     pub fn node_name(&self, server: u8) -> String {
@@ -87,7 +117,11 @@ impl Site {
             "credentials": {"projectID": PROJECT, "k8sProviderID": "east", "secretRef": {"name": "cloud"}},
             "settings": {"pollFastInterval": "100ms", "pollSlowInterval": "100ms", "pollErrorInterval": "100ms"},
         });
-        let route = if self.api.is_some() { "violaTokenSecretRef" } else { "kubeconfigSecretRef" };
+        let route = if self.api.is_some() {
+            "violaTokenSecretRef"
+        } else {
+            "kubeconfigSecretRef"
+        };
         spec[route] = json!({"name": "east"});
         let api_version = "multinic.example.com/v1alpha1";
         json!({"apiVersion": api_version, "kind": "OpenstackConfig", "metadata": {"name": name}, "spec": spec})
@@ -102,7 +136,9 @@ impl Site {
     }
 
     pub async fn edit_spec(&self, spec: Value) {
-        self.admin.patch(&self.config_path("east"), json!({"spec": spec})).await;
+        self.admin
+            .patch(&self.config_path("east"), json!({"spec": spec}))
+            .await;
     }
 
     pub async fn status(&self, config: &str) -> Value {
@@ -122,7 +158,10 @@ impl Site {
 
     fn management_args(&self) -> [String; 2] {
         let endpoint = self.api.as_ref().map_or("", |api| &api.url);
-        [format!("--kubeconfig={}", self.folder.path("kubeconfig")), format!("--viola-endpoint={endpoint}")]
+        [
+            format!("--kubeconfig={}", self.folder.path("kubeconfig")),
+            format!("--viola-endpoint={endpoint}"),
+        ]
     }
 
     /// Its lease is so long that a stalled machine cannot make it lapse.
@@ -132,7 +171,13 @@ impl Site {
 
     pub async fn operator_with_lease(&self, seconds: u16) -> Process {
         let [kubeconfig, endpoint] = self.management_args();
-        Process::serve(&["operator", &kubeconfig, &endpoint, &format!("--lease-seconds={seconds}")]).await
+        Process::serve(&[
+            "operator",
+            &kubeconfig,
+            &endpoint,
+            &format!("--lease-seconds={seconds}"),
+        ])
+        .await
     }
 
     pub async fn plan(&self, args: &[&str]) -> Finished {
@@ -141,7 +186,10 @@ impl Site {
     }
 
     pub async fn object(&self, server: u8) -> Value {
-        self.admin.node_config(&self.node_name(server)).await.expect("the node has no object")
+        self.admin
+            .node_config(&self.node_name(server))
+            .await
+            .expect("the node has no object")
     }
 
     /// The node's interfaces, as `name=port`.
@@ -151,7 +199,13 @@ impl Site {
             format!("{}={port}", interface["name"].as_str().unwrap())
         };
         let object = self.object(server).await;
-        object["spec"]["interfaces"].as_array().unwrap().iter().map(entry).collect::<Vec<_>>().join(" ")
+        object["spec"]["interfaces"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(entry)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
@@ -161,5 +215,7 @@ fn configs(namespace: &str) -> String {
 
 /// Waits until the operator's only config has had a whole sync that began after this call.
 pub async fn next_sync(operator: &Process) {
-    operator.wait_for_metric(SYNCS, operator.metric(SYNCS).await + 2).await;
+    operator
+        .wait_for_metric(SYNCS, operator.metric(SYNCS).await + 2)
+        .await;
 }

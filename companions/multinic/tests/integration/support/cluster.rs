@@ -21,13 +21,27 @@ fn variable(name: &str) -> String {
 pub fn kubectl(args: &[&str], input: &[u8]) -> Result<String, String> {
     let cache = tempfile::tempdir().unwrap();
     let mut command = Command::new(variable("OCP_USAGE_TEST_KUBECTL"));
-    command.args(["--kubeconfig", &variable("OCP_USAGE_TEST_KUBECONFIG"), "--cache-dir"]).arg(cache.path());
-    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args([
+            "--kubeconfig",
+            &variable("OCP_USAGE_TEST_KUBECONFIG"),
+            "--cache-dir",
+        ])
+        .arg(cache.path());
+    command
+        .args(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    if output.status.success() { Ok(text) } else { Err(text) }
+    if output.status.success() {
+        Ok(text)
+    } else {
+        Err(text)
+    }
 }
 
 #[derive(Clone)]
@@ -44,29 +58,46 @@ impl Cluster {
         let config = fs::read_to_string(variable("OCP_USAGE_TEST_KUBECONFIG")).unwrap();
         static INSTALL: Once = Once::new();
         INSTALL.call_once(|| {
-            let crds = Command::new(env!("CARGO_BIN_EXE_multinic")).arg("crds").output().unwrap().stdout;
+            let crds = Command::new(env!("CARGO_BIN_EXE_multinic"))
+                .arg("crds")
+                .output()
+                .unwrap()
+                .stdout;
             kubectl(&["apply", "-f", "-", "-f", &format!("{DEPLOY}/workload")], &crds).unwrap();
-            kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "-f", "-"], &crds).unwrap();
+            kubectl(
+                &["wait", "--for=condition=Established", "--timeout=120s", "-f", "-"],
+                &crds,
+            )
+            .unwrap();
         });
         let config: Value = serde_saphyr::from_str(&config).unwrap();
         let text = |pointer| config.pointer(pointer).unwrap().as_str().unwrap().to_owned();
         let authority = fs::read_to_string(text("/clusters/0/cluster/certificate-authority")).unwrap();
         let (url, token) = (text("/clusters/0/cluster/server"), text("/users/0/user/token"));
-        Self { url, client: client(&authority), authority, token }
+        Self {
+            url,
+            client: client(&authority),
+            authority,
+            token,
+        }
     }
 
     /// The same cluster as a service account sees it, once its role grants `path`.
     pub async fn as_account(&self, namespace: &str, account: &str, path: &str) -> Self {
         let tokens = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
         let issued = self.create(&tokens, json!({"spec": {}})).await;
-        let account = Self { token: issued["status"]["token"].as_str().unwrap().to_owned(), ..self.clone() };
+        let account = Self {
+            token: issued["status"]["token"].as_str().unwrap().to_owned(),
+            ..self.clone()
+        };
         let limited = format!("{path}?limit=1");
         super::eventually("the role to take effect", async || account.get(&limited).await).await;
         account
     }
 
     pub async fn as_writer(&self) -> Self {
-        self.as_account("multinic-system", "multinic-writer", NODE_CONFIGS).await
+        self.as_account("multinic-system", "multinic-writer", NODE_CONFIGS)
+            .await
     }
 
     pub fn token(&self) -> &str {
@@ -78,11 +109,22 @@ impl Cluster {
     }
 
     pub async fn request(&self, method: Method, path: &str, body: Option<Value>) -> (StatusCode, Value) {
-        let content_type =
-            if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let request = self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
+        let content_type = if method == Method::PATCH {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
+        let request = self
+            .client
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token);
         let body = body.map(|body| body.to_string()).unwrap_or_default();
-        let response = request.header("content-type", content_type).body(body).send().await.unwrap();
+        let response = request
+            .header("content-type", content_type)
+            .body(body)
+            .send()
+            .await
+            .unwrap();
         (response.status(), response.json().await.unwrap_or_default())
     }
 
@@ -98,11 +140,21 @@ impl Cluster {
     }
 
     pub async fn create(&self, collection: &str, object: Value) -> Value {
-        self.write(Method::POST, &format!("{collection}?fieldValidation=Strict"), Some(object)).await
+        self.write(
+            Method::POST,
+            &format!("{collection}?fieldValidation=Strict"),
+            Some(object),
+        )
+        .await
     }
 
     pub async fn patch(&self, path: &str, patch: Value) -> Value {
-        self.write(Method::PATCH, &format!("{path}?fieldValidation=Strict"), Some(patch)).await
+        self.write(
+            Method::PATCH,
+            &format!("{path}?fieldValidation=Strict"),
+            Some(patch),
+        )
+        .await
     }
 
     pub async fn delete(&self, path: &str) {
@@ -110,8 +162,13 @@ impl Cluster {
     }
 
     pub async fn node_config(&self, name: &str) -> Option<Value> {
-        let (status, object) = self.request(Method::GET, &format!("{NODE_CONFIGS}/{name}"), None).await;
-        assert!(matches!(status, StatusCode::OK | StatusCode::NOT_FOUND), "{object}");
+        let (status, object) = self
+            .request(Method::GET, &format!("{NODE_CONFIGS}/{name}"), None)
+            .await;
+        assert!(
+            matches!(status, StatusCode::OK | StatusCode::NOT_FOUND),
+            "{object}"
+        );
         status.is_success().then_some(object)
     }
 

@@ -64,15 +64,32 @@ impl MiddleApi {
         let certificate = Certificate::new();
         let folder = Folder::for_api(east, west, &certificate);
         let [config, cert, key] = ["config.yaml", "tls.crt", "tls.key"].map(|name| folder.path(name));
-        let args =
-            ["api", "--listen=127.0.0.1:0", "--config", &config, "--tls-cert", &cert, "--tls-key", &key];
+        let args = [
+            "api",
+            "--listen=127.0.0.1:0",
+            "--config",
+            &config,
+            "--tls-cert",
+            &cert,
+            "--tls-key",
+            &key,
+        ];
         let process = Process::serve(&args).await;
         let url = format!("https://{}", process.address("API").unwrap());
-        Self { process, url, client: client(&certificate.pem), certificate: certificate.pem, folder }
+        Self {
+            process,
+            url,
+            client: client(&certificate.pem),
+            certificate: certificate.pem,
+            folder,
+        }
     }
 
     pub fn request(&self, token: &str, provider: &str) -> RequestBuilder {
-        self.client.post(format!("{}{ROUTE}", self.url)).bearer_auth(token).header("x-provider-id", provider)
+        self.client
+            .post(format!("{}{ROUTE}", self.url))
+            .bearer_auth(token)
+            .header("x-provider-id", provider)
     }
 
     /// Sends a batch to `east`, and returns the report.
@@ -94,27 +111,45 @@ pub async fn send(request: RequestBuilder) -> (StatusCode, Value) {
     let response = request.send().await.unwrap();
     let (status, path) = (response.status(), response.url().path().to_owned());
     let body = response.json().await.unwrap();
-    let described = resolve(&DOCUMENT, &DOCUMENT["paths"][path]["post"]["responses"][status.as_str()]);
-    assert_matches(&DOCUMENT, &described["content"]["application/json"]["schema"], &body);
+    let described = resolve(
+        &DOCUMENT,
+        &DOCUMENT["paths"][path]["post"]["responses"][status.as_str()],
+    );
+    assert_matches(
+        &DOCUMENT,
+        &described["content"]["application/json"]["schema"],
+        &body,
+    );
     (status, body)
 }
 
 fn resolve<'a>(document: &'a Value, item: &'a Value) -> &'a Value {
-    item["$ref"].as_str().map_or(item, |reference| document.pointer(&reference[1..]).unwrap())
+    item["$ref"]
+        .as_str()
+        .map_or(item, |reference| document.pointer(&reference[1..]).unwrap())
 }
 
 fn assert_matches(document: &Value, schema: &Value, value: &Value) {
     let schema = resolve(document, schema);
     match (schema["type"].as_str(), value) {
         (Some("object"), Value::Object(fields)) => {
-            let mut required = schema["required"].as_array().unwrap().iter().flat_map(Value::as_str);
-            assert!(required.all(|name| fields.contains_key(name)), "{value} lacks a field of {schema}");
+            let mut required = schema["required"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .flat_map(Value::as_str);
+            assert!(
+                required.all(|name| fields.contains_key(name)),
+                "{value} lacks a field of {schema}"
+            );
             fields
                 .iter()
                 .for_each(|(name, field)| assert_matches(document, &schema["properties"][name], field));
         }
         (Some("array"), Value::Array(items)) => {
-            items.iter().for_each(|item| assert_matches(document, &schema["items"], item));
+            items
+                .iter()
+                .for_each(|item| assert_matches(document, &schema["items"], item));
         }
         (Some("string"), Value::String(_))
             if schema["enum"].as_array().is_none_or(|all| all.contains(value)) => {}

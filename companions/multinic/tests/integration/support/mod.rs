@@ -71,7 +71,10 @@ pub struct Certificate {
 impl Certificate {
     pub fn new() -> Self {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        Self { pem: made.cert.pem(), key: made.signing_key.serialize_pem() }
+        Self {
+            pem: made.cert.pem(),
+            key: made.signing_key.serialize_pem(),
+        }
     }
 }
 
@@ -83,7 +86,12 @@ fn use_ring() {
 pub fn client(trusted_pem: &str) -> reqwest::Client {
     use_ring();
     let roots = reqwest::Certificate::from_pem_bundle(trusted_pem.as_bytes()).unwrap();
-    reqwest::Client::builder().no_proxy().tls_certs_only(roots).timeout(PATIENCE).build().unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only(roots)
+        .timeout(PATIENCE)
+        .build()
+        .unwrap()
 }
 
 /// Serves HTTPS until the test ends, and returns the base URL and the certificate.
@@ -93,8 +101,14 @@ pub async fn serve(routes: Router) -> (String, String) {
     listener.set_nonblocking(true).unwrap();
     let url = format!("https://{}", listener.local_addr().unwrap());
     let Certificate { pem, key } = Certificate::new();
-    let tls = RustlsConfig::from_pem(pem.clone().into(), key.into()).await.unwrap();
-    tokio::spawn(axum_server::from_tcp_rustls(listener, tls).unwrap().serve(routes.into_make_service()));
+    let tls = RustlsConfig::from_pem(pem.clone().into(), key.into())
+        .await
+        .unwrap();
+    tokio::spawn(
+        axum_server::from_tcp_rustls(listener, tls)
+            .unwrap()
+            .serve(routes.into_make_service()),
+    );
     (url, pem)
 }
 

@@ -95,7 +95,10 @@ pub struct Openstack {
 
 impl Openstack {
     pub async fn start() -> Self {
-        let cloud = Shared::new(Mutex::new(Cloud { token_seconds: 3600, ..Cloud::default() }));
+        let cloud = Shared::new(Mutex::new(Cloud {
+            token_seconds: 3600,
+            ..Cloud::default()
+        }));
         let routes = Router::new()
             .route("/compute/v2.1/servers/{id}", get(server))
             .route("/network/v2.0/ports", get(ports))
@@ -108,7 +111,11 @@ impl Openstack {
         let (url, certificate) = serve(routes).await;
         let auth_url = format!("{url}/identity");
         cloud.lock().unwrap().url = url;
-        Self { auth_url, certificate, cloud }
+        Self {
+            auth_url,
+            certificate,
+            cloud,
+        }
     }
 
     pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
@@ -132,7 +139,10 @@ async fn log_in(State(cloud): State<Shared>, Json(request): Json<Value>) -> Resp
     }
     let mut cloud = cloud.lock().unwrap();
     cloud.logins += 1;
-    let token = cloud.valid_token.clone().unwrap_or(format!("{TOKEN_PREFIX}{}", cloud.logins));
+    let token = cloud
+        .valid_token
+        .clone()
+        .unwrap_or(format!("{TOKEN_PREFIX}{}", cloud.logins));
     cloud.valid_token = Some(token.clone());
     let service = |kind, path| {
         let endpoint = |interface, path| json!({"interface": interface, "region": "One", "region_id": "One", "url": format!("{}{path}", cloud.url)});
@@ -148,14 +158,21 @@ async fn log_in(State(cloud): State<Shared>, Json(request): Json<Value>) -> Resp
 async fn check_token(State(cloud): State<Shared>, request: Request, next: Next) -> Response {
     {
         let mut cloud = cloud.lock().unwrap();
-        if cloud.outage.as_ref().is_some_and(|part| request.uri().path().contains(part)) {
+        if cloud
+            .outage
+            .as_ref()
+            .is_some_and(|part| request.uri().path().contains(part))
+        {
             return StatusCode::SERVICE_UNAVAILABLE.into_response();
         }
         if cloud.expire_token_on_later_page && request.uri().to_string().contains("marker=") {
             cloud.expire_token_on_later_page = false;
             cloud.valid_token = None;
         }
-        let token = request.headers().get("x-auth-token").and_then(|value| value.to_str().ok());
+        let token = request
+            .headers()
+            .get("x-auth-token")
+            .and_then(|value| value.to_str().ok());
         if token.is_none() || token != cloud.valid_token.as_deref() {
             cloud.refusals += 1;
             return StatusCode::UNAUTHORIZED.into_response();
@@ -165,8 +182,16 @@ async fn check_token(State(cloud): State<Shared>, request: Request, next: Next) 
 }
 
 async fn server(State(cloud): State<Shared>, Path(id): Path<String>) -> Result<Json<Value>, StatusCode> {
-    let name = cloud.lock().unwrap().servers.get(&id).cloned().ok_or(StatusCode::NOT_FOUND)?;
-    Ok(Json(json!({"server": {"id": id, "name": name, "status": "ACTIVE", "metadata": {}}})))
+    let name = cloud
+        .lock()
+        .unwrap()
+        .servers
+        .get(&id)
+        .cloned()
+        .ok_or(StatusCode::NOT_FOUND)?;
+    Ok(Json(
+        json!({"server": {"id": id, "name": name, "status": "ACTIVE", "metadata": {}}}),
+    ))
 }
 
 async fn ports(State(cloud): State<Shared>, Query(filters): Filters) -> Response {
@@ -194,7 +219,9 @@ async fn subnets(State(cloud): State<Shared>, Query(filters): Filters) -> Json<V
 }
 
 async fn subnet(Path(id): Path<String>) -> Result<Json<Value>, StatusCode> {
-    let subnet = all_subnets().find(|subnet| subnet["id"] == id).ok_or(StatusCode::NOT_FOUND)?;
+    let subnet = all_subnets()
+        .find(|subnet| subnet["id"] == id)
+        .ok_or(StatusCode::NOT_FOUND)?;
     Ok(Json(json!({"subnet": subnet})))
 }
 
@@ -210,20 +237,28 @@ fn page(
     filters: &[(String, String)],
 ) -> Json<Value> {
     let (marker, filters): (Vec<_>, Vec<_>) = filters.iter().partition(|(key, _)| key == "marker");
-    let marker = marker.first().filter(|_| !cloud.endless_pages).map_or("", |(_, id)| id);
+    let marker = marker
+        .first()
+        .filter(|_| !cloud.endless_pages)
+        .map_or("", |(_, id)| id);
     let matches = |item: &Value| {
-        filters
-            .iter()
-            .all(|(key, _)| filters.iter().any(|(other, value)| other == key && item[key] == **value))
+        filters.iter().all(|(key, _)| {
+            filters
+                .iter()
+                .any(|(other, value)| other == key && item[key] == **value)
+        })
     };
-    let items: Vec<Value> =
-        all.filter(|item| item["id"].as_str().unwrap() > marker && matches(item)).take(PAGE_SIZE).collect();
+    let items: Vec<Value> = all
+        .filter(|item| item["id"].as_str().unwrap() > marker && matches(item))
+        .take(PAGE_SIZE)
+        .collect();
     let mut page = json!({kind: items});
     if let Some(last) = items.get(PAGE_SIZE - 1) {
         // Behind a proxy, Neutron's links often have the wrong base.
         let base = format!("{}/unreachable/v2.0/{kind}", cloud.url);
         let mut next = reqwest::Url::parse_with_params(&base, filters).unwrap();
-        next.query_pairs_mut().append_pair("marker", last["id"].as_str().unwrap());
+        next.query_pairs_mut()
+            .append_pair("marker", last["id"].as_str().unwrap());
         let links = json!([{"rel": "previous", "href": base}, {"rel": "next", "href": next.as_str()}]);
         page[format!("{kind}_links")] = links;
     }

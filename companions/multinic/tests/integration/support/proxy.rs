@@ -32,9 +32,14 @@ pub struct Proxy {
 impl Proxy {
     pub async fn start(upstream: &Cluster) -> Self {
         let traffic = Shared::default();
-        let routes = Router::new().fallback(forward).with_state((upstream.clone(), traffic.clone()));
+        let routes = Router::new()
+            .fallback(forward)
+            .with_state((upstream.clone(), traffic.clone()));
         let (url, certificate) = serve(routes).await;
-        Self { kubeconfig: kubeconfig(&url, &certificate, upstream.token(), "default"), traffic }
+        Self {
+            kubeconfig: kubeconfig(&url, &certificate, upstream.token(), "default"),
+            traffic,
+        }
     }
 
     pub fn reads(&self) -> usize {
@@ -51,7 +56,11 @@ impl Proxy {
 
     /// Holds one write back until `rival` has finished, which makes a race certain.
     pub fn before_next_write(&self, rival: impl Future<Output = ()> + Send + 'static) {
-        self.traffic.lock().unwrap().before_writes.push_back(Box::pin(rival));
+        self.traffic
+            .lock()
+            .unwrap()
+            .before_writes
+            .push_back(Box::pin(rival));
     }
 }
 
@@ -83,6 +92,13 @@ async fn forward(
     }
     headers.remove("host");
     let url = format!("{}{}", upstream.url, uri.path_and_query().unwrap());
-    let reply = upstream.client.request(method, url).headers(headers).body(body).send().await.unwrap();
+    let reply = upstream
+        .client
+        .request(method, url)
+        .headers(headers)
+        .body(body)
+        .send()
+        .await
+        .unwrap();
     (reply.status(), reply.bytes().await.unwrap())
 }
