@@ -3,13 +3,36 @@ info:
   title: multinic middle API
   version: "1"
   description: >-
-    Creates and updates MultiNicNodeConfig objects in workload clusters. It never deletes one, never
-    writes a status, and sends no write for a node whose spec and labels already match.
+    Reads, creates and updates MultiNicNodeConfig objects in workload clusters. It never deletes one,
+    never writes a status, and sends no write for a node whose spec, labels and owner already match.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 security:
   - bearerToken: []
 paths:
   /v1/k8s/multinic/node-configs:
+    get:
+      operationId: readNodeConfigs
+      summary: Read nodes' objects, and the Nodes of the same names
+      parameters:
+        - $ref: "#/components/parameters/Provider"
+        - name: nodeName
+          in: query
+          description: Repeat it for each node. Without it, all are read.
+          schema: {type: array, items: {type: string, maxLength: 63}}
+      responses:
+        "200":
+          description: What exists of those asked for.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Workload"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/UnknownProvider"}
+        "502":
+          description: The workload cluster refused the read.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
+        "503":
+          description: The workload cluster did not answer. It is worth retrying.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
     post:
       operationId: applyNodeConfigs
       summary: Create or update a batch of nodes
@@ -75,7 +98,9 @@ components:
               results: {type: array, items: {$ref: "#/components/schemas/NodeResult"}}
               errors: {type: array, items: {$ref: "#/components/schemas/NodeError"}}
     BadRequest:
-      description: No provider header, another content type, or not a non-empty JSON array of objects.
+      description: >-
+        No provider header; for a batch, another content type or not a non-empty JSON array of objects;
+        for a read, a faulty parameter.
       content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
     Unauthenticated:
       description: The token is missing or unknown.
@@ -108,6 +133,45 @@ components:
           minItems: 1
           maxItems: 10
           items: {$ref: "#/components/schemas/Interface"}
+        claim:
+          description: >-
+            With a claim, the node fails with CLAIMED_ELSEWHERE if its object has another owner. Without
+            one, the spec is written whoever the owner is, and the owner stays.
+          type: object
+          required: [owner]
+          properties:
+            owner: {type: string, maxLength: 317, description: Stored in the annotation multinic.io/owner.}
+            replaces: {type: string, description: The owner from whom the node may be taken.}
+    Workload:
+      type: object
+      required: [objects]
+      properties:
+        objects:
+          description: The MultiNicNodeConfig objects, by name.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/StoredNode"}
+        nodes:
+          description: The Nodes, by name. Absent if the API's role may not read Nodes.
+          type: object
+          additionalProperties:
+            type: object
+            properties:
+              systemUUID: {type: string, description: The server on which the Node runs.}
+    StoredNode:
+      type: object
+      required: [spec]
+      properties:
+        spec: {$ref: "#/components/schemas/Node"}
+        labels: {type: object, additionalProperties: {type: string}}
+        owner: {type: string}
+        resourceVersion: {type: string}
+        progress:
+          description: From the object's status. It is Pending while that describes an earlier spec.
+          type: object
+          required: [state]
+          properties:
+            state: {type: string, enum: [Pending, InProgress, Configured, Failed, Unknown]}
+            message: {type: string}
     Interface:
       description: One that lacks address, cidr or mtu is stored with a warning, as the agent skips it.
       type: object
@@ -136,11 +200,21 @@ components:
         code:
           description: CONFLICT and CLUSTER_UNAVAILABLE are worth retrying.
           type: string
-          enum: [VALIDATION_ERROR, CONFLICT, CLUSTER_UNAVAILABLE, CLUSTER_REJECTED]
+          enum: [VALIDATION_ERROR, CONFLICT, CLUSTER_UNAVAILABLE, CLUSTER_REJECTED, CLAIMED_ELSEWHERE]
         message: {type: string}
     Refusal:
       type: object
       required: [code, message]
       properties:
-        code: {type: string, enum: [BAD_REQUEST, UNAUTHENTICATED, FORBIDDEN, UNKNOWN_PROVIDER, TOO_LARGE, INTERNAL]}
+        code:
+          type: string
+          enum:
+            - BAD_REQUEST
+            - UNAUTHENTICATED
+            - FORBIDDEN
+            - UNKNOWN_PROVIDER
+            - TOO_LARGE
+            - INTERNAL
+            - CLUSTER_UNAVAILABLE
+            - CLUSTER_REJECTED
         message: {type: string}

@@ -6,6 +6,8 @@ metadata:
 spec:
   vmNames: # server UUIDs
     - 5e000000-0000-4000-8000-000000000001
+  # To find servers as they come and go, add this, or use it in place of vmNames:
+  # serverSelector: {namePattern: "worker-[0-9]+", metadata: {cluster: east}}
   subnetIDs: # never the subnet of the primary interface
     - 5b000000-0000-4000-8000-000000000001
   credentials:

@@ -86,6 +86,9 @@ pub struct PlanArgs {
     /// Plan the OpenstackConfig objects in this YAML file as if they had been applied
     #[arg(short, long, value_name = "FILE", conflicts_with = "name")]
     pub file: Option<PathBuf>,
+    /// Read the configs, OpenStack and the workload cluster from files saved here, and connect to nothing
+    #[arg(long, value_name = "DIR", conflicts_with = "kubeconfig")]
+    pub from: Option<PathBuf>,
     /// Output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub output: Format,

@@ -102,11 +102,16 @@ pub fn is_transient_status(status: u16) -> bool {
     matches!(status, 408 | 409 | 429 | 500..)
 }
 
-/// The body of a refusal is never read, because it may quote the request's credentials.
-pub async fn json<T: DeserializeOwned>(mut response: Response) -> Result<T, HttpError> {
+/// The body of a refusal is left unread, because it may quote the request's credentials.
+pub async fn json<T: DeserializeOwned>(response: Response) -> Result<T, HttpError> {
     if !response.status().is_success() {
         return Err(HttpError::Status(response.status()));
     }
+    body(response).await
+}
+
+/// The body, whatever the status.
+pub async fn body<T: DeserializeOwned>(mut response: Response) -> Result<T, HttpError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_REPLY_BYTES {

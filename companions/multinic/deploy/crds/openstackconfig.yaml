@@ -14,6 +14,7 @@ spec:
       additionalPrinterColumns:
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Configured, type: string, jsonPath: .status.configured}
         - {name: Synced, type: date, jsonPath: .status.lastSyncedAt}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
@@ -24,8 +25,10 @@ spec:
           properties:
             spec:
               type: object
-              required: [vmNames, credentials]
+              required: [credentials]
               x-kubernetes-validations:
+                - rule: has(self.vmNames) || has(self.serverSelector)
+                  message: one of vmNames and serverSelector is required
                 - rule: has(self.subnetIDs) || has(self.subnetID) || has(self.subnetName)
                   message: one of subnetIDs, subnetID and subnetName is required
                 - rule: has(self.kubeconfigSecretRef) != has(self.violaTokenSecretRef)
@@ -37,6 +40,21 @@ spec:
                   minItems: 1
                   maxItems: 1000
                   items: {type: string, maxLength: 255}
+                serverSelector:
+                  description: Adds the project's servers that meet every condition to those of vmNames.
+                  type: object
+                  minProperties: 1
+                  properties:
+                    namePattern:
+                      description: A regular expression for the server's whole name, such as worker-[0-9]+.
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                    metadata:
+                      description: Keys that the server's metadata must have, with exactly these values.
+                      type: object
+                      minProperties: 1
+                      additionalProperties: {type: string}
                 subnetIDs:
                   description: >-
                     Ports with an address in one of these subnets become interfaces. Never list the
@@ -102,7 +120,9 @@ spec:
                       description: The server metadata key with the node's name. Else the server's name is used.
                       type: string
                     openstackPortAllowedStatuses:
-                      description: Defaults to ACTIVE and DOWN. "*" allows all.
+                      description: >-
+                        Defaults to ACTIVE and DOWN. "*" allows all. A port that its node has already
+                        is also kept while it is in BUILD.
                       type: array
                       items: {type: string}
                     pollFastInterval: {type: string, description: Between polls after a change. Defaults to 20s.}
@@ -130,6 +150,7 @@ spec:
                   type: string
                   format: date-time
                 lastError: {type: string, description: Absent while the config is ready.}
+                configured: {type: string, description: How many of the nodes have their interfaces set up.}
                 nodes:
                   type: array
                   items:
@@ -153,6 +174,11 @@ spec:
                           - CLAIMED_ELSEWHERE
                           - NO_FREE_SLOT
                       message: {type: string}
+                      state:
+                        description: What the workload cluster made of the node's spec.
+                        type: string
+                        enum: [Pending, InProgress, Configured, Failed, NodeMissing, NodeMismatch, Unknown]
+                      stateMessage: {type: string}
                       slots:
                         description: Which port is which interface. Slot 3 is multinic3.
                         type: array

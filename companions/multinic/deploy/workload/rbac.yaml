@@ -24,6 +24,22 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: multinic-writer
 subjects:
   - {kind: ServiceAccount, name: multinic-writer, namespace: multinic-system}
 ---
+# Nodes are read to check that each exists, and runs on the server that its spec is for.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: multinic-node-reader}
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: multinic-node-reader}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: multinic-node-reader}
+subjects:
+  - {kind: ServiceAccount, name: multinic-writer, namespace: multinic-system}
+---
 # Kubernetes fills in `token` and `ca.crt`, from which the kubeconfig is made.
 apiVersion: v1
 kind: Secret

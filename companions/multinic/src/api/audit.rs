@@ -31,6 +31,15 @@ struct Line<'a> {
 }
 
 impl Audit {
+    pub fn new(action: &'static str, peer: SocketAddr) -> Self {
+        Self {
+            action,
+            peer,
+            client: None,
+            provider: None,
+        }
+    }
+
     pub async fn nodes(&self, outcomes: &[(String, Outcome)]) {
         let event = |(name, outcome): &(String, Outcome)| {
             let mut event = match outcome {
@@ -41,6 +50,13 @@ impl Audit {
             event
         };
         self.write(outcomes.iter().map(event).collect()).await;
+    }
+
+    pub async fn read(&self, objects: usize) {
+        self.write(vec![
+            json!({"status": "read", "message": format!("objects read: {objects}")}),
+        ])
+        .await;
     }
 
     pub async fn refusal(&self, refusal: &Refusal) {

@@ -5,6 +5,9 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+use crate::cluster::KubeError;
+use crate::text::printable;
+
 pub const MAX_BODY_BYTES: usize = 4 << 20;
 /// As many as Kubernetes supports. Without it, a body of tiny entries would cost a million audit lines.
 pub const MAX_NODES: usize = 5000;
@@ -23,6 +26,9 @@ pub enum Refusal {
     TooLarge,
     #[error("the batch was interrupted; it is safe to send it again")]
     Internal,
+    /// Only a read ends so. In a batch, each node fails by itself.
+    #[error("{}", printable(&.0.to_string()))]
+    Cluster(KubeError),
 }
 
 impl Refusal {
@@ -34,6 +40,10 @@ impl Refusal {
             Self::UnknownProvider => (StatusCode::NOT_FOUND, "UNKNOWN_PROVIDER"),
             Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "TOO_LARGE"),
             Self::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "INTERNAL"),
+            Self::Cluster(error) if error.code().is_transient() => {
+                (StatusCode::SERVICE_UNAVAILABLE, "CLUSTER_UNAVAILABLE")
+            }
+            Self::Cluster(_) => (StatusCode::BAD_GATEWAY, "CLUSTER_REJECTED"),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::body::BodyDataStream;
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::{ConnectInfo, RawQuery, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -18,8 +18,8 @@ use super::OPENAPI;
 use super::access::Access;
 use super::audit::Audit;
 use super::refusal::{MAX_BODY_BYTES, MAX_NODES, Refusal};
-use crate::cluster::{Cluster, Mode};
-use crate::node::{self, Entry, Outcome};
+use crate::cluster::{Cluster, Mode, Names};
+use crate::node::{self, Entry, Outcome, Workload};
 use crate::telemetry::ApiMetrics;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -32,7 +32,10 @@ struct Api {
 pub fn router(access: watch::Receiver<Arc<Access>>, metrics: ApiMetrics) -> Router {
     let batch = |mode| post(move |State(api), ConnectInfo(peer), request| serve(api, peer, request, mode));
     Router::new()
-        .route("/v1/k8s/multinic/node-configs", batch(Mode::Apply))
+        .route(
+            "/v1/k8s/multinic/node-configs",
+            batch(Mode::Apply).get(serve_read),
+        )
         .route("/v1/k8s/multinic/node-configs/plan", batch(Mode::Plan))
         .route(
             "/openapi.yaml",
@@ -50,22 +53,11 @@ async fn serve(
     // A task of its own, so that a caller who hangs up leaves no write unaudited.
     let task = tokio::spawn(async move {
         let action = if mode == Mode::Apply { "apply" } else { "plan" };
-        let mut audit = Audit {
-            action,
-            peer,
-            client: None,
-            provider: None,
-        };
+        let mut audit = Audit::new(action, peer);
         let (head, body) = request.into_parts();
         let mut body = body.into_data_stream();
         let result = api.process(&head.headers, &mut body, mode, &mut audit).await;
-        let status = result
-            .as_ref()
-            .map_or_else(|refusal| refusal.status_and_code().0, |_| StatusCode::OK);
-        api.metrics
-            .requests
-            .get_or_create(&[("status", status.as_str().to_owned())])
-            .inc();
+        api.metrics.requests.get_or_create(&status_label(&result)).inc();
         match &result {
             Ok(outcomes) => audit.nodes(outcomes).await,
             Err(refusal) => {
@@ -80,14 +72,33 @@ async fn serve(
     task.await.unwrap_or(Err(Refusal::Internal))
 }
 
+async fn serve_read(
+    State(api): State<Arc<Api>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+) -> Result<Json<Workload>, Refusal> {
+    let mut audit = Audit::new("read", peer);
+    let result = api.read(&headers, &query.unwrap_or_default(), &mut audit).await;
+    api.metrics.reads.get_or_create(&status_label(&result)).inc();
+    match &result {
+        Ok(workload) => audit.read(workload.objects.len()).await,
+        Err(refusal) => audit.refusal(refusal).await,
+    }
+    result.map(Json)
+}
+
+fn status_label<T>(result: &Result<T, Refusal>) -> [(&'static str, String); 1] {
+    let status = match result {
+        Ok(_) => StatusCode::OK,
+        Err(refusal) => refusal.status_and_code().0,
+    };
+    [("status", status.as_str().to_owned())]
+}
+
 impl Api {
-    async fn process(
-        &self,
-        headers: &HeaderMap,
-        body: &mut BodyDataStream,
-        mode: Mode,
-        audit: &mut Audit,
-    ) -> Result<Vec<(String, Outcome)>, Refusal> {
+    /// The provider that the caller asks for and may use, with its cluster.
+    fn admit<'a>(&self, headers: &'a HeaderMap, audit: &mut Audit) -> Result<(&'a str, Cluster), Refusal> {
         let access = Arc::clone(&self.access.borrow());
         let caller = access.authenticate(text_of(headers, "authorization"))?;
         audit.client = Some(caller.name.clone());
@@ -98,8 +109,29 @@ impl Api {
         if !matches!(cluster, Err(Refusal::UnknownProvider)) {
             audit.provider = Some(provider.to_owned());
         }
-        let cluster = cluster?;
+        Ok((provider, cluster?.clone()))
+    }
 
+    async fn read(&self, headers: &HeaderMap, query: &str, audit: &mut Audit) -> Result<Workload, Refusal> {
+        let (_, cluster) = self.admit(headers, audit)?;
+        let names = parse_names(query)?;
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let wanted = if names.is_empty() {
+            Names::All
+        } else {
+            Names::Only(&names)
+        };
+        cluster.read(wanted).await.map_err(Refusal::Cluster)
+    }
+
+    async fn process(
+        &self,
+        headers: &HeaderMap,
+        body: &mut BodyDataStream,
+        mode: Mode,
+        audit: &mut Audit,
+    ) -> Result<Vec<(String, Outcome)>, Refusal> {
+        let (provider, cluster) = self.admit(headers, audit)?;
         let media_type = text_of(headers, "content-type").and_then(|value| value.split(';').next());
         if !media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json")) {
             return Err(malformed("content-type must be application/json"));
@@ -108,7 +140,7 @@ impl Api {
         let entries = parse_batch(&body.map_err(|_| malformed("the body did not arrive in time"))??)?;
 
         let started = Instant::now();
-        let outcomes = upsert(cluster, entries, mode).await;
+        let outcomes = upsert(&cluster, entries, mode).await;
         if mode == Mode::Apply {
             self.count(provider, &outcomes, started.elapsed());
         }
@@ -149,6 +181,24 @@ async fn read_body(body: &mut BodyDataStream) -> Result<Vec<u8>, Refusal> {
         }
     }
     Ok(bytes)
+}
+
+/// A misspelt parameter is refused, since passing over it would answer for every node.
+fn parse_names(query: &str) -> Result<Vec<String>, Refusal> {
+    let mut names = Vec::new();
+    for (key, name) in form_urlencoded::parse(query.as_bytes()) {
+        if key != "nodeName" {
+            return Err(malformed("nodeName is the only parameter"));
+        }
+        if !node::is_label_value(&name) {
+            return Err(malformed(&format!(
+                "nodeName number {} is not a node name",
+                names.len() + 1
+            )));
+        }
+        names.push(name.into_owned());
+    }
+    Ok(names)
 }
 
 fn parse_batch(body: &[u8]) -> Result<Vec<Entry>, Refusal> {

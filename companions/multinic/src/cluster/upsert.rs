@@ -1,61 +1,22 @@
 //! The one upsert, used by the operator in direct mode and by the middle API.
 
-use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt, stream};
-use kube::api::{ListParams, Patch, PatchParams, PostParams};
-use kube::core::{NamespaceResourceScope, ObjectMeta, TypeMeta};
-use kube::{Api, Client, ResourceExt};
-use serde::{Deserialize, Serialize};
+use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
-use super::{FIELD_MANAGER, KubeError, call};
-use crate::node::{Applied, Change, ErrorCode, NodeError, NodeSpec, Outcome, Stored, ValidSpec, WriteStatus};
+use super::read::existing;
+use super::{Cluster, FIELD_MANAGER, KubeError, Names, NodeConfig, call, workload_of};
+use crate::node::{
+    Applied, Change, ErrorCode, NodeError, OWNER_ANNOTATION, Outcome, Stored, ValidSpec, Workload,
+    WriteStatus,
+};
 
-const NAMESPACE: &str = "multinic-system";
 const CONFLICT_RETRIES: u32 = 5;
 const CONCURRENT_WRITES: usize = 16;
-/// Above this many nodes, listing the namespace is cheaper than reading each by name.
-const MAX_READS_BY_NAME: usize = 8;
-const PAGE_SIZE: u32 = 500;
 const WRITES_TIMEOUT: Duration = Duration::from_secs(60);
-
-/// Status belongs to the workload cluster's controller, so this type has no room for one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct NodeConfig {
-    #[serde(flatten)]
-    types: Option<TypeMeta>,
-    metadata: ObjectMeta,
-    /// One object without a spec must not make the whole list unreadable.
-    #[serde(default)]
-    spec: NodeSpec,
-}
-
-impl k8s_openapi::Resource for NodeConfig {
-    const API_VERSION: &str = "multinic.io/v1alpha1";
-    const GROUP: &str = "multinic.io";
-    const KIND: &str = "MultiNicNodeConfig";
-    const VERSION: &str = "v1alpha1";
-    const URL_PATH_SEGMENT: &str = "multinicnodeconfigs";
-    type Scope = NamespaceResourceScope;
-}
-
-impl k8s_openapi::Metadata for NodeConfig {
-    type Ty = ObjectMeta;
-
-    fn metadata(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-
-    fn metadata_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
-    }
-}
-
-/// Objects by name.
-pub type Snapshot = HashMap<String, Stored>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -64,30 +25,28 @@ pub enum Mode {
     Plan,
 }
 
-/// The `MultiNicNodeConfig` objects of one workload cluster.
-#[derive(Clone)]
-pub struct Cluster(Api<NodeConfig>);
+/// What an upsert over `current` would report.
+pub fn plan_one(spec: &ValidSpec, current: Option<&Stored>) -> Outcome {
+    let version = current.and_then(|stored| stored.resource_version.clone());
+    Ok(Change::between(current, spec)?.report(&spec.warnings(), version))
+}
 
 impl Cluster {
-    pub fn new(client: Client) -> Self {
-        Self(Api::namespaced(client, NAMESPACE))
-    }
-
     /// One outcome for each spec, in the same order.
     pub async fn upsert(&self, specs: &[&ValidSpec], mode: Mode) -> Vec<Outcome> {
         let names: Vec<&str> = specs.iter().map(|spec| spec.node_name.as_str()).collect();
-        match self.read(&names).await {
-            Ok(stored) => self.upsert_over(&stored, specs, mode).await,
+        match existing(&self.objects, Names::Only(&names)).await {
+            Ok(objects) => self.upsert_over(&workload_of(objects, None), specs, mode).await,
             Err(error) => vec![Err(error.into()); specs.len()],
         }
     }
 
     /// The same, for a caller that has just `read` the objects.
-    pub async fn upsert_over(&self, stored: &Snapshot, specs: &[&ValidSpec], mode: Mode) -> Vec<Outcome> {
+    pub async fn upsert_over(&self, workload: &Workload, specs: &[&ValidSpec], mode: Mode) -> Vec<Outcome> {
         let deadline = Instant::now() + WRITES_TIMEOUT;
         let mut upserts = Vec::new();
         for spec in specs {
-            let upsert = self.upsert_one(spec, stored.get(&spec.node_name).cloned(), mode);
+            let upsert = self.upsert_one(spec, workload.objects.get(&spec.node_name).cloned(), mode);
             let limited = async move {
                 timeout_at(deadline, upsert)
                     .await
@@ -98,43 +57,14 @@ impl Cluster {
         stream::iter(upserts).buffered(CONCURRENT_WRITES).collect().await
     }
 
-    /// The objects that exist among `names`, which must be valid node names.
-    pub async fn read(&self, names: &[&str]) -> Result<Snapshot, KubeError> {
-        if names.len() > MAX_READS_BY_NAME {
-            return self.list(&names.iter().copied().collect()).await;
-        }
-        let mut found = HashMap::new();
-        for &name in names {
-            found.extend(self.get(name).await?.map(|stored| (name.to_owned(), stored)));
-        }
-        Ok(found)
-    }
-
-    async fn list(&self, names: &HashSet<&str>) -> Result<Snapshot, KubeError> {
-        let mut found = HashMap::new();
-        let mut params = ListParams::default().limit(PAGE_SIZE);
-        loop {
-            let page = call(self.0.list(&params)).await?;
-            let named = page
-                .items
-                .into_iter()
-                .map(|object| (object.name_any(), stored(object)));
-            found.extend(named.filter(|(name, _)| names.contains(name.as_str())));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(found);
-            }
-        }
-    }
-
-    async fn get(&self, name: &str) -> Result<Option<Stored>, KubeError> {
-        Ok(call(self.0.get_opt(name)).await?.map(stored))
-    }
-
     async fn upsert_one(&self, spec: &ValidSpec, mut current: Option<Stored>, mode: Mode) -> Outcome {
         let mut retries = 0;
         loop {
-            let error = match self.attempt(spec, current.as_ref(), mode).await {
+            let change = Change::between(current.as_ref(), spec)?;
+            if mode == Mode::Plan || change.status == WriteStatus::Unchanged {
+                return plan_one(spec, current.as_ref());
+            }
+            let error = match self.write(spec, current.as_ref(), change).await {
                 Ok(applied) => return Ok(applied),
                 Err(error) => error,
             };
@@ -144,31 +74,28 @@ impl Cluster {
                 return Err(error.into());
             }
             retries += 1;
-            current = self.get(&spec.node_name).await?;
+            current = call(self.objects.get_opt(&spec.node_name))
+                .await?
+                .map(Stored::from);
         }
     }
 
-    async fn attempt(
+    async fn write(
         &self,
         spec: &ValidSpec,
         current: Option<&Stored>,
-        mode: Mode,
+        mut change: Change,
     ) -> Result<Applied, KubeError> {
-        let mut change = Change::between(current, spec);
-        let mut warnings = spec.warnings();
-        let version_read = current.and_then(|stored| stored.resource_version.clone());
-        if mode == Mode::Plan || change.status == WriteStatus::Unchanged {
-            return Ok(change.report(&warnings, version_read));
-        }
-        let written = match current {
+        let written = Stored::from(match current {
             None => self.create(spec).await?,
             Some(current) => self.update(spec, current).await?,
-        };
+        });
+        let mut warnings = spec.warnings();
         // An older CRD silently drops the fields that it does not know.
         if written.spec != **spec {
             warnings.push("the cluster did not store the whole spec; is its CRD up to date?".to_owned());
         }
-        if written.resource_version == version_read {
+        if current.is_some_and(|read| read.resource_version == written.resource_version) {
             change = Change {
                 status: WriteStatus::Unchanged,
                 details: Vec::new(),
@@ -177,48 +104,25 @@ impl Cluster {
         Ok(change.report(&warnings, written.resource_version))
     }
 
-    async fn create(&self, spec: &ValidSpec) -> Result<Stored, KubeError> {
-        let labels = spec
-            .labels()
-            .into_iter()
-            .filter_map(|(key, value)| Some((key.into(), value?.into())));
-        let name = Some(spec.node_name.clone());
-        let object = NodeConfig {
-            types: Some(TypeMeta::resource::<NodeConfig>()),
-            metadata: ObjectMeta {
-                name,
-                labels: Some(labels.collect()),
-                ..ObjectMeta::default()
-            },
-            spec: (**spec).clone(),
-        };
+    async fn create(&self, spec: &ValidSpec) -> Result<NodeConfig, KubeError> {
         let params = PostParams {
             field_manager: Some(FIELD_MANAGER.to_owned()),
             ..PostParams::default()
         };
-        call(self.0.create(&params, &object)).await.map(stored)
+        call(self.objects.create(&params, &NodeConfig::new(spec))).await
     }
 
-    async fn update(&self, spec: &ValidSpec, current: &Stored) -> Result<Stored, KubeError> {
+    async fn update(&self, spec: &ValidSpec, current: &Stored) -> Result<NodeConfig, KubeError> {
         // In a merge patch a null removes a field, and a list replaces the whole list.
-        let patch = Patch::Merge(json!({
+        let mut patch = json!({
             "metadata": {"resourceVersion": current.resource_version, "labels": spec.labels()},
             "spec": {"nodeName": spec.node_name, "instanceId": spec.instance_id, "interfaces": spec.interfaces},
-        }));
-        call(
-            self.0
-                .patch(&spec.node_name, &PatchParams::apply(FIELD_MANAGER), &patch),
-        )
-        .await
-        .map(stored)
-    }
-}
-
-fn stored(object: NodeConfig) -> Stored {
-    Stored {
-        spec: object.spec.normalized(),
-        labels: object.metadata.labels.unwrap_or_default(),
-        resource_version: object.metadata.resource_version,
+        });
+        if let Some(claim) = spec.claim() {
+            patch["metadata"]["annotations"] = json!({OWNER_ANNOTATION: claim.owner});
+        }
+        let params = PatchParams::apply(FIELD_MANAGER);
+        call(self.objects.patch(&spec.node_name, &params, &Patch::Merge(patch))).await
     }
 }
 

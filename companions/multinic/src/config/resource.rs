@@ -3,11 +3,13 @@
 //! Every field of the spec has a default, because one unreadable object would stop the watch for all.
 //! `Settings` says what is missing.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::jiff::Timestamp;
 use kube::CustomResource;
 use serde::{Deserialize, Serialize};
 
-use crate::node::{ErrorCode, WriteStatus};
+use crate::node::{ErrorCode, NodeState, WriteStatus};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, CustomResource)]
 #[kube(
@@ -20,6 +22,7 @@ use crate::node::{ErrorCode, WriteStatus};
 #[serde(rename_all = "camelCase", default)]
 pub struct Spec {
     pub vm_names: Vec<String>,
+    pub server_selector: Option<ServerSelectorSpec>,
     #[serde(rename = "subnetIDs")]
     pub subnet_ids: Vec<String>,
     #[serde(rename = "subnetID")]
@@ -29,6 +32,13 @@ pub struct Spec {
     pub kubeconfig_secret_ref: Option<SecretKeyRef>,
     pub viola_token_secret_ref: Option<SecretKeyRef>,
     pub settings: SettingsSpec,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ServerSelectorSpec {
+    pub name_pattern: String,
+    pub metadata: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -81,6 +91,8 @@ pub struct Status {
     pub conditions: Vec<Condition>,
     pub last_synced_at: Option<Timestamp>,
     pub last_error: Option<String>,
+    /// Such as `2/3`.
+    pub configured: Option<String>,
     pub nodes: Vec<NodeStatus>,
 }
 
@@ -105,12 +117,35 @@ pub struct NodeStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<ErrorCode>,
     pub message: String,
+    /// What the workload cluster made of the spec, where `result` says how its delivery went.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<NodeState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state_message: Option<String>,
     pub slots: Vec<Slot>,
 }
 
 impl NodeStatus {
     pub fn label(&self) -> &str {
         self.node_name.as_deref().unwrap_or(&self.instance_id)
+    }
+
+    /// The node name that this entry keeps from other configs.
+    pub fn name_held(&self) -> Option<&str> {
+        match self.code {
+            Some(ErrorCode::ServerNotFound | ErrorCode::ClaimedElsewhere) => None,
+            _ => self.node_name.as_deref(),
+        }
+    }
+
+    /// Why the workload cluster does not configure the node, if it does not.
+    pub fn fault(&self) -> Option<String> {
+        let state = self.state.filter(|state| state.is_fault())?;
+        Some(format!(
+            "{}: {}",
+            state.as_str(),
+            self.state_message.as_deref().unwrap_or_default()
+        ))
     }
 }
 
@@ -184,6 +219,9 @@ mod tests {
     fn sample(schema: &Value) -> Value {
         match schema["type"].as_str().unwrap() {
             _ if schema["enum"].is_array() => schema["enum"][0].clone(),
+            "object" if schema["additionalProperties"].is_object() => {
+                json!({"key": sample(&schema["additionalProperties"])})
+            }
             "object" => {
                 let fields = schema["properties"].as_object().unwrap();
                 fields

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use k8s_openapi::jiff::SignedDuration;
+use regex::Regex;
 
-use super::resource::{SecretKeyRef, SettingsSpec, Spec};
+use super::resource::{SecretKeyRef, ServerSelectorSpec, SettingsSpec, Spec};
 use crate::http::BaseUrl;
 use crate::node::is_label_value;
-use crate::openstack::{EndpointChoice, SubnetSelector};
+use crate::openstack::{EndpointChoice, ServerSelector, SubnetSelector};
 use crate::text::is_uuid;
 
 const SHORTEST: Duration = Duration::from_millis(100);
@@ -32,6 +33,8 @@ pub struct Settings {
 pub struct Selection {
     /// In lower case, without repeats. An entry that is no UUID fails only its own node.
     pub server_ids: Vec<String>,
+    /// Finds more servers.
+    pub selector: Option<ServerSelector>,
     pub node_name_key: Option<String>,
     pub port_statuses: Vec<String>,
 }
@@ -114,8 +117,8 @@ impl Spec {
 }
 
 fn selection(spec: &Spec) -> Result<Selection, String> {
-    if spec.vm_names.is_empty() {
-        return Err("vmNames needs at least one server UUID".to_owned());
+    if spec.vm_names.is_empty() && spec.server_selector.is_none() {
+        return Err("vmNames needs at least one server UUID, unless serverSelector is set".to_owned());
     }
     let mut port_statuses = spec.settings.openstack_port_allowed_statuses.clone();
     if port_statuses.is_empty() {
@@ -124,8 +127,37 @@ fn selection(spec: &Spec) -> Result<Selection, String> {
     let node_name_key = given(&spec.settings.openstack_node_name_metadata_key);
     Ok(Selection {
         server_ids: spec.server_ids(),
+        selector: spec.server_selector.as_ref().map(server_selector).transpose()?,
         node_name_key,
         port_statuses,
+    })
+}
+
+fn server_selector(spec: &ServerSelectorSpec) -> Result<ServerSelector, String> {
+    let name = given(&spec.name_pattern)
+        .map(|pattern| whole_name(&pattern))
+        .transpose()?;
+    if name.is_none() && spec.metadata.is_empty() {
+        return Err("serverSelector needs namePattern or metadata".to_owned());
+    }
+    Ok(ServerSelector {
+        name,
+        metadata: spec.metadata.clone(),
+    })
+}
+
+/// The pattern is tried alone first, as an unbalanced one such as `a)|(b` would escape the anchors.
+fn whole_name(pattern: &str) -> Result<Regex, String> {
+    let anchored = Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
+    anchored.map_err(|error| {
+        // The lines before the last only quote the pattern.
+        let text = error.to_string();
+        let cause = text
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
+        format!("serverSelector.namePattern: {pattern:?} is not a regular expression: {cause}")
     })
 }
 
@@ -329,6 +361,15 @@ mod tests {
     fn mistake_is_named_with_its_field() {
         for (overrides, expected) in [
             (json!({"vmNames": []}), "vmNames needs"),
+            (json!({"serverSelector": {}}), "serverSelector needs"),
+            (
+                json!({"serverSelector": {"namePattern": "*-worker"}}),
+                "serverSelector.namePattern: \"*-worker\" is not",
+            ),
+            (
+                json!({"serverSelector": {"namePattern": "a)|(b"}}),
+                "serverSelector.namePattern",
+            ),
             (json!({"subnetName": ""}), "one of subnetIDs"),
             (json!({"subnetID": ".."}), "subnet id \"..\" is not a UUID"),
             (json!({"kubeconfigSecretRef": null}), "exactly one of"),

@@ -2,16 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Applied, Interface, NodeSpec, ValidSpec, WriteStatus};
-
-/// A `MultiNicNodeConfig` as read from a cluster.
-#[derive(Clone, Debug, Default)]
-pub struct Stored {
-    /// In normal form.
-    pub spec: NodeSpec,
-    pub labels: BTreeMap<String, String>,
-    pub resource_version: Option<String>,
-}
+use super::{Applied, Interface, NodeError, Stored, ValidSpec, WriteStatus};
 
 impl ValidSpec {
     /// The labels that mirror the spec. `None` means that the label must be absent.
@@ -30,12 +21,13 @@ pub struct Change {
 }
 
 impl Change {
-    pub fn between(stored: Option<&Stored>, wanted: &ValidSpec) -> Self {
+    /// Fails if the object belongs to another owner than the spec's.
+    pub fn between(stored: Option<&Stored>, wanted: &ValidSpec) -> Result<Self, NodeError> {
         let Some(stored) = stored else {
-            return Self {
+            return Ok(Self {
                 status: WriteStatus::Created,
                 details: interface_changes(&[], &wanted.interfaces),
-            };
+            });
         };
         let mut details = interface_changes(&stored.spec.interfaces, &wanted.interfaces);
         if stored.spec.node_name != wanted.node_name {
@@ -48,12 +40,18 @@ impl Change {
         if !wanted.labels().into_iter().all(has_label) {
             details.push("set labels".to_owned());
         }
+        if let Some(claim) = wanted.claim() {
+            claim.check_against(stored)?;
+            if stored.owner.as_ref() != Some(&claim.owner) {
+                details.push("set owner".to_owned());
+            }
+        }
         let status = if details.is_empty() {
             WriteStatus::Unchanged
         } else {
             WriteStatus::Updated
         };
-        Self { status, details }
+        Ok(Self { status, details })
     }
 
     pub fn report(self, warnings: &[String], resource_version: Option<String>) -> Applied {
@@ -151,11 +149,14 @@ mod tests {
         let mut stored = Stored {
             spec: (*wanted).clone(),
             labels: labels.collect(),
-            resource_version: None,
+            ..Stored::default()
         };
         edit(&mut stored);
         stored.spec = stored.spec.normalized();
-        Change::between(Some(&stored), &wanted).report(&[], None).message
+        Change::between(Some(&stored), &wanted)
+            .unwrap()
+            .report(&[], None)
+            .message
     }
 
     #[test]

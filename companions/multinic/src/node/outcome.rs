@@ -56,11 +56,11 @@ pub enum ErrorCode {
     Conflict,
     ClusterUnavailable,
     ClusterRejected,
+    ClaimedElsewhere,
     // The rest arise in the operator, before delivery.
     ServerNotFound,
     ServerUnreadable,
     DuplicateNodeName,
-    ClaimedElsewhere,
     NoFreeSlot,
 }
 

@@ -5,22 +5,31 @@ use std::net::IpAddr;
 use std::ops::{Deref, RangeInclusive};
 
 use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ErrorCode, Interface, NodeError, NodeSpec, SLOTS};
+use super::{Claim, ErrorCode, Interface, NodeError, NodeSpec, SLOTS};
 
 const MTU: RangeInclusive<i64> = 68..=9000;
 const MAX_LABEL_LENGTH: usize = 63;
 
 /// A normalized spec that has passed validation. Nothing else can be written to a cluster.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ValidSpec(NodeSpec);
+///
+/// It is serialized as an entry of a batch for the middle API.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ValidSpec {
+    #[serde(flatten)]
+    spec: NodeSpec,
+    /// Without one, the spec is written whoever owns the object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    claim: Option<Claim>,
+}
 
 impl Deref for ValidSpec {
     type Target = NodeSpec;
 
     fn deref(&self) -> &NodeSpec {
-        &self.0
+        &self.spec
     }
 }
 
@@ -28,7 +37,18 @@ impl ValidSpec {
     pub fn new(spec: NodeSpec) -> Result<Self, NodeError> {
         let spec = spec.normalized();
         check_node(&spec).map_err(invalid)?;
-        Ok(Self(spec))
+        Ok(Self { spec, claim: None })
+    }
+
+    pub fn with_claim(self, claim: Option<Claim>) -> Result<Self, NodeError> {
+        if let Some(claim) = &claim {
+            claim.check_form().map_err(invalid)?;
+        }
+        Ok(Self { claim, ..self })
+    }
+
+    pub fn claim(&self) -> Option<&Claim> {
+        self.claim.as_ref()
     }
 
     /// What is allowed, but will not do what its sender hopes.
@@ -70,11 +90,17 @@ pub fn validate_batch(documents: Vec<Value>) -> Vec<Entry> {
 
 fn validate_document(document: Value) -> Entry {
     let node_name = document["nodeName"].as_str().unwrap_or_default().to_owned();
-    let spec = serde_path_to_error::deserialize(document).map_err(|error| invalid(error.to_string()));
     Entry {
         node_name,
-        spec: spec.and_then(ValidSpec::new),
+        spec: read_spec(&document),
     }
+}
+
+fn read_spec(document: &Value) -> Result<ValidSpec, NodeError> {
+    let spec = serde_path_to_error::deserialize(document).map_err(|error| invalid(error.to_string()))?;
+    let claim =
+        Option::deserialize(&document["claim"]).map_err(|error| invalid(format!("claim: {error}")))?;
+    ValidSpec::new(spec)?.with_claim(claim)
 }
 
 fn invalid(message: String) -> NodeError {
@@ -291,6 +317,21 @@ mod tests {
         assert!(is_node_name("worker-1.example.com") && is_node_name(&"a".repeat(63)));
         assert_eq!(error_of(json!({})), "nodeName: is required");
         assert!(error_of(json!({"nodeName": "n1", "instanceId": "a b"})).starts_with("instanceId:"));
+    }
+
+    #[test]
+    fn claim_needs_a_printable_owner() {
+        for (claim, expected) in [
+            (json!("east"), "claim: invalid type"),
+            (json!({}), "claim: missing field `owner`"),
+            (json!({"owner": ""}), "claim.owner: must be 1 to 317"),
+            (json!({"owner": "a\nb"}), "claim.owner: must be 1 to 317"),
+        ] {
+            let mut document = node(vec![json!({})]);
+            document["claim"] = claim;
+            let error = error_of(document);
+            assert!(error.starts_with(expected), "{error}");
+        }
     }
 
     #[test]

@@ -2,18 +2,24 @@
 
 mod keystone;
 mod read;
+mod saved;
 mod session;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use regex::Regex;
 use serde::Deserialize;
 
-pub use read::read_inventory;
+pub use read::{Query, Source, read_inventory};
+pub use saved::SavedCloud;
 pub use session::Session;
 
 use crate::http::{BaseUrl, HttpError, Trust};
 use crate::text::Secret;
+
+/// More would not fit into the status of one object.
+const MAX_SERVERS: usize = 1000;
 
 /// Everything needed to reach a cloud. A session lasts for as long as this stays equal.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,8 +60,31 @@ pub enum SubnetSelector {
     Name(String),
 }
 
+/// Selects the servers that meet every condition.
+#[derive(Debug)]
+pub struct ServerSelector {
+    pub name: Option<Regex>,
+    pub metadata: BTreeMap<String, String>,
+}
+
+impl ServerSelector {
+    fn matches(&self, server: &Server) -> bool {
+        self.name
+            .as_ref()
+            .is_none_or(|pattern| pattern.is_match(&server.name))
+            && self
+                .metadata
+                .iter()
+                .all(|(key, value)| server.metadata.get(key) == Some(value))
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Inventory {
+    /// The project whose ports were read.
+    pub project_id: String,
+    /// The servers that only the selector gave, by id and in that order.
+    pub discovered: Vec<String>,
     /// In order of preference.
     pub subnets: Vec<Subnet>,
     /// By server id. A server that Nova refuses to show fails only its own node.
@@ -75,6 +104,8 @@ pub struct Subnet {
 pub struct Server {
     pub name: String,
     pub metadata: HashMap<String, String>,
+    /// Nova's word for the project.
+    pub tenant_id: Option<String>,
 }
 
 /// Every field is required: a port read without its addresses would look detached.
@@ -105,9 +136,11 @@ pub enum OpenstackError {
     SubnetNotFound(String),
     #[error("{count} subnets are named {name:?}: select one by id")]
     SubnetNotUnique { name: String, count: usize },
+    #[error("serverSelector and vmNames select {0} servers, and a config holds at most {MAX_SERVERS}")]
+    TooManyServers(usize),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
     Servers,
     Ports,
@@ -127,8 +160,10 @@ impl std::fmt::Display for Subject {
 }
 
 impl Subject {
+    pub const ALL: [Self; 4] = [Self::Servers, Self::Ports, Self::Subnets, Self::Networks];
+
     /// Both the path segment and the key of the list in a reply.
-    fn collection(self) -> &'static str {
+    pub fn collection(self) -> &'static str {
         match self {
             Self::Servers => "servers",
             Self::Ports => "ports",

@@ -1,12 +1,16 @@
 //! The requests that make up an inventory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use reqwest::StatusCode;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use super::{Inventory, OpenstackError, Port, Server, Session, Subject, Subnet, SubnetSelector};
+use super::{
+    Inventory, MAX_SERVERS, OpenstackError, Port, SavedCloud, Server, ServerSelector, Session, Subject,
+    Subnet, SubnetSelector,
+};
 use crate::http::HttpError;
 
 const CONCURRENT_READS: usize = 8;
@@ -25,38 +29,124 @@ struct Network {
     mtu: i64,
 }
 
-pub async fn read_inventory(
-    session: &Session,
-    selector: &SubnetSelector,
-    server_ids: &[&str],
-) -> Result<Inventory, OpenstackError> {
+#[derive(Deserialize)]
+struct ListedServer {
+    id: String,
+    #[serde(flatten)]
+    server: Server,
+}
+
+type Servers = HashMap<String, Result<Server, HttpError>>;
+
+pub struct Query<'a> {
+    pub project_id: &'a str,
+    pub subnets: &'a SubnetSelector,
+    /// UUIDs in lower case, as are those of `seen_before`.
+    pub listed: Vec<&'a str>,
+    pub selector: Option<&'a ServerSelector>,
+    /// The servers of the last pass.
+    pub seen_before: Vec<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    Live(&'a Session),
+    Saved(&'a SavedCloud),
+}
+
+impl Source<'_> {
+    async fn get<T: DeserializeOwned>(self, what: Subject, id: &str) -> Result<T, OpenstackError> {
+        match self {
+            Self::Live(session) => session.get(what, id).await,
+            Self::Saved(saved) => saved.get(what, id).map_err(|error| what.failed(error)),
+        }
+    }
+
+    async fn list<T: DeserializeOwned>(
+        self,
+        what: Subject,
+        filters: &[(&str, &str)],
+    ) -> Result<Vec<T>, OpenstackError> {
+        match self {
+            Self::Live(session) => session.list(what, filters).await,
+            Self::Saved(saved) => saved.list(what, filters).map_err(|error| what.failed(error)),
+        }
+    }
+}
+
+pub async fn read_inventory(source: Source<'_>, query: &Query<'_>) -> Result<Inventory, OpenstackError> {
+    let subnets = read_subnets(source, query).await?;
+    let mut servers = match query.selector {
+        Some(selector) => discover(source, selector, query).await?,
+        None => Servers::new(),
+    };
+    let mut discovered: Vec<String> = servers.keys().cloned().collect();
+    discovered.sort();
+
+    let mut ids = query.listed.clone();
+    ids.extend(discovered.iter().map(String::as_str));
+    if ids.len() > MAX_SERVERS {
+        return Err(OpenstackError::TooManyServers(ids.len()));
+    }
+    servers.extend(read_servers(source, &query.listed).await?);
+    let ports = read_ports(source, query.project_id, &ids).await?;
     Ok(Inventory {
-        subnets: read_subnets(session, selector).await?,
-        servers: read_servers(session, server_ids).await?,
-        ports: read_ports(session, server_ids).await?,
+        project_id: query.project_id.to_owned(),
+        discovered,
+        subnets,
+        servers,
+        ports,
     })
 }
 
-async fn read_subnets(session: &Session, selector: &SubnetSelector) -> Result<Vec<Subnet>, OpenstackError> {
+/// The servers that the selector adds to the listed ones.
+///
+/// Nova cannot filter by metadata, and its name filter follows its database's dialect, so both are done here.
+async fn discover(
+    source: Source<'_>,
+    selector: &ServerSelector,
+    query: &Query<'_>,
+) -> Result<Servers, OpenstackError> {
+    let mut servers = Servers::new();
+    for ListedServer { id, server } in source.list(Subject::Servers, &[]).await? {
+        servers.insert(id.to_ascii_lowercase(), Ok(server));
+    }
+    // The list silently leaves out the servers of a cell that is down, so only a 404 proves that one is gone.
+    let mut absent = query.seen_before.clone();
+    absent.retain(|id| !servers.contains_key(*id));
+    servers.extend(read_servers(source, &absent).await?);
+
+    let listed: HashSet<&str> = query.listed.iter().copied().collect();
+    servers.retain(|id, server| {
+        let is_selected = match server {
+            Ok(server) => selector.matches(server),
+            Err(error) => !matches!(error, HttpError::Status(StatusCode::NOT_FOUND)),
+        };
+        is_selected && !listed.contains(id.as_str())
+    });
+    Ok(servers)
+}
+
+async fn read_subnets(source: Source<'_>, query: &Query<'_>) -> Result<Vec<Subnet>, OpenstackError> {
     let mut selected = Vec::new();
-    match selector {
-        SubnetSelector::Name(name) => selected.push(subnet_named(session, name).await?),
+    match query.subnets {
+        SubnetSelector::Name(name) => selected.push(subnet_named(source, query.project_id, name).await?),
         SubnetSelector::Ids(ids) => {
             for id in ids {
-                selected.push(subnet_with_id(session, id).await?);
+                selected.push(subnet_with_id(source, id).await?);
             }
         }
     }
     let mut subnets = Vec::new();
     for NeutronSubnet { id, cidr, network_id } in selected {
-        let Network { mtu } = session.get(Subject::Networks, &network_id).await?;
+        let Network { mtu } = source.get(Subject::Networks, &network_id).await?;
         subnets.push(Subnet { id, cidr, mtu });
     }
     Ok(subnets)
 }
 
-async fn subnet_with_id(session: &Session, id: &str) -> Result<NeutronSubnet, OpenstackError> {
-    session
+async fn subnet_with_id(source: Source<'_>, id: &str) -> Result<NeutronSubnet, OpenstackError> {
+    source
         .get(Subject::Subnets, id)
         .await
         .map_err(|error| match error {
@@ -68,9 +158,13 @@ async fn subnet_with_id(session: &Session, id: &str) -> Result<NeutronSubnet, Op
         })
 }
 
-async fn subnet_named(session: &Session, name: &str) -> Result<NeutronSubnet, OpenstackError> {
-    let filters = [("name", name), ("project_id", &session.cloud.project_id)];
-    let mut found = session.list(Subject::Subnets, &filters).await?;
+async fn subnet_named(
+    source: Source<'_>,
+    project_id: &str,
+    name: &str,
+) -> Result<NeutronSubnet, OpenstackError> {
+    let filters = [("name", name), ("project_id", project_id)];
+    let mut found = source.list(Subject::Subnets, &filters).await?;
     if found.len() > 1 {
         return Err(OpenstackError::SubnetNotUnique {
             name: name.to_owned(),
@@ -82,11 +176,8 @@ async fn subnet_named(session: &Session, name: &str) -> Result<NeutronSubnet, Op
         .ok_or_else(|| OpenstackError::SubnetNotFound(name.to_owned()))
 }
 
-async fn read_servers(
-    session: &Session,
-    ids: &[&str],
-) -> Result<HashMap<String, Result<Server, HttpError>>, OpenstackError> {
-    let reads: Vec<_> = ids.iter().map(|id| read_server(session, id).boxed()).collect();
+async fn read_servers(source: Source<'_>, ids: &[&str]) -> Result<Servers, OpenstackError> {
+    let reads: Vec<_> = ids.iter().map(|id| read_server(source, id).boxed()).collect();
     stream::iter(reads)
         .buffer_unordered(CONCURRENT_READS)
         .try_collect()
@@ -94,10 +185,10 @@ async fn read_servers(
 }
 
 async fn read_server(
-    session: &Session,
+    source: Source<'_>,
     id: &str,
 ) -> Result<(String, Result<Server, HttpError>), OpenstackError> {
-    let server = match session.get(Subject::Servers, id).await {
+    let server = match source.get(Subject::Servers, id).await {
         Ok(server) => Ok(server),
         // Nova answers these about one server, for instance when its cell is down.
         Err(OpenstackError::Read {
@@ -109,12 +200,16 @@ async fn read_server(
     Ok((id.to_owned(), server))
 }
 
-async fn read_ports(session: &Session, ids: &[&str]) -> Result<HashMap<String, Vec<Port>>, OpenstackError> {
+async fn read_ports(
+    source: Source<'_>,
+    project_id: &str,
+    ids: &[&str],
+) -> Result<HashMap<String, Vec<Port>>, OpenstackError> {
     let mut by_server = HashMap::<String, Vec<Port>>::new();
     for servers in ids.chunks(SERVERS_PER_PORT_QUERY) {
-        let mut filters = vec![("project_id", session.cloud.project_id.as_str())];
+        let mut filters = vec![("project_id", project_id)];
         filters.extend(servers.iter().map(|&id| ("device_id", id)));
-        for mut port in session.list::<Port>(Subject::Ports, &filters).await? {
+        for mut port in source.list::<Port>(Subject::Ports, &filters).await? {
             port.mac_address.make_ascii_lowercase();
             let ports = by_server.entry(port.device_id.to_ascii_lowercase()).or_default();
             // Pages can overlap when ports change during the listing.

@@ -59,8 +59,10 @@ impl Session {
             .extend_pairs(filters)
             .finish();
         let mut visited = HashSet::new();
+        // Nova's plain list has only ids and names.
+        let view = (what == Subject::Servers).then_some("detail");
         while visited.len() < MAX_PAGES && visited.insert(query.clone()) {
-            let mut page = self.fetch(what, None, Some(&query)).await?;
+            let mut page = self.fetch(what, view, Some(&query)).await?;
             items.extend(take::<Vec<T>>(&mut page, what.collection()).map_err(failed)?);
             match next_query(&mut page, what).map_err(failed)? {
                 Some(next) => query = next,
@@ -73,7 +75,7 @@ impl Session {
     async fn fetch(
         &self,
         what: Subject,
-        id: Option<&str>,
+        segment: Option<&str>,
         query: Option<&str>,
     ) -> Result<Document, OpenstackError> {
         let send = |token: &Token| {
@@ -82,7 +84,7 @@ impl Session {
             } else {
                 &token.neutron
             };
-            let mut url = service.join(&[what.collection()].into_iter().chain(id).collect::<Vec<_>>());
+            let mut url = service.join(&[what.collection()].into_iter().chain(segment).collect::<Vec<_>>());
             url.set_query(query);
             let request = self.client.get(url).header("x-auth-token", token.secret.expose());
             async { http::json(request.header("accept", "application/json").send().await?).await }

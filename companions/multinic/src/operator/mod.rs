@@ -23,6 +23,7 @@ use crate::text::{printable, with_causes};
 use crate::{Fatal, cluster, server};
 use leader::{Election, Tenure};
 use reconcile::Reconciler;
+pub use status::Verdict;
 
 const CONCURRENT_CONFIGS: u16 = 16;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use k8s_openapi::jiff::{Timestamp, Unit};
-use kube::api::{Patch, PatchParams};
+use kube::api::{ListParams, Patch, PatchParams};
 use kube::runtime::reflector::Store;
 use kube::{Api, Client, ResourceExt};
 use serde::Serialize;
@@ -17,7 +17,7 @@ use super::status::{Verdict, with_new_slots};
 use crate::cluster::{self, FIELD_MANAGER, KubeError, Mode};
 use crate::config::{NodeResult, NodeStatus, OpenstackConfig, Polling, Settings};
 use crate::openstack::Session;
-use crate::sync::{Batch, SyncError, claimed_by_older};
+use crate::sync::{Ownership, Survey, SyncError};
 use crate::telemetry::OperatorMetrics;
 
 pub struct Reconciler {
@@ -104,9 +104,9 @@ impl Reconciler {
     async fn sync_and_record(&self, mut config: OpenstackConfig, memory: &mut Memory) -> Verdict {
         let (verdict, nodes) = match self.sync(&mut config, memory).await {
             Ok(nodes) => {
-                nodes
-                    .iter()
-                    .for_each(|node| self.report_node(&config.name_any(), node));
+                for node in &nodes {
+                    self.report_node(&config.name_any(), node);
+                }
                 (Verdict::of_nodes(&nodes), Some(nodes))
             }
             Err(error) => (Verdict::of_error(&error), None),
@@ -133,22 +133,38 @@ impl Reconciler {
         let settings =
             Settings::new(&config.spec, self.default_endpoint.as_deref()).map_err(SyncError::Config)?;
         memory.polling = settings.polling;
-        let claimed = claimed_by_older(config, self.cache.state().iter().map(Arc::as_ref));
-        let batch = Batch::prepare(
-            &self.client,
-            &settings,
+        let survey = Survey::read(&self.client, &settings, config.nodes(), &mut memory.session).await?;
+        let all = self.all_configs(config, &survey).await?;
+        let batch = survey.draft(
             config.nodes(),
-            &claimed,
-            &mut memory.session,
-        )
-        .await?;
+            &Ownership::new(config, all.iter().map(Arc::as_ref)),
+        );
 
-        // Slots are stored before they are used, so a crash after delivery cannot renumber them.
+        // Slots and names are stored before they are used, so a crash after delivery cannot renumber them
+        // and another config that sees the object finds its holder.
         if let Some(nodes) = with_new_slots(config.nodes(), batch.pending()) {
             *config = self.write_status(config, json!({"nodes": nodes})).await?;
         }
         self.check_tenure()?;
         batch.deliver(Mode::Apply).await
+    }
+
+    /// The cache may not show yet that another config has just taken a node, so it does not settle a dispute.
+    async fn all_configs(
+        &self,
+        config: &OpenstackConfig,
+        survey: &Survey<'_>,
+    ) -> Result<Vec<Arc<OpenstackConfig>>, SyncError> {
+        let own = config.as_owner();
+        if survey.owners().all(|owner| owner == own) {
+            return Ok(self.cache.state());
+        }
+        let listing = cluster::call(self.configs.list(&ListParams::default())).await;
+        Ok(listing
+            .map_err(SyncError::Management)?
+            .into_iter()
+            .map(Arc::new)
+            .collect())
     }
 
     /// Refused if the config has changed since it was read.
@@ -176,7 +192,18 @@ impl Reconciler {
     }
 
     fn report_node(&self, config: &str, status: &NodeStatus) {
-        let (node, result, detail) = (status.label(), status.result.as_str(), status.message.as_str());
+        let node = status.label();
+        let result = status.result.as_str();
+        let detail = status.message.as_str();
+        if let Some(state) = status.state {
+            self.metrics
+                .node_states
+                .get_or_create(&[("state", state.as_str().to_owned())])
+                .inc();
+        }
+        if let Some(detail) = status.fault() {
+            tracing::warn!(config, node, detail, "node is not configured");
+        }
         self.metrics
             .nodes
             .get_or_create(&[("result", result.to_owned())])

@@ -4,6 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::schedule::Health;
 use crate::config::{Condition, NodeResult, NodeStatus, Status};
+use crate::node::NodeState;
 use crate::sync::SyncError;
 use crate::text::printable;
 
@@ -31,34 +32,13 @@ impl Verdict {
     }
 
     pub fn of_nodes(nodes: &[NodeStatus]) -> Self {
-        let having = |result| {
-            nodes
-                .iter()
-                .filter(|node| node.result == result)
-                .collect::<Vec<_>>()
-        };
-        let (failed, stale) = (having(NodeResult::Failed), having(NodeResult::Stale));
         let changed = nodes.iter().filter(|node| node.result.is_change()).count();
-        let share = |count: usize| format!("{count} of {} nodes", nodes.len());
-        let example = |node: &NodeStatus| format!("{}: {}", node.label(), node.message);
+        let stale = describe(nodes, "stale", |node| message_if(node, NodeResult::Stale));
+        let obstacle = obstacle(nodes);
 
-        let (reason, message) = match (failed.first(), stale.first()) {
-            (Some(node), _) => (
-                "NodesFailed",
-                format!("{} failed; {}", share(failed.len()), example(node)),
-            ),
-            (None, Some(node)) => (
-                "NodesStale",
-                format!("{} stale; {}", share(stale.len()), example(node)),
-            ),
-            (None, None) => (
-                if changed > 0 { "Synced" } else { "NoChange" },
-                format!("{} changed", share(changed)),
-            ),
-        };
-        let health = if failed.is_empty() {
+        let health = if obstacle.is_none() {
             Health::Good
-        } else if failed
+        } else if nodes
             .iter()
             .filter_map(|node| node.code)
             .any(|code| code.is_transient())
@@ -67,7 +47,15 @@ impl Verdict {
         } else {
             Health::Broken
         };
-        let degraded = !failed.is_empty() || !stale.is_empty();
+        let degraded = obstacle.is_some() || stale.is_some();
+        let (reason, message) = match (obstacle, stale) {
+            (Some(obstacle), _) => obstacle,
+            (None, Some(stale)) => ("NodesStale", stale),
+            (None, None) => {
+                let reason = if changed > 0 { "Synced" } else { "NoChange" };
+                (reason, format!("{changed} of {} nodes changed", nodes.len()))
+            }
+        };
         Self {
             reason,
             message: printable(&message),
@@ -75,6 +63,10 @@ impl Verdict {
             nodes_changed: changed > 0,
             degraded,
         }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.health == Health::Good
     }
 
     /// Without `nodes`, the pass did not finish, and those of the previous status stay with their slots.
@@ -100,7 +92,7 @@ impl Verdict {
                 last_transition_time: unchanged.map_or(now, |old| old.last_transition_time),
             }
         };
-        let is_ready = self.health == Health::Good;
+        let is_ready = self.is_ready();
         Status {
             observed_generation: generation,
             conditions: vec![condition("Ready", is_ready), condition("Degraded", self.degraded)],
@@ -110,19 +102,80 @@ impl Verdict {
                 previous.last_synced_at
             },
             last_error: (!is_ready).then(|| self.message.clone()),
+            configured: nodes.as_deref().map_or(previous.configured, share_configured),
             nodes: nodes.unwrap_or(previous.nodes),
         }
     }
 }
 
-/// The nodes to record before delivery, if any has slots that the status does not hold yet.
+/// What keeps a config from being ready, as a reason and a message.
+fn obstacle(nodes: &[NodeStatus]) -> Option<(&'static str, String)> {
+    if nodes.is_empty() {
+        return Some(("NoServers", "serverSelector matches no server".to_owned()));
+    }
+    if let Some(failed) = describe(nodes, "failed", |node| message_if(node, NodeResult::Failed)) {
+        return Some(("NodesFailed", failed));
+    }
+    if let Some(faulty) = describe(nodes, "not configured", NodeStatus::fault) {
+        return Some(("NodesNotConfigured", faulty));
+    }
+    if !nodes
+        .iter()
+        .all(|node| matches!(node.result, NodeResult::Skipped | NodeResult::Stale))
+    {
+        return None;
+    }
+    let has_stale = nodes.iter().any(|node| node.result == NodeResult::Stale);
+    let reason = if has_stale { "NodesStale" } else { "NoPorts" };
+    let message =
+        "no server has a selected port; check credentials.projectID, the subnets and the allowed statuses";
+    Some((reason, message.to_owned()))
+}
+
+fn message_if(node: &NodeStatus, result: NodeResult) -> Option<String> {
+    (node.result == result).then(|| node.message.clone())
+}
+
+/// Counts the nodes that have a complaint, and quotes the first.
+fn describe(
+    nodes: &[NodeStatus],
+    what: &str,
+    complaint: impl Fn(&NodeStatus) -> Option<String>,
+) -> Option<String> {
+    let complaints: Vec<_> = nodes
+        .iter()
+        .filter_map(|node| Some((node.label(), complaint(node)?)))
+        .collect();
+    let (label, first) = complaints.first()?;
+    Some(format!(
+        "{} of {} nodes {what}; {label}: {first}",
+        complaints.len(),
+        nodes.len()
+    ))
+}
+
+/// Out of the nodes that have something to configure. `None` where the states cannot be read.
+fn share_configured(nodes: &[NodeStatus]) -> Option<String> {
+    if nodes.iter().any(|node| node.state == Some(NodeState::Unknown)) {
+        return None;
+    }
+    let configured = nodes
+        .iter()
+        .filter(|node| node.state == Some(NodeState::Configured));
+    let expected = nodes.iter().filter(|node| node.result != NodeResult::Skipped);
+    Some(format!("{}/{}", configured.count(), expected.count()))
+}
+
+/// The nodes to record before delivery, if any has slots or a name that the status does not hold yet.
 pub fn with_new_slots(recorded: &[NodeStatus], mut pending: Vec<NodeStatus>) -> Option<Vec<NodeStatus>> {
     let mut any_new = false;
     for node in &mut pending {
-        match recorded
-            .iter()
-            .find(|old| old.instance_id == node.instance_id && old.slots == node.slots)
-        {
+        let is_the_same = |old: &&NodeStatus| {
+            old.instance_id == node.instance_id
+                && old.slots == node.slots
+                && old.name_held() == node.name_held()
+        };
+        match recorded.iter().find(is_the_same) {
             Some(old) => node.clone_from(old),
             None => any_new |= !node.slots.is_empty(),
         }

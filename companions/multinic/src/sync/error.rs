@@ -38,6 +38,7 @@ impl SyncError {
                 } => "NeutronSubnetError",
                 OpenstackError::SubnetNotFound(_) => "SubnetNotFound",
                 OpenstackError::SubnetNotUnique { .. } => "SubnetNotUnique",
+                OpenstackError::TooManyServers(_) => "ConfigError",
             },
             Self::Workload(_) => "WorkloadClusterError",
             Self::MiddleApi(_) => "ViolaPostError",
@@ -55,7 +56,8 @@ impl SyncError {
             | Self::Openstack(
                 OpenstackError::Catalog(_)
                 | OpenstackError::SubnetNotFound(_)
-                | OpenstackError::SubnetNotUnique { .. },
+                | OpenstackError::SubnetNotUnique { .. }
+                | OpenstackError::TooManyServers(_),
             ) => false,
         }
     }

@@ -3,16 +3,21 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use reqwest::{RequestBuilder, StatusCode};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cluster::Mode;
+use super::SyncError;
+use crate::cluster::{KubeError, Mode};
 use crate::http::{self, BaseUrl, HttpError, Trust};
-use crate::node::{Applied, ErrorCode, NodeError, NodeSpec, Outcome, ValidSpec, WriteStatus};
+use crate::node::{Applied, ErrorCode, NodeError, Outcome, ValidSpec, Workload, WriteStatus};
 use crate::text::{Secret, printable};
 
 /// Longer than the server allows itself for a batch, so that its per-node answer arrives.
 const TIMEOUT: Duration = Duration::from_secs(120);
+const PATH: [&str; 4] = ["v1", "k8s", "multinic", "node-configs"];
+/// Keeps a URL well below the 8 KiB that proxies commonly allow. For more nodes, all are read.
+const MAX_NAMES_IN_URL: usize = 50;
 
 pub struct MiddleApi {
     client: reqwest::Client,
@@ -50,23 +55,61 @@ impl MiddleApi {
         })
     }
 
+    /// What the cluster holds for these nodes, or `None` if the server has no read route.
+    pub async fn read(&self, names: &[&str]) -> Result<Option<Workload>, SyncError> {
+        if names.is_empty() {
+            return Ok(Some(Workload::default()));
+        }
+        let mut url = self.endpoint.join(&PATH);
+        if names.len() <= MAX_NAMES_IN_URL {
+            url.query_pairs_mut()
+                .extend_pairs(names.iter().map(|name| ("nodeName", name)));
+        }
+        let response = self.authorized(self.client.get(url)).send().await;
+        let response = response.map_err(|error| SyncError::MiddleApi(error.into()))?;
+        match response.status() {
+            StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_IMPLEMENTED => {
+                return Ok(None);
+            }
+            StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE => {
+                return Err(self.failed_read(response).await);
+            }
+            _ => {}
+        }
+        let mut workload: Workload = http::json(response).await.map_err(SyncError::MiddleApi)?;
+        workload.objects.retain(|name, _| names.contains(&name.as_str()));
+        for object in workload.objects.values_mut() {
+            object.spec = std::mem::take(&mut object.spec).normalized();
+        }
+        Ok(Some(workload))
+    }
+
+    /// Tells the workload cluster's failure from that of a proxy in front of the API.
+    async fn failed_read(&self, response: reqwest::Response) -> SyncError {
+        let status = response.status();
+        let refusal: Line = http::body(response).await.unwrap_or_default();
+        let message = self.token.redact_from(&refusal.message.unwrap_or_default());
+        match ErrorCode::deserialize(&refusal.code) {
+            Ok(ErrorCode::ClusterUnavailable) => SyncError::Workload(KubeError::Unavailable(message)),
+            Ok(ErrorCode::ClusterRejected) => SyncError::Workload(KubeError::Rejected(message)),
+            _ => SyncError::MiddleApi(HttpError::Status(status)),
+        }
+    }
+
     /// One outcome for each spec, in the same order.
     pub async fn send(&self, specs: &[&ValidSpec], mode: Mode) -> Result<Vec<Outcome>, HttpError> {
-        let mut path = vec!["v1", "k8s", "multinic", "node-configs"];
+        let mut path = PATH.to_vec();
         // A route of its own, because a server that ignored a dry-run flag would write.
         path.extend((mode == Mode::Plan).then_some("plan"));
-        let body: Vec<&NodeSpec> = specs.iter().map(|&spec| &**spec).collect();
-        let request = self
-            .client
-            .post(self.endpoint.join(&path))
-            .bearer_auth(self.token.expose());
-        let response = request
+        let request = self.authorized(self.client.post(self.endpoint.join(&path)));
+        let reply: Reply = http::json(request.json(specs).send().await?).await?;
+        Ok(reply.outcomes(specs.iter().map(|spec| spec.node_name.as_str()), &self.token))
+    }
+
+    fn authorized(&self, request: RequestBuilder) -> RequestBuilder {
+        request
+            .bearer_auth(self.token.expose())
             .header("x-provider-id", &self.provider)
-            .json(&body)
-            .send()
-            .await?;
-        let reply: Reply = http::json(response).await?;
-        Ok(reply.outcomes(body.iter().map(|spec| spec.node_name.as_str()), &self.token))
     }
 }
 

@@ -13,6 +13,7 @@ pub struct OperatorMetrics {
     pub syncs: Counters<1>,
     pub sync_seconds: Histogram,
     pub nodes: Counters<1>,
+    pub node_states: Counters<1>,
 }
 
 impl OperatorMetrics {
@@ -33,6 +34,12 @@ impl OperatorMetrics {
             ),
             sync_seconds: add(&mut all, "sync_duration_seconds", "Duration of a sync", seconds()),
             nodes: add(&mut all, "nodes", "Nodes synced, by result", Family::default()),
+            node_states: add(
+                &mut all,
+                "node_states",
+                "Nodes synced, by their state",
+                Family::default(),
+            ),
         };
         (metrics, all)
     }
@@ -40,6 +47,7 @@ impl OperatorMetrics {
 
 pub struct ApiMetrics {
     pub requests: Counters<1>,
+    pub reads: Counters<1>,
     pub batch_seconds: Histogram,
     pub nodes: Counters<2>,
     pub reload_failing: Gauge,
@@ -53,6 +61,12 @@ impl ApiMetrics {
                 &mut all,
                 "requests",
                 "Batch requests, by HTTP status",
+                Family::default(),
+            ),
+            reads: add(
+                &mut all,
+                "reads",
+                "Read requests, by HTTP status",
                 Family::default(),
             ),
             batch_seconds: add(

@@ -65,6 +65,27 @@ async fn wrong_token_other_providers_token_and_unknown_provider_get_401_403_and_
 }
 
 #[tokio::test]
+async fn read_is_guarded_like_a_batch_and_names_its_failure() {
+    let api = start().await;
+    for (token, provider, query, expected_status, code) in [
+        ("wrong-token-0123456789", "east", "", 401, "UNAUTHENTICATED"),
+        (WEST_TOKEN, "east", "", 403, "FORBIDDEN"),
+        (EAST_TOKEN, "north", "", 404, "UNKNOWN_PROVIDER"),
+        (EAST_TOKEN, "east", "nodename=n1", 400, "BAD_REQUEST"),
+        (EAST_TOKEN, "east", "nodeName=a/b", 400, "BAD_REQUEST"),
+        (EAST_TOKEN, "east", "nodeName=n1", 503, "CLUSTER_UNAVAILABLE"),
+        (WEST_TOKEN, "west", "nodeName=n1", 502, "CLUSTER_REJECTED"),
+    ] {
+        let (status, refusal) = send(api.read(token, provider, query)).await;
+        assert_eq!(status, expected_status, "{refusal}");
+        assert_eq!(refusal["code"], code);
+    }
+    assert_eq!(each(&api.audit(), "status"), json!(vec!["refused"; 7]));
+    assert_eq!(api.process.metric("multinic_api_reads_total").await, 7);
+    assert_eq!(api.process.metric("multinic_api_requests_total").await, 0);
+}
+
+#[tokio::test]
 async fn provider_header_selects_the_cluster() {
     let api = start().await;
     for (token, provider, code) in [

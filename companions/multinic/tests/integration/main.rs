@@ -3,4 +3,5 @@
 mod api;
 mod cli;
 mod kubernetes;
+mod saved_files;
 mod support;

@@ -1,32 +1,34 @@
 //! Decides, from what was read, what each node's spec should be. No I/O.
 
+mod progress;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
 
-use kube::ResourceExt;
 use reqwest::StatusCode;
 
-use super::slots;
-use crate::config::{NodeResult, NodeStatus, OpenstackConfig, Selection, Slot};
+use super::{Ownership, slots};
+use crate::config::{NodeResult, NodeStatus, Selection, Slot};
 use crate::http::HttpError;
 use crate::node::{
-    ErrorCode, Interface, NodeError, NodeSpec, Outcome, SLOTS, Stored, ValidSpec, interface_name,
-    is_label_value,
+    ErrorCode, Interface, NodeError, NodeSpec, NodeState, Outcome, Progress, SLOTS, Stored, ValidSpec,
+    Workload, interface_name, is_label_value,
 };
 use crate::openstack::{Inventory, Port, Server, Subnet};
 use crate::text::printable;
+
+/// The status through which a port passes while Neutron binds it anew, as in a live migration.
+const BUILDING: &str = "BUILD";
 
 pub struct Facts<'a> {
     pub selection: &'a Selection,
     pub inventory: &'a Inventory,
     /// The status left by the last pass.
     pub previous: &'a [NodeStatus],
-    /// The workload cluster's objects by name, where they can be read.
-    pub stored: Option<&'a HashMap<String, Stored>>,
-    /// Servers that belong to another config, with its name.
-    pub claimed: &'a HashMap<String, String>,
+    /// `None` where the workload cluster cannot be read.
+    pub workload: Option<&'a Workload>,
+    pub ownership: &'a Ownership<'a>,
 }
 
 pub struct Draft {
@@ -35,6 +37,7 @@ pub struct Draft {
     slots: Vec<Slot>,
     /// `Ok(None)` if the node has no selected port.
     spec: Result<Option<ValidSpec>, NodeError>,
+    progress: Option<Progress>,
 }
 
 struct SelectedPort<'a> {
@@ -46,16 +49,13 @@ struct SelectedPort<'a> {
 
 impl Facts<'_> {
     pub fn drafts(&self) -> Vec<Draft> {
-        let ids = &self.selection.server_ids;
+        let ids = self.selection.server_ids.iter().chain(&self.inventory.discovered);
         let previous: HashMap<_, _> = self
             .previous
             .iter()
             .map(|node| (&node.instance_id, node))
             .collect();
-        let mut drafts: Vec<Draft> = ids
-            .iter()
-            .map(|id| self.draft(id, previous.get(id).copied()))
-            .collect();
+        let mut drafts: Vec<Draft> = ids.map(|id| self.draft(id, previous.get(id).copied())).collect();
         fail_shared_names(&mut drafts);
         drafts
     }
@@ -67,27 +67,56 @@ impl Facts<'_> {
             node_name: previous.and_then(|node| node.node_name.clone()),
             slots: previous.map(|node| node.slots.clone()).unwrap_or_default(),
             spec: Ok(None),
+            progress: None,
         };
-        draft.spec = self.server(id).and_then(|server| {
-            let name = node_name(self.selection, server);
-            draft.node_name = Some(printable(name));
-            self.build(id, name, &mut draft.slots)
-        });
+        draft.spec = self.fill_in(&mut draft);
         draft
     }
 
+    /// Records what is learnt on the way in `draft`, and returns its spec.
+    fn fill_in(&self, draft: &mut Draft) -> Result<Option<ValidSpec>, NodeError> {
+        let id = &draft.instance_id;
+        self.ownership.check_server(id)?;
+        let server = self.server(id)?;
+        let name = node_name(self.selection, server);
+        draft.node_name = Some(printable(name));
+        self.check_project(id, server)?;
+
+        if let Some(mismatch) = self
+            .workload
+            .and_then(|workload| progress::mismatch(workload, name, id))
+        {
+            draft.progress = Some(Progress::new(NodeState::NodeMismatch, &mismatch));
+            return Err(NodeError::new(ErrorCode::ClaimedElsewhere, &mismatch));
+        }
+        let claim = self.ownership.claim(name, id, self.workload)?;
+        let Some(spec) = self.build(id, name, &mut draft.slots)? else {
+            return Ok(None);
+        };
+        draft.progress = Some(progress::of(self.workload, &spec));
+        Ok(Some(spec.with_claim(claim)?))
+    }
+
+    /// Nova may show another project's server, while Neutron lists none of its ports.
+    fn check_project(&self, id: &str, server: &Server) -> Result<(), NodeError> {
+        let configured = &self.inventory.project_id;
+        match &server.tenant_id {
+            Some(actual) if actual != configured && !self.inventory.ports.contains_key(id) => {
+                let message = format!("it is in project {actual}, but credentials.projectID is {configured}");
+                Err(NodeError::new(ErrorCode::ServerNotFound, &message))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn server(&self, id: &str) -> Result<&Server, NodeError> {
-        let (code, message) = match (self.claimed.get(id), self.inventory.servers.get(id)) {
-            (Some(owner), _) => (
-                ErrorCode::ClaimedElsewhere,
-                format!("OpenstackConfig {owner} listed it first"),
-            ),
-            (None, Some(Ok(server))) => return Ok(server),
-            (None, Some(Err(HttpError::Status(StatusCode::NOT_FOUND)))) => {
+        let (code, message) = match self.inventory.servers.get(id) {
+            Some(Ok(server)) => return Ok(server),
+            Some(Err(HttpError::Status(StatusCode::NOT_FOUND))) => {
                 (ErrorCode::ServerNotFound, "Nova has no such server".to_owned())
             }
-            (None, Some(Err(error))) => (ErrorCode::ServerUnreadable, format!("Nova answered {error}")),
-            (None, None) => (
+            Some(Err(error)) => (ErrorCode::ServerUnreadable, format!("Nova answered {error}")),
+            None => (
                 ErrorCode::ValidationError,
                 format!("vmNames: {id:?} is not a server UUID"),
             ),
@@ -97,16 +126,18 @@ impl Facts<'_> {
 
     fn build(&self, id: &str, name: &str, slots: &mut Vec<Slot>) -> Result<Option<ValidSpec>, NodeError> {
         let attached = self.inventory.ports.get(id).map_or(&[][..], Vec::as_slice);
-        let mut selected: Vec<SelectedPort> = attached.iter().filter_map(|port| self.select(port)).collect();
-        selected.sort_by_key(|one| (one.subnet_rank, &one.port.mac_address, &one.port.id));
-
-        let object = self.stored.and_then(|objects| objects.get(name));
+        let object: Option<&Stored> = self.workload.and_then(|workload| workload.objects.get(name));
         let mut claims = object
             .map(|object| slots::of_spec(&object.spec))
             .unwrap_or_default();
+
+        let delivered = if self.workload.is_some() { &claims } else { &*slots };
+        let allowed = attached.iter().filter(|port| self.allows_status(port, delivered));
+        let mut selected: Vec<SelectedPort> = allowed.filter_map(|port| self.select(port)).collect();
+        selected.sort_by_key(|one| (one.subnet_rank, &one.port.mac_address, &one.port.id));
         if selected.is_empty() {
             // Slots that remain mark the node as stale, so they go when its object is seen to be gone.
-            if slots.is_empty() || (self.stored.is_some() && object.is_none()) {
+            if slots.is_empty() || (self.workload.is_some() && object.is_none()) {
                 *slots = claims;
             }
             return Ok(None);
@@ -140,11 +171,16 @@ impl Facts<'_> {
         Ok(Some(spec))
     }
 
-    fn select<'a>(&'a self, port: &'a Port) -> Option<SelectedPort<'a>> {
+    /// A port that is being rebuilt stays on its node: taking it off and on again would cost two Jobs.
+    fn allows_status(&self, port: &Port, delivered: &[Slot]) -> bool {
         let allows = |status: &String| status == "*" || status.eq_ignore_ascii_case(&port.status);
-        if !self.selection.port_statuses.iter().any(allows) {
-            return None;
-        }
+        let is_this_port =
+            |slot: &Slot| slot.mac_address == port.mac_address || slot.port_id.as_ref() == Some(&port.id);
+        self.selection.port_statuses.iter().any(allows)
+            || (port.status == BUILDING && delivered.iter().any(is_this_port))
+    }
+
+    fn select<'a>(&'a self, port: &'a Port) -> Option<SelectedPort<'a>> {
         self.inventory
             .subnets
             .iter()
@@ -196,12 +232,20 @@ impl Draft {
                 "no selected port is left; its object was not changed",
             ),
         };
+        let progress = self.progress.as_ref().filter(|progress| {
+            // A spec that was not delivered makes no progress, but a mismatch is why it was not.
+            result != NodeResult::Failed || progress.state == NodeState::NodeMismatch
+        });
         NodeStatus {
             instance_id: self.instance_id.clone(),
             node_name: self.node_name.clone(),
             result,
             code,
             message: printable(message),
+            state: progress.map(|progress| progress.state),
+            state_message: progress
+                .and_then(|progress| progress.message.as_deref())
+                .map(printable),
             slots: self.slots.clone(),
         }
     }
@@ -253,31 +297,4 @@ pub fn node_names<'a>(selection: &Selection, inventory: &'a Inventory) -> Vec<&'
         .flatten()
         .map(|server| node_name(selection, server));
     names.filter(|name| is_label_value(name)).collect()
-}
-
-/// Two configs that listed one server would overwrite each other at every poll, so the older one has it.
-pub fn claimed_by_older<'a>(
-    config: &OpenstackConfig,
-    all: impl IntoIterator<Item = &'a OpenstackConfig>,
-) -> HashMap<String, String> {
-    // One that has not been created yet is the youngest.
-    let age = |config: &OpenstackConfig| {
-        let created = config.creation_timestamp();
-        (created.is_none(), created, config.name_any())
-    };
-    let mut older: Vec<_> = all
-        .into_iter()
-        .filter(|other| other.metadata.name != config.metadata.name && age(other) < age(config))
-        .collect();
-    older.sort_by_key(|other| std::cmp::Reverse(age(other)));
-    older
-        .iter()
-        .flat_map(|other| {
-            other
-                .spec
-                .server_ids()
-                .into_iter()
-                .map(|id| (id, other.name_any()))
-        })
-        .collect()
 }

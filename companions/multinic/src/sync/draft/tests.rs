@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::config::OpenstackConfig;
 use crate::openstack::FixedIp;
 
 /// Subnets 1 and 2 are selected, in that order; subnet N is 10.0.N.0/24.
@@ -8,7 +9,7 @@ struct World {
     selection: Selection,
     inventory: Inventory,
     status: Vec<NodeStatus>,
-    stored: Option<HashMap<String, Stored>>,
+    workload: Option<Workload>,
 }
 
 impl World {
@@ -22,11 +23,13 @@ impl World {
             Ok(Server {
                 name: name.into(),
                 metadata: HashMap::new(),
+                tenant_id: None,
             })
         };
         Self {
             selection: Selection {
                 server_ids: servers.iter().map(|(id, _)| id.to_string()).collect(),
+                selector: None,
                 node_name_key: None,
                 port_statuses: vec!["ACTIVE".into(), "DOWN".into()],
             },
@@ -36,10 +39,10 @@ impl World {
                     .iter()
                     .map(|(id, name)| (id.to_string(), server(name)))
                     .collect(),
-                ports: HashMap::new(),
+                ..Inventory::default()
             },
             status: Vec::new(),
-            stored: None,
+            workload: None,
         }
     }
 
@@ -70,20 +73,15 @@ impl World {
 
     /// For each node, its interfaces as `name=address`, or else why it is not sent.
     fn sync(&mut self) -> Vec<String> {
-        let Self {
-            selection,
-            inventory,
-            status,
-            stored,
-        } = self;
-        let drafts = Facts {
-            selection,
-            inventory,
-            previous: status,
-            stored: stored.as_ref(),
-            claimed: &HashMap::new(),
-        }
-        .drafts();
+        let config = OpenstackConfig::new("east", Default::default());
+        let facts = Facts {
+            selection: &self.selection,
+            inventory: &self.inventory,
+            previous: &self.status,
+            workload: self.workload.as_ref(),
+            ownership: &Ownership::new(&config, []),
+        };
+        let drafts = facts.drafts();
         self.status = drafts.iter().map(|draft| draft.status(None)).collect();
         let show =
             |one: &Interface| format!("{}={}", one.name.as_ref().unwrap(), one.address.as_ref().unwrap());
@@ -146,7 +144,11 @@ fn object_in_the_cluster_beats_the_status() {
         spec: serde_json::from_value(spec).unwrap(),
         ..Stored::default()
     };
-    world.stored = Some(HashMap::from([("n1".into(), object)]));
+    world
+        .workload
+        .get_or_insert_default()
+        .objects
+        .insert("n1".into(), object);
     assert_eq!(world.sync(), ["multinic4=10.0.1.1"]);
 }
 
@@ -170,7 +172,7 @@ fn node_that_loses_its_last_port_is_stale_until_its_object_is_gone() {
     world.inventory.ports.clear();
     assert_eq!(world.sync(), ["Stale", "Skipped"]);
     assert_eq!(world.sync(), ["Stale", "Skipped"]);
-    world.stored = Some(HashMap::new());
+    world.workload = Some(Workload::default());
     assert_eq!(world.sync(), ["Skipped", "Skipped"]);
 }
 
@@ -218,17 +220,29 @@ fn node_name_comes_from_metadata_where_the_server_has_it() {
 }
 
 #[test]
-fn oldest_config_has_a_server_that_several_list() {
-    let config = |name: &str, created: Option<&str>| -> OpenstackConfig {
-        let metadata = json!({"name": name, "creationTimestamp": created});
-        serde_json::from_value(json!({"metadata": metadata, "spec": {"vmNames": ["A"]}})).unwrap()
-    };
-    let all = [
-        config("z", Some("2026-01-01T00:00:00Z")),
-        config("b", Some("2026-02-01T00:00:00Z")),
-    ];
-    let owned_by_z = HashMap::from([("a".to_owned(), "z".to_owned())]);
-    assert_eq!(claimed_by_older(&all[0], &all), HashMap::new());
-    assert_eq!(claimed_by_older(&all[1], &all), owned_by_z);
-    assert_eq!(claimed_by_older(&config("a", None), &all), owned_by_z);
+fn delivered_port_stays_through_build_but_not_through_an_error() {
+    let mut world = World::new(&[("a", "n1")]);
+    world.attach("a", 1, &["10.0.1.1"]);
+    world.attach("a", 2, &["10.0.1.2"]);
+    world.sync();
+    let ports = world.inventory.ports.get_mut("a").unwrap();
+    ports[0].status = "ERROR".into();
+    ports[1].status = "BUILD".into();
+    assert_eq!(world.sync(), ["multinic1=10.0.1.2"]);
+}
+
+#[test]
+fn server_of_another_project_fails_unless_its_ports_are_in_this_one() {
+    let mut world = World::new(&[("a", "n1")]);
+    world
+        .inventory
+        .servers
+        .get_mut("a")
+        .unwrap()
+        .as_mut()
+        .unwrap()
+        .tenant_id = Some("other".into());
+    assert_eq!(world.sync(), ["ServerNotFound"]);
+    world.attach("a", 1, &["10.0.1.1"]);
+    assert_eq!(world.sync(), ["multinic0=10.0.1.1"]);
 }

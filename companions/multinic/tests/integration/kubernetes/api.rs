@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use crate::support::cluster::{Cluster, NODE_CONFIGS};
-use crate::support::middle_api::MiddleApi;
+use crate::support::middle_api::{EAST_TOKEN, MiddleApi, send};
+use crate::support::openstack::server_id;
 use crate::support::proxy::Proxy;
 use crate::support::{each, eventually, node, unique_name};
 
@@ -223,4 +224,68 @@ async fn batch_under_way_is_finished_before_the_server_stops() {
     let spec = node(&unique_name(), &[1]);
     assert_eq!(tokio::join!(status_of(&api, &spec), stop).0, "created");
     assert_eq!(api.process.exit().await.code(), Some(0));
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes API server: run scripts/test"]
+async fn read_route_gives_the_objects_and_nodes_asked_for() {
+    let (admin, proxy, api) = start().await;
+    let [name, other, absent] = [unique_name(), unique_name(), unique_name()];
+    admin.create_node_config(node(&name, &[1, 2])).await;
+    admin.create_node_config(node(&other, &[3])).await;
+    admin.create_node(&name, &server_id(1)).await;
+
+    let (status, read) =
+        send(api.read(EAST_TOKEN, "east", &format!("nodeName={name}&nodeName={absent}"))).await;
+    assert_eq!(status, 200);
+    assert_eq!(read["objects"].as_object().unwrap().len(), 1);
+    assert_eq!(read["objects"][&name]["spec"], node(&name, &[1, 2]));
+    assert_eq!(read["nodes"], json!({&name: {"systemUUID": server_id(1)}}));
+
+    let (_, all) = send(api.read(EAST_TOKEN, "east", "")).await;
+    assert_eq!(all["objects"][&other]["progress"], json!({"state": "Pending"}));
+    assert_eq!(each(&api.audit(), "action"), json!(["read", "read"]));
+    assert_eq!(proxy.writes(), 0);
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes API server: run scripts/test"]
+async fn claim_is_checked_again_after_a_lost_race() {
+    let (admin, proxy, api) = start().await;
+    let name = unique_name();
+    let claimed = |port, claim: Value| {
+        let mut spec = node(&name, &[port]);
+        spec["claim"] = claim;
+        spec
+    };
+    admin.create_node_config(node(&name, &[1])).await;
+    let rival = admin.clone();
+    let path = format!("{NODE_CONFIGS}/{name}");
+    let patch = json!({"metadata": {"annotations": {"multinic.io/owner": "ops/rival"}}});
+    proxy.before_next_write(async move { drop(rival.patch(&path, patch).await) });
+
+    for claim in [
+        json!({"owner": "ops/east"}),
+        json!({"owner": "ops/east", "replaces": "ops/gone"}),
+    ] {
+        let report = api.apply(json!([claimed(2, claim)])).await;
+        assert_eq!(each(&report["errors"], "code"), json!(["CLAIMED_ELSEWHERE"]));
+    }
+    assert_eq!(admin.node_config(&name).await.unwrap()["spec"], node(&name, &[1]));
+
+    assert_eq!(
+        status_of(
+            &api,
+            &claimed(2, json!({"owner": "ops/east", "replaces": "ops/rival"}))
+        )
+        .await,
+        "updated"
+    );
+    assert_eq!(
+        status_of(&api, &node(&name, &[3])).await,
+        "updated",
+        "a caller need not claim"
+    );
+    let object = admin.node_config(&name).await.unwrap();
+    assert_eq!(object["metadata"]["annotations"]["multinic.io/owner"], "ops/east");
 }

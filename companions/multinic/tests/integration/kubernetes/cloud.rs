@@ -13,7 +13,7 @@ const THREE_PORTS: &str = "multinic0=10 multinic1=20 multinic2=30";
 /// One node, in sync, whose ports fill two pages and leave an empty third.
 async fn synced() -> (Site, Process) {
     let site = Site::new(Delivery::Direct).await;
-    site.add_server(1, &[10, 20, 30]);
+    site.add_server(1, &[10, 20, 30]).await;
     site.create(site.config("east", &[1])).await;
     let operator = site.operator().await;
     site.status_with("NoChange").await;
@@ -227,9 +227,9 @@ async fn endpoints_in_the_spec_override_the_catalog() {
 async fn ports_of_many_servers_are_listed_in_groups() {
     let site = Site::new(Delivery::Direct).await;
     let servers: Vec<u8> = (1..=60).collect();
-    servers
-        .iter()
-        .for_each(|&server| site.add_server(server, &[server]));
+    for &server in &servers {
+        site.add_server(server, &[server]).await;
+    }
     site.create(site.config("east", &servers)).await;
     let plan = site.plan(&[]).await;
     assert!(

@@ -23,7 +23,7 @@ async fn middle_api_mode_follows_the_ports() {
 async fn follows_the_ports(delivery: Delivery) {
     let site = Site::new(delivery).await;
     let (name, path) = (site.node_name(1), format!("{NODE_CONFIGS}/{}", site.node_name(1)));
-    site.add_server(1, &[20]);
+    site.add_server(1, &[20]).await;
     site.create(site.config("east", &[1])).await;
     let mut operator = site.operator().await;
 
@@ -105,7 +105,7 @@ async fn follows_the_ports(delivery: Delivery) {
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
 async fn direct_mode_adopts_the_names_of_an_existing_object() {
     let site = Site::new(Delivery::Direct).await;
-    site.add_server(1, &[10, 20]);
+    site.add_server(1, &[10, 20]).await;
     site.admin
         .create_node_config(node(&site.node_name(1), &[99, 20, 10]))
         .await;
@@ -124,10 +124,10 @@ async fn direct_mode_adopts_the_names_of_an_existing_object() {
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
 async fn faulty_nodes_fail_alone() {
     let site = Site::new(Delivery::MiddleApi).await;
-    site.add_server(1, &[10]);
-    site.add_server(3, &[30]);
-    site.add_server(4, &[40]);
-    site.add_server(5, &[]);
+    site.add_server(1, &[10]).await;
+    site.add_server(3, &[30]).await;
+    site.add_server(4, &[40]).await;
+    site.add_server(5, &[]).await;
     site.openstack.cloud().add_server(3, "../Worker 3");
     site.openstack.cloud().outage = Some(server_id(4));
     let mut config = site.config("east", &[1, 2, 3, 4, 5]);
@@ -165,9 +165,9 @@ async fn faulty_nodes_fail_alone() {
 
 #[tokio::test]
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
-async fn failures_of_the_middle_api_reach_the_status_and_slots_are_recorded_first() {
-    let site = Site::new(Delivery::MiddleApi).await;
-    site.add_server(1, &[20]);
+async fn failures_of_a_write_only_api_reach_the_status_and_slots_are_recorded_first() {
+    let site = Site::new(Delivery::WriteOnlyApi).await;
+    site.add_server(1, &[20]).await;
     site.edit_secret("east", json!({"token": WEST_TOKEN})).await;
     site.workload.set_down(true);
     site.create(site.config("east", &[1])).await;
@@ -199,8 +199,8 @@ async fn failures_of_the_middle_api_reach_the_status_and_slots_are_recorded_firs
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
 async fn only_a_spec_change_or_a_transient_failure_causes_an_early_sync() {
     let site = Site::new(Delivery::Direct).await;
-    site.add_server(1, &[10]);
-    site.add_server(2, &[20]);
+    site.add_server(1, &[10]).await;
+    site.add_server(2, &[20]).await;
     site.workload.set_down(true);
     let mut config = site.config("east", &[1]);
     config["spec"]["settings"] =
@@ -242,7 +242,7 @@ async fn only_a_spec_change_or_a_transient_failure_causes_an_early_sync() {
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
 async fn server_listed_twice_belongs_to_the_older_config_until_that_is_deleted() {
     let site = Site::new(Delivery::Direct).await;
-    site.add_server(1, &[10]);
+    site.add_server(1, &[10]).await;
     site.openstack.cloud().attach_in(2, 1, 20);
     for (name, subnet) in [("earlier", 0), ("east", 1)] {
         let mut config = site.config(name, &[1]);

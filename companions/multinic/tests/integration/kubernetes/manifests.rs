@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::site::{Delivery, Site};
-use crate::support::cluster::{DEPLOY, NODE_CONFIGS, kubectl};
+use crate::support::cluster::{DEPLOY, NODE_CONFIGS, NODES, kubectl};
 use crate::support::node;
 
 #[tokio::test]
@@ -35,6 +35,7 @@ async fn roles_grant_nothing_that_is_not_needed() {
     for (account, method, path) in [
         (writer, Method::DELETE, object.clone()),
         (writer, Method::PATCH, format!("{object}/status")),
+        (writer, Method::PATCH, format!("{NODES}/{}", site.node_name(1))),
         (writer, Method::GET, writer_secret.clone()),
         (operator, Method::GET, writer_secret),
         (operator, Method::GET, site.secrets()),

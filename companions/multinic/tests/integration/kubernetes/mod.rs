@@ -2,8 +2,12 @@
 
 mod api;
 mod cloud;
+mod discovery;
 mod lifecycle;
 mod manifests;
+mod outcomes;
+mod ownership;
 mod plan;
 mod replicas;
 mod site;
+mod slots;

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::site::{Delivery, Site};
-use crate::support::cluster::DEPLOY;
+use crate::support::cluster::{DEPLOY, kubectl};
 use crate::support::each;
 use crate::support::openstack::server_id;
+use crate::support::process::run;
 
 #[tokio::test]
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
@@ -21,9 +22,9 @@ async fn middle_api_plan_shows_the_changes_and_writes_nothing() {
 
 async fn shows_the_changes_and_writes_nothing(delivery: Delivery) {
     let site = Site::new(delivery).await;
-    site.add_server(1, &[20]);
-    site.add_server(2, &[30]);
-    site.add_server(3, &[]);
+    site.add_server(1, &[20]).await;
+    site.add_server(2, &[30]).await;
+    site.add_server(3, &[]).await;
     site.create(site.config("east", &[1, 2, 3])).await;
     let mut operator = site.operator().await;
     site.status_with("NoChange").await;
@@ -77,7 +78,7 @@ async fn shows_the_changes_and_writes_nothing(delivery: Delivery) {
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
 async fn shipped_example_can_be_planned_before_it_is_applied() {
     let site = Site::new(Delivery::Direct).await;
-    site.add_server(1, &[10]);
+    site.add_server(1, &[10]).await;
     let example = format!("{DEPLOY}/example.yaml");
     let plan = site.plan(&["-f", &example]).await;
     assert!(
@@ -101,5 +102,55 @@ async fn shipped_example_can_be_planned_before_it_is_applied() {
             "multinic: namespace {} has no OpenstackConfig named \"east\"\n",
             site.namespace
         )
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes API server: run scripts/test"]
+async fn plan_from_saved_files_equals_the_live_one() {
+    let site = Site::new(Delivery::Direct).await;
+    site.add_server(1, &[20]).await;
+    site.add_server(2, &[30]).await;
+    site.create(site.config("east", &[1, 2, 3, 4])).await;
+    let operator = site.operator().await;
+    site.synced_status(&operator, "east").await;
+    drop(operator);
+    site.openstack.cloud().attach(1, 10);
+    site.boot(3, &site.node_name(3), &[40]);
+
+    for (file, arguments) in [
+        (
+            "openstackconfigs.yaml",
+            ["openstackconfigs", "-oyaml", "-n", &site.namespace],
+        ),
+        (
+            "multinicnodeconfigs.json",
+            ["multinicnodeconfigs", "-ojson", "-n", "multinic-system"],
+        ),
+        ("nodes.json", ["nodes", "-ojson", "-n", "default"]),
+    ] {
+        site.folder
+            .write(file, &kubectl(&[&["get"], &arguments[..]].concat(), b"").unwrap());
+    }
+    for (key, items) in site.openstack.cloud().lists() {
+        site.folder
+            .write(&format!("{key}.json"), &json!({key: items}).to_string());
+    }
+    let saved = run(&["plan", "--output=json", "--from", &site.folder.path("")]).await;
+    assert_eq!(saved.code, Some(1), "{}", saved.stderr);
+    assert_eq!(
+        saved.stdout,
+        site.plan(&["--output=json"]).await.stdout,
+        "{}",
+        saved.stderr
+    );
+    let nodes = &serde_json::from_str::<Value>(&saved.stdout).unwrap()[0]["nodes"];
+    assert_eq!(
+        each(nodes, "result"),
+        json!(["updated", "unchanged", "created", "failed"])
+    );
+    assert_eq!(
+        each(nodes, "state"),
+        json!(["Pending", "Pending", "NodeMissing", null])
     );
 }

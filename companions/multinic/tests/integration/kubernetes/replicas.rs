@@ -9,7 +9,7 @@ const LEADER: &str = "multinic_operator_leader";
 
 async fn site() -> Site {
     let site = Site::new(Delivery::Direct).await;
-    site.add_server(1, &[10]);
+    site.add_server(1, &[10]).await;
     site.create(site.config("east", &[1])).await;
     site
 }

@@ -15,7 +15,31 @@ pub const SYNCS: &str = "multinic_operator_syncs_total";
 pub enum Delivery {
     Direct,
     MiddleApi,
+    /// Another implementation of the middle API, which only takes batches.
+    WriteOnlyApi,
 }
+
+/// Declares a module of two tests, which run the function of that name with each way to deliver.
+macro_rules! in_both_modes {
+    ($scenario:ident) => {
+        mod $scenario {
+            use crate::kubernetes::site::Delivery;
+
+            #[tokio::test]
+            #[ignore = "needs a Kubernetes API server: run scripts/test"]
+            async fn directly() {
+                super::$scenario(Delivery::Direct).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs a Kubernetes API server: run scripts/test"]
+            async fn through_the_middle_api() {
+                super::$scenario(Delivery::MiddleApi).await;
+            }
+        }
+    };
+}
+pub(crate) use in_both_modes;
 
 pub struct Site {
     pub namespace: String,
@@ -52,6 +76,11 @@ impl Site {
         let api = match delivery {
             Delivery::Direct => None,
             Delivery::MiddleApi => Some(MiddleApi::start(&workload.kubeconfig, &workload.kubeconfig).await),
+            Delivery::WriteOnlyApi => {
+                let mut api = MiddleApi::start(&workload.kubeconfig, &workload.kubeconfig).await;
+                api.hide_the_read_route().await;
+                Some(api)
+            }
         };
         let (openstack, folder) = (Openstack::start().await, Folder::new());
         folder.write("kubeconfig", &as_operator.kubeconfig(&namespace));
@@ -103,10 +132,21 @@ impl Site {
         format!("{}-n{server}", self.namespace)
     }
 
-    pub fn add_server(&self, server: u8, ports: &[u8]) {
+    /// A server that has joined the workload cluster as a Node.
+    pub async fn add_server(&self, server: u8, ports: &[u8]) {
+        self.admin
+            .create_node(&self.node_name(server), &server_id(server))
+            .await;
+        self.boot(server, &self.node_name(server), ports);
+    }
+
+    /// A server that only the cloud knows.
+    pub fn boot(&self, server: u8, name: &str, ports: &[u8]) {
         let mut cloud = self.openstack.cloud();
-        cloud.add_server(server, &self.node_name(server));
-        ports.iter().for_each(|&port| cloud.attach(server, port));
+        cloud.add_server(server, name);
+        for &port in ports {
+            cloud.attach(server, port);
+        }
     }
 
     /// A config that selects subnets 1 and 2, and polls as often as is allowed.
@@ -154,6 +194,21 @@ impl Site {
             (is_current && status["conditions"][0]["reason"] == reason).then_some(status)
         })
         .await
+    }
+
+    /// The status after a whole sync of the config that began after this call.
+    pub async fn synced_status(&self, operator: &Process, config: &str) -> Value {
+        let field = format!(r#""config":"{config}""#);
+        let syncs = || {
+            operator
+                .stderr()
+                .lines()
+                .filter(|line| line.contains(&field) && line.contains("next_in"))
+                .count()
+        };
+        let enough = syncs() + 2;
+        eventually("a sync", async || (syncs() >= enough).then_some(())).await;
+        self.status(config).await
     }
 
     fn management_args(&self) -> [String; 2] {
@@ -207,6 +262,16 @@ impl Site {
             .collect::<Vec<_>>()
             .join(" ")
     }
+}
+
+/// The condition `Ready`, such as "True NoChange".
+pub fn readiness(status: &Value) -> String {
+    let ready = &status["conditions"][0];
+    format!(
+        "{} {}",
+        ready["status"].as_str().unwrap(),
+        ready["reason"].as_str().unwrap()
+    )
 }
 
 fn configs(namespace: &str) -> String {

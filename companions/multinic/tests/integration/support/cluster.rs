@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::{client, kubeconfig};
 
 pub const NODE_CONFIGS: &str = "/apis/multinic.io/v1alpha1/namespaces/multinic-system/multinicnodeconfigs";
+pub const NODES: &str = "/api/v1/nodes";
 pub const DEPLOY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy");
 
 fn variable(name: &str) -> String {
@@ -170,6 +171,13 @@ impl Cluster {
             "{object}"
         );
         status.is_success().then_some(object)
+    }
+
+    /// Some kubelets report the UUID in upper case.
+    pub async fn create_node(&self, name: &str, system_uuid: &str) {
+        let status = json!({"nodeInfo": {"systemUUID": system_uuid.to_uppercase()}});
+        self.create(NODES, json!({"metadata": {"name": name}, "status": status}))
+            .await;
     }
 
     pub async fn create_node_config(&self, spec: Value) {

@@ -2,12 +2,16 @@
 
 use std::fs;
 
+use axum::Router;
+use axum::body::Bytes;
+use axum::http::HeaderMap;
+use axum::routing::post;
 use reqwest::{RequestBuilder, StatusCode};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::process::{Process, json_lines};
-use super::{Certificate, client};
+use super::{Certificate, client, serve};
 
 pub const ROUTE: &str = "/v1/k8s/multinic/node-configs";
 pub const EAST_TOKEN: &str = "east-token-0123456789";
@@ -92,6 +96,23 @@ impl MiddleApi {
             .header("x-provider-id", provider)
     }
 
+    pub fn read(&self, token: &str, provider: &str, query: &str) -> RequestBuilder {
+        let request = self.client.get(format!("{}{ROUTE}?{query}", self.url));
+        request.bearer_auth(token).header("x-provider-id", provider)
+    }
+
+    /// From now on `url` and `certificate` lead to a front that passes on batches and nothing else.
+    pub async fn hide_the_read_route(&mut self) {
+        let client = self.client.clone();
+        let url = format!("{}{ROUTE}", self.url);
+        let forward = async move |mut headers: HeaderMap, body: Bytes| {
+            headers.remove("host");
+            let reply = client.post(url).headers(headers).body(body).send().await.unwrap();
+            (reply.status(), reply.bytes().await.unwrap())
+        };
+        (self.url, self.certificate) = serve(Router::new().route(ROUTE, post(forward))).await;
+    }
+
     /// Sends a batch to `east`, and returns the report.
     pub async fn apply(&self, batch: Value) -> Value {
         let (status, report) = send(self.request(EAST_TOKEN, "east").json(&batch)).await;
@@ -108,12 +129,16 @@ impl MiddleApi {
 pub async fn send(request: RequestBuilder) -> (StatusCode, Value) {
     static DOCUMENT: std::sync::LazyLock<Value> =
         std::sync::LazyLock::new(|| serde_saphyr::from_str(include_str!("../../../openapi.yaml")).unwrap());
-    let response = request.send().await.unwrap();
-    let (status, path) = (response.status(), response.url().path().to_owned());
+    let (client, request) = request.build_split();
+    let request = request.unwrap();
+    let method = request.method().as_str().to_lowercase();
+    let response = client.execute(request).await.unwrap();
+    let status = response.status();
+    let path = response.url().path().to_owned();
     let body = response.json().await.unwrap();
     let described = resolve(
         &DOCUMENT,
-        &DOCUMENT["paths"][path]["post"]["responses"][status.as_str()],
+        &DOCUMENT["paths"][path][method]["responses"][status.as_str()],
     );
     assert_matches(
         &DOCUMENT,
@@ -135,22 +160,29 @@ fn assert_matches(document: &Value, schema: &Value, value: &Value) {
         (Some("object"), Value::Object(fields)) => {
             let mut required = schema["required"]
                 .as_array()
-                .unwrap()
-                .iter()
+                .into_iter()
+                .flatten()
                 .flat_map(Value::as_str);
             assert!(
                 required.all(|name| fields.contains_key(name)),
                 "{value} lacks a field of {schema}"
             );
-            fields
-                .iter()
-                .for_each(|(name, field)| assert_matches(document, &schema["properties"][name], field));
+            for (name, field) in fields {
+                assert_matches(
+                    document,
+                    schema["properties"]
+                        .get(name)
+                        .unwrap_or(&schema["additionalProperties"]),
+                    field,
+                );
+            }
         }
         (Some("array"), Value::Array(items)) => {
-            items
-                .iter()
-                .for_each(|item| assert_matches(document, &schema["items"], item));
+            for item in items {
+                assert_matches(document, &schema["items"], item);
+            }
         }
+        (Some("integer"), Value::Number(number)) if number.is_i64() => {}
         (Some("string"), Value::String(_))
             if schema["enum"].as_array().is_none_or(|all| all.contains(value)) => {}
         _ => panic!("{value} does not match {schema}"),

@@ -1,6 +1,6 @@
 //! A stand-in for Keystone, Nova and Neutron, with the reply shapes of their API references.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::extract::{Path, Query, Request, State};
@@ -37,7 +37,7 @@ pub fn port_id(number: u8) -> String {
 #[derive(Default)]
 pub struct Cloud {
     url: String,
-    servers: HashMap<String, String>,
+    servers: BTreeMap<String, Value>,
     ports: BTreeMap<String, Value>,
     valid_token: Option<String>,
     pub logins: u32,
@@ -49,15 +49,41 @@ pub struct Cloud {
     pub later_pages: Option<(StatusCode, &'static str)>,
     /// Makes each page link to itself.
     pub endless_pages: bool,
-    /// Requests whose path contains this get a 503.
+    /// Requests whose path contains this get a 503. A server with this id is also left out of lists.
     pub outage: Option<String>,
     pub port_lists: u32,
 }
 
 impl Cloud {
     pub fn add_server(&mut self, number: u8, name: &str) {
-        self.servers.insert(server_id(number), name.to_owned());
+        let id = server_id(number);
+        let server =
+            json!({"id": id, "name": name, "status": "ACTIVE", "tenant_id": PROJECT, "metadata": {}});
+        self.servers.insert(id, server);
         self.attach_in(0, number, 255 - number);
+    }
+
+    pub fn delete_server(&mut self, number: u8) {
+        self.servers.remove(&server_id(number));
+    }
+
+    pub fn set_metadata(&mut self, server: u8, metadata: Value) {
+        self.servers.get_mut(&server_id(server)).unwrap()["metadata"] = metadata;
+    }
+
+    pub fn set_port_status(&mut self, port: u8, status: &str) {
+        self.ports.get_mut(&port_id(port)).unwrap()["status"] = json!(status);
+    }
+
+    /// Each collection, as a list request gives it.
+    pub fn lists(&self) -> [(&'static str, Vec<Value>); 4] {
+        let networks = (0..SUBNET_NAMES.len()).map(|number| network_with_id(&format!("network-{number}")));
+        [
+            ("servers", self.servers.values().cloned().collect()),
+            ("ports", self.ports.values().cloned().collect()),
+            ("subnets", all_subnets().collect()),
+            ("networks", networks.collect()),
+        ]
     }
 
     pub fn attach(&mut self, server: u8, port: u8) {
@@ -100,6 +126,7 @@ impl Openstack {
             ..Cloud::default()
         }));
         let routes = Router::new()
+            .route("/compute/v2.1/servers/detail", get(servers))
             .route("/compute/v2.1/servers/{id}", get(server))
             .route("/network/v2.0/ports", get(ports))
             .route("/network/v2.0/subnets", get(subnets))
@@ -182,16 +209,28 @@ async fn check_token(State(cloud): State<Shared>, request: Request, next: Next) 
 }
 
 async fn server(State(cloud): State<Shared>, Path(id): Path<String>) -> Result<Json<Value>, StatusCode> {
-    let name = cloud
+    let server = cloud
         .lock()
         .unwrap()
         .servers
         .get(&id)
         .cloned()
         .ok_or(StatusCode::NOT_FOUND)?;
-    Ok(Json(
-        json!({"server": {"id": id, "name": name, "status": "ACTIVE", "metadata": {}}}),
-    ))
+    Ok(Json(json!({"server": server})))
+}
+
+async fn servers(State(cloud): State<Shared>, Query(filters): Filters) -> Json<Value> {
+    let cloud = cloud.lock().unwrap();
+    let reachable = cloud
+        .servers
+        .iter()
+        .filter(|(id, _)| cloud.outage.as_ref() != Some(id));
+    page(
+        &cloud,
+        "servers",
+        reachable.map(|(_, server)| server.clone()),
+        &filters,
+    )
 }
 
 async fn ports(State(cloud): State<Shared>, Query(filters): Filters) -> Response {
@@ -226,7 +265,11 @@ async fn subnet(Path(id): Path<String>) -> Result<Json<Value>, StatusCode> {
 }
 
 async fn network(Path(id): Path<String>) -> Json<Value> {
-    Json(json!({"network": {"id": id, "mtu": if id == "network-2" { 9000 } else { 1450 }}}))
+    Json(json!({"network": network_with_id(&id)}))
+}
+
+fn network_with_id(id: &str) -> Value {
+    json!({"id": id, "mtu": if id == "network-2" { 9000 } else { 1450 }})
 }
 
 /// Like Neutron, it links to a next page whenever this one is full, so the last may be empty.
