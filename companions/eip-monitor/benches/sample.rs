@@ -105,7 +105,7 @@ fn write_cluster(directory: &Path, addresses: usize, nodes: usize) {
             "name": node(index),
             "labels": {"k8s.ovn.org/egress-assignable": ""},
             "annotations": {"cloud.network.openshift.io/egress-ipconfig": annotation},
-        }})
+        }, "status": {"conditions": [{"type": "Ready", "status": "True"}]}})
     });
     save("nodes.json", labelled.collect());
 

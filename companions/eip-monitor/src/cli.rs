@@ -3,6 +3,7 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::ArgPredicate;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use reqwest::Url;
 
@@ -21,7 +22,8 @@ pub enum Command {
     Status(StatusArgs),
     /// Show and log samples until every address is assigned
     #[command(
-        after_help = "Exit code: 0 complete, or stopped under --infinite; 1 stopped while incomplete; 3 error."
+        after_help = "Exit code: 0 complete, or stopped under --infinite; 1 stopped while incomplete, or complete \
+                      with a warning; 2 complete but critical; 3 error."
     )]
     Monitor(MonitorArgs),
     /// Convert a run's logs/*.log to data/*.dat
@@ -45,6 +47,9 @@ pub struct StatusArgs {
     /// How to print the sample
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
+    /// While the cluster is not healthy, sample again for up to this long before reporting
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds_or_zero)]
+    pub settle: Duration,
     #[command(flatten)]
     pub policy: PolicyArgs,
     #[command(flatten)]
@@ -74,6 +79,10 @@ pub struct MonitorArgs {
     /// The pause between samples
     #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
     pub interval: Duration,
+    /// How long a fault may last before it counts against health; 0 by default with --from
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds_or_zero)]
+    #[arg(default_value_if("from", ArgPredicate::IsPresent, "0"))]
+    pub settle: Duration,
     /// Serve /metrics to Prometheus, for example on 0.0.0.0:9464; implies --infinite
     #[arg(long, value_name = "ADDRESS")]
     pub listen: Option<SocketAddr>,
@@ -150,4 +159,14 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds
         .map(Duration::from_secs_f64)
         .ok_or("expected a number of seconds from 0.001 to 86400")
+}
+
+fn seconds_or_zero(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| (0.0..=86_400.0).contains(seconds));
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("expected a number of seconds from 0 to 86400")
 }

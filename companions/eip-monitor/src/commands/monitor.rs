@@ -1,7 +1,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Reader;
 use super::exporter::Exporter;
@@ -9,8 +9,9 @@ use crate::cli::MonitorArgs;
 use crate::error::Error;
 use crate::report::live::{LiveView, Update};
 use crate::report::{self, Reading};
-use crate::rules::History;
+use crate::rules::{Finish, Health, History, Settling, Standing};
 use crate::series::Recorder;
+use crate::series::catalog::Phase;
 use crate::sources::Source;
 use crate::text::notify;
 
@@ -29,6 +30,9 @@ struct Monitor<'a> {
     /// Created by the first sample worth logging.
     recorder: Option<Recorder>,
     history: History,
+    settling: Settling,
+    /// That of the last sample.
+    standing: Standing,
     view: LiveView,
 }
 
@@ -44,32 +48,46 @@ pub async fn run(args: &MonitorArgs) -> Result<Ending, Error> {
         },
         recorder: None,
         history: History::default(),
+        settling: Settling::new(args.settle),
+        standing: Standing::Incomplete,
         view: LiveView::default(),
     };
     // Nothing is awaited while a sample is written, so a signal never leaves half of one.
-    let complete = tokio::select! {
-        complete = monitor.sample_repeatedly() => complete?,
-        () = stop => false,
-    };
+    tokio::select! {
+        result = monitor.sample_repeatedly() => result?,
+        () = stop => {}
+    }
 
     let logged_in = monitor.recorder.map(|recorder| recorder.directory().to_owned());
     match &logged_in {
         Some(directory) => notify(&format!("the logs are in {}", directory.display())),
         None if args.screen => {}
-        None if complete => notify("already complete, so nothing was logged; --infinite logs regardless"),
+        None if monitor.standing == Standing::Succeeded => {
+            notify("already complete, so nothing was logged; --infinite logs regardless");
+        }
         None => notify("no sample succeeded, so nothing was logged"),
     }
-    let exit_code = if complete || monitor.endless {
-        ExitCode::SUCCESS
-    } else {
-        INCOMPLETE.into()
+    let exit_code = match monitor.standing {
+        _ if monitor.endless => ExitCode::SUCCESS,
+        Standing::Succeeded => ExitCode::SUCCESS,
+        Standing::Incomplete
+        | Standing::Flawed {
+            health: Health::Healthy,
+        } => INCOMPLETE.into(),
+        Standing::Flawed { health } => {
+            notify(&format!(
+                "every address is assigned, but the health is {}",
+                health.name()
+            ));
+            ExitCode::from(health as u8)
+        }
     };
     Ok(Ending { exit_code, logged_in })
 }
 
 impl Monitor<'_> {
-    /// Returns whether it was completion that ended the run.
-    async fn sample_repeatedly(&mut self) -> Result<bool, Error> {
+    async fn sample_repeatedly(&mut self) -> Result<(), Error> {
+        let mut finish = Finish::new(self.args.settle);
         let is_rapid = self.args.interval < Duration::from_secs(1);
         let precision = if is_rapid {
             jiff::Unit::Millisecond
@@ -79,35 +97,44 @@ impl Monitor<'_> {
         let mut taken = 0;
         loop {
             let time = super::now_in_whole(precision);
-            let reading = Reading::new(time, self.source.read().await, (&self.args.policy).into());
-            let is_done = reading.is_complete() && !self.endless;
-            let reader = tokio::task::block_in_place(|| self.publish(&reading, is_done))?;
+            let snapshot = self.source.read().await;
+            let reading = Reading::new(time, snapshot, (&self.args.policy).into(), &mut self.settling);
+            self.standing = reading.sample().map_or(Standing::Incomplete, Standing::of);
+            let is_done = !self.endless && finish.is_reached(self.standing, Instant::now());
+            let reader = tokio::task::block_in_place(|| self.publish(&reading))?;
             taken += 1;
             if is_done
                 || reader == Reader::Gone
                 || self.args.samples.is_some_and(|limit| taken == limit.get())
             {
-                return Ok(is_done);
+                return Ok(());
             }
             tokio::time::sleep(self.args.interval).await;
         }
     }
 
-    fn publish(&mut self, reading: &Reading, is_done: bool) -> Result<Reader, Error> {
+    fn publish(&mut self, reading: &Reading) -> Result<Reader, Error> {
         let changes = reading
             .sample()
             .map(|sample| self.history.advance(sample))
             .unwrap_or_default();
         let stalled = self.history.is_stalled();
         if let Some(sample) = reading.sample() {
-            if self.recorder.is_none() && !self.args.screen && !is_done {
+            let is_worth_logging = self.endless || self.standing != Standing::Succeeded;
+            if self.recorder.is_none() && !self.args.screen && is_worth_logging {
                 let recorder = self
                     .recorder
                     .insert(Recorder::create(&self.args.output, reading.time)?);
                 notify(&format!("logging to {}", recorder.directory().display()));
             }
             if let Some(recorder) = &mut self.recorder {
-                recorder.record(reading.time, sample, &changes, stalled)?;
+                let is_flawed = matches!(self.standing, Standing::Flawed { .. });
+                let phase = if stalled || is_flawed {
+                    Phase::AtRest
+                } else {
+                    Phase::Moving
+                };
+                recorder.record(reading.time, sample, &changes, phase)?;
             }
         }
         if let Some(exporter) = &self.exporter {

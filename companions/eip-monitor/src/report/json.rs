@@ -24,6 +24,7 @@ pub fn render(reading: &Reading) -> String {
         "nodes": sample.map(nodes),
         "objects": sample.map(|sample| &sample.objects),
         "findings": sample.map(|sample| with_cause(&sample.findings, |finding| finding.cause())),
+        "faults": sample.map(|sample| &sample.faults),
         "orphans": sample.map(|sample| &sample.orphans),
         "failed_cpics": sample.map(|sample| &sample.failed_requests),
         "cpics_on_other_nodes": sample.map(|sample| &sample.requests_on_other_nodes),

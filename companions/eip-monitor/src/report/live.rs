@@ -166,7 +166,7 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::rules::Policy;
+    use crate::rules::{Policy, Settling};
     use crate::sources::read_directory;
 
     fn example() -> Reading {
@@ -177,6 +177,7 @@ mod tests {
             Policy {
                 accept_overcommit: false,
             },
+            &mut Settling::new(std::time::Duration::ZERO),
         )
     }
 

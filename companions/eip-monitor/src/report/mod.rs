@@ -5,9 +5,11 @@ pub mod live;
 pub mod prometheus;
 pub mod text;
 
+use std::time::Instant;
+
 use jiff::Timestamp;
 
-use crate::rules::{Health, Policy, Sample, Verdict};
+use crate::rules::{Health, Policy, Sample, Settling, Verdict};
 use crate::snapshot::Snapshot;
 use crate::sources::ReadError;
 
@@ -18,9 +20,15 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn new(time: Timestamp, snapshot: Result<Snapshot, ReadError>, policy: Policy) -> Self {
+    pub fn new(
+        time: Timestamp,
+        snapshot: Result<Snapshot, ReadError>,
+        policy: Policy,
+        settling: &mut Settling,
+    ) -> Self {
         let outcome = snapshot.map(|snapshot| {
-            let sample = Sample::of(&snapshot);
+            let mut sample = Sample::of(&snapshot);
+            sample.mark_settling(settling, Instant::now());
             let verdict = Verdict::of(&sample, policy);
             (sample, verdict)
         });
@@ -39,6 +47,10 @@ impl Reading {
 
     pub fn is_complete(&self) -> bool {
         self.outcome.as_ref().is_ok_and(|(_, verdict)| verdict.complete)
+    }
+
+    pub fn is_settling(&self) -> bool {
+        self.sample().is_some_and(|sample| sample.settling_count() > 0)
     }
 
     fn reasons(&self) -> Vec<String> {

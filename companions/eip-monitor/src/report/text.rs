@@ -33,7 +33,8 @@ pub(super) fn state(reading: &Reading) -> String {
         Some(_) if reading.is_complete() => ", complete",
         Some(_) => ", incomplete",
     };
-    format!("{}{progress}", reading.health().name().to_uppercase())
+    let settling = if reading.is_settling() { ", settling" } else { "" };
+    format!("{}{progress}{settling}", reading.health().name().to_uppercase())
 }
 
 pub(super) fn headline(reading: &Reading) -> Vec<String> {
@@ -148,10 +149,17 @@ pub(super) fn findings(sample: &Sample) -> Vec<String> {
                 format!("{configured} configured, but room for {nodes}: one on each egress node"),
             ]
         });
-    let on_nics = sample
-        .nic_differences
-        .iter()
-        .map(|found| vec![found.address.to_string(), found.cause()]);
+    let faults = sample.faults.iter().map(|fault| {
+        let settling = if fault.settling { " (settling)" } else { "" };
+        vec![
+            fault.object.clone().unwrap_or("-".to_owned()),
+            fault
+                .address
+                .map_or("-".to_owned(), |address| address.to_string()),
+            fault.kind.name().to_owned(),
+            format!("{}{settling}", fault.cause),
+        ]
+    });
     let request = |request: &Request| vec![request.address.to_string(), request.describe()];
     let failed = sample.failed_requests.iter().map(|failed| {
         let message = failed
@@ -162,6 +170,7 @@ pub(super) fn findings(sample: &Sample) -> Vec<String> {
     });
     [
         section("Mismatches", mismatches),
+        section("Faults", faults),
         section("Critical objects", critical),
         section("Failed CPICs", failed),
         section("Overcommitted objects", overcommitted),
@@ -173,7 +182,6 @@ pub(super) fn findings(sample: &Sample) -> Vec<String> {
             "CPICs for nodes without the egress label",
             sample.requests_on_other_nodes.iter().map(request),
         ),
-        section("Differences from Azure", on_nics),
     ]
     .concat()
 }

@@ -1,6 +1,6 @@
 //! Health and completion.
 
-use super::{AzureTotal, Sample};
+use super::{AzureTotal, FaultKind, Sample};
 use crate::snapshot::EGRESS_LABEL;
 
 /// The numbers are those of monitoring plugins, and serve as exit codes.
@@ -51,27 +51,49 @@ impl Verdict {
             && azure_objection.is_none()
             && !has_nowhere_to_go;
 
-        let critical = [
-            counted(sample.critical(), "EgressIP objects with no sound placement"),
-            counted(sample.cpics.error, "CPICs that the cloud refused"),
-        ];
-        let warnings = [
-            counted(sample.malfunctioning(), "EgressIP objects with a mismatch"),
-            counted(sample.surplus(), "addresses beyond one for each node")
-                .filter(|_| !policy.accept_overcommit),
-            (confirmed != on_nodes)
-                .then(|| format!("successful CPICs: {confirmed}, but addresses on egress nodes: {on_nodes}")),
-            azure_objection,
-        ];
-        let health = if critical.iter().any(Option::is_some) {
+        let mut critical = Vec::new();
+        critical.extend(counted(
+            sample.critical(),
+            "EgressIP objects with no sound placement",
+        ));
+        critical.extend(counted(sample.cpics.error, "CPICs that the cloud refused"));
+
+        let mut warnings = Vec::new();
+        warnings.extend(counted(
+            sample.malfunctioning(),
+            "EgressIP objects with a mismatch",
+        ));
+        if !policy.accept_overcommit {
+            warnings.extend(counted(sample.surplus(), "addresses beyond one for each node"));
+        }
+        if confirmed != on_nodes {
+            warnings.push(format!(
+                "successful CPICs: {confirmed}, but addresses on egress nodes: {on_nodes}"
+            ));
+        }
+        warnings.extend(azure_objection);
+
+        for kind in FaultKind::ALL {
+            let lasting = sample
+                .faults
+                .iter()
+                .filter(|fault| fault.kind == kind && !fault.settling);
+            let reasons = if kind == FaultKind::NoWorkingAddress {
+                &mut critical
+            } else {
+                &mut warnings
+            };
+            reasons.extend(counted(lasting.count(), &format!("{} faults", kind.name())));
+        }
+
+        let health = if !critical.is_empty() {
             Health::Critical
-        } else if warnings.iter().any(Option::is_some) {
+        } else if !warnings.is_empty() {
             Health::Warning
         } else {
             Health::Healthy
         };
-
-        let mut reasons: Vec<_> = critical.into_iter().chain(warnings).flatten().collect();
+        let mut reasons = [critical, warnings].concat();
         if has_nowhere_to_go && health != Health::Healthy {
             reasons.push(format!("no node has the label {EGRESS_LABEL}"));
         }

@@ -1,24 +1,32 @@
 //! Every figure and judgement, as pure functions of snapshots.
 
+mod ending;
+mod faults;
 mod findings;
 mod health;
 mod history;
 mod index;
 mod nic_differences;
+mod nic_usage;
 mod nodes;
+mod settling;
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use serde::Serialize;
 
 use crate::snapshot::{Azure, Cpic, EgressIp, NodeName, Outcome, Snapshot};
 use index::CpicIndex;
 
+pub use ending::{Finish, Standing};
+pub use faults::{Fault, FaultKind};
 pub use findings::{Finding, FindingKind, Request};
 pub use health::{Health, Policy, Verdict};
 pub use history::{History, StateChange};
 pub use nic_differences::NicDifference;
 pub use nodes::NodeFigures;
+pub use settling::Settling;
 
 /// Everything that follows from one snapshot.
 #[derive(Debug)]
@@ -26,7 +34,9 @@ pub struct Sample {
     pub(crate) objects: Vec<ObjectFigures>,
     pub(crate) nodes: BTreeMap<NodeName, NodeFigures>,
     pub(crate) cpics: CpicCounts,
+    /// The mismatches between objects and CPICs.
     pub(crate) findings: Vec<Finding>,
+    pub(crate) faults: Vec<Fault>,
     /// CPICs whose address is in no object.
     pub(crate) orphans: Vec<Request>,
     pub(crate) failed_requests: Vec<Request>,
@@ -63,6 +73,12 @@ pub enum AzureTotal {
     Known(usize),
 }
 
+impl AzureTotal {
+    fn can_judge(&self, kind: FaultKind) -> bool {
+        !kind.needs_azure() || matches!(self, Self::Known(_))
+    }
+}
+
 impl CpicCounts {
     fn of<'a>(cpics: impl Iterator<Item = &'a Cpic>) -> Self {
         let mut counts = Self::default();
@@ -92,7 +108,10 @@ impl Sample {
                 surplus: object.configured.len().saturating_sub(snapshot.nodes.len()),
                 primary_node: primary_node(object, &index).cloned(),
                 malfunctioning: !findings.is_empty(),
-                critical: !has_sound_placement(object, &index),
+                critical: !object
+                    .placements
+                    .iter()
+                    .any(|placement| index.agrees_with(placement)),
             });
         let objects: Vec<_> = judged.collect();
         let nodes = nodes::figures(snapshot, &index, &objects);
@@ -105,13 +124,15 @@ impl Sample {
         let mut elsewhere: Vec<_> = other_nodes.flat_map(|node| index.on_node(node)).collect();
         elsewhere.sort_unstable_by_key(|&(address, _)| address);
         let request = |(address, cpic)| Request::new(address, Some(cpic));
+        let nic_differences = nic_differences::find(snapshot, &index);
         Self {
             azure: azure_total(snapshot, &nodes),
+            faults: faults::find(snapshot, &index, &nic_differences),
             cpics: CpicCounts::of(snapshot.cpics.values()),
             findings: findings.into_iter().flatten().collect(),
             failed_requests: failed.map(|(&address, cpic)| request((address, cpic))).collect(),
             requests_on_other_nodes: elsewhere.into_iter().map(request).collect(),
-            nic_differences: nic_differences::find(snapshot, &index),
+            nic_differences,
             problems: snapshot.problems.clone(),
             objects,
             nodes,
@@ -169,18 +190,24 @@ impl Sample {
             .count()
     }
 
+    /// Those that are settling count too. `None` if the sample cannot tell.
+    pub(crate) fn fault_count(&self, kind: FaultKind) -> Option<usize> {
+        let count = self.faults.iter().filter(|fault| fault.kind == kind).count();
+        self.azure.can_judge(kind).then_some(count)
+    }
+
+    pub(crate) fn settling_count(&self) -> usize {
+        self.faults.iter().filter(|fault| fault.settling).count()
+    }
+
+    pub(crate) fn mark_settling(&mut self, settling: &mut Settling, now: Instant) {
+        settling.mark(&mut self.faults, |kind| self.azure.can_judge(kind), now);
+    }
+
     /// The nodes share one subnet, so the first that names it speaks for all.
     pub(crate) fn cluster_capacity(&self) -> Option<u64> {
         self.nodes.values().find_map(|node| node.subnet_size)
     }
-}
-
-fn has_sound_placement(object: &EgressIp, index: &CpicIndex) -> bool {
-    let requested_node = |address| index.get(address)?.requested_node.as_ref();
-    object
-        .placements
-        .iter()
-        .any(|placement| requested_node(placement.address) == Some(&placement.node))
 }
 
 /// Decided once for the object, so that it never counts on two nodes.

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use serde::Serialize;
 
-use super::CpicIndex;
+use super::{CpicIndex, nic_usage};
 use crate::snapshot::{NodeName, Outcome, Snapshot};
 
 #[derive(Debug, Serialize)]
@@ -39,10 +39,18 @@ impl NicDifference {
 pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> Vec<NicDifference> {
     let mut differences = Vec::new();
     for (name, node) in &snapshot.nodes {
-        let Some(on_nic) = snapshot.nic_of(name, node).and_then(|nic| nic.addresses.as_ref()) else {
+        let Some(nic) = snapshot.nic_of(name, node) else {
             continue;
         };
-        let on_nic: BTreeSet<IpAddr> = on_nic.iter().copied().collect();
+        let egress = nic_usage::egress_configurations(nic, node, index);
+        // A configuration without an address could be any of those expected.
+        let Some(on_nic) = egress
+            .iter()
+            .map(|config| config.address)
+            .collect::<Option<BTreeSet<IpAddr>>>()
+        else {
+            continue;
+        };
         let confirmed = index
             .on_node(name.as_str())
             .filter(|(_, cpic)| cpic.reports(Outcome::Success));

@@ -1,6 +1,6 @@
 //! The one list of series, from which logs, JSON, Prometheus and charts all draw.
 
-use crate::rules::{AzureTotal, FindingKind, NodeFigures, Sample};
+use crate::rules::{AzureTotal, FaultKind, FindingKind, NodeFigures, Sample};
 use crate::snapshot::NodeName;
 
 pub const EVENTS: &str = "status_event";
@@ -81,9 +81,50 @@ const ALWAYS_LOGGED: &[Series<Sample>] = &[
         "Average addresses per node",
         |sample| Some(sample.average_per_node()),
     ),
+    series("eip_faults_unplaced", FaultKind::Unplaced.title(), |sample| {
+        count(sample.fault_count(FaultKind::Unplaced)?)
+    }),
+    series("eip_faults_not_in_spec", FaultKind::NotInSpec.title(), |sample| {
+        count(sample.fault_count(FaultKind::NotInSpec)?)
+    }),
+    series(
+        "eip_faults_unconfirmed",
+        FaultKind::Unconfirmed.title(),
+        |sample| count(sample.fault_count(FaultKind::Unconfirmed)?),
+    ),
+    series(
+        "eip_faults_attached_elsewhere",
+        FaultKind::AttachedElsewhere.title(),
+        |sample| count(sample.fault_count(FaultKind::AttachedElsewhere)?),
+    ),
+    series(
+        "eip_faults_node_not_ready",
+        FaultKind::NodeNotReady.title(),
+        |sample| count(sample.fault_count(FaultKind::NodeNotReady)?),
+    ),
+    series(
+        "eip_faults_missing_on_nic",
+        FaultKind::MissingOnNic.title(),
+        |sample| count(sample.fault_count(FaultKind::MissingOnNic)?),
+    ),
+    series(
+        "eip_faults_unexpected_on_nic",
+        FaultKind::UnexpectedOnNic.title(),
+        |sample| count(sample.fault_count(FaultKind::UnexpectedOnNic)?),
+    ),
+    series(
+        "eip_faults_no_working_address",
+        FaultKind::NoWorkingAddress.title(),
+        |sample| count(sample.fault_count(FaultKind::NoWorkingAddress)?),
+    ),
+    series(
+        "eip_faults_settling",
+        "Faults that do not count against health yet",
+        |sample| count(sample.settling_count()),
+    ),
 ];
 
-/// Mismatches are normal while addresses move, so they are logged only once a run has stalled.
+/// Mismatches are normal while addresses move, so they are logged only once nothing moves any more.
 const MISMATCHES: &[Series<Sample>] = &[
     series("eip_cpic_mismatches_total", "Mismatches", |sample| {
         count(sample.findings.len())
@@ -132,14 +173,34 @@ pub const PER_NODE: &[Series<NodeFigures>] = &[
     series("capacity_cloud_limit", "Cloud address limit", |node| {
         Some(node.cloud_limit?.into())
     }),
+    series(
+        "capacity_free",
+        "Further addresses that the cloud takes",
+        |node| Some(node.headroom()? as f64),
+    ),
+    series(
+        "capacity_placeable",
+        "Further addresses that the annotation allows",
+        |node| Some(node.headroom_by_annotation()? as f64),
+    ),
 ];
 
 pub fn cluster() -> impl Iterator<Item = &'static Series<Sample>> {
     ALWAYS_LOGGED.iter().chain(MISMATCHES)
 }
 
-pub fn logged(stalled: bool) -> impl Iterator<Item = &'static Series<Sample>> {
-    ALWAYS_LOGGED.iter().chain(if stalled { MISMATCHES } else { &[] })
+/// Whether addresses are on the move.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Moving,
+    /// The run has stalled, or is complete with something wrong.
+    AtRest,
+}
+
+pub fn logged(phase: Phase) -> impl Iterator<Item = &'static Series<Sample>> {
+    ALWAYS_LOGGED
+        .iter()
+        .chain(if phase == Phase::AtRest { MISMATCHES } else { &[] })
 }
 
 pub fn cluster_series(name: &str) -> Option<&'static Series<Sample>> {

@@ -56,9 +56,9 @@ impl Recorder {
         time: Timestamp,
         sample: &Sample,
         changes: &[StateChange],
-        stalled: bool,
+        phase: catalog::Phase,
     ) -> Result<(), Error> {
-        for series in catalog::logged(stalled) {
+        for series in catalog::logged(phase) {
             if let Some(value) = (series.value)(sample) {
                 self.write(series.name, &format::line(time, value))?;
             }

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 pub use cpic::{Cpic, Outcome};
 pub use egress_ip::{EgressIp, Placement};
-pub use nic::Nic;
+pub use nic::{Nic, Secondary};
 pub use node::{EGRESS_LABEL, Node, NodeName, NodeState};
 
 /// The elements of a list, still unparsed so that a malformed one costs only itself.

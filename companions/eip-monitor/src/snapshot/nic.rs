@@ -8,12 +8,17 @@ use super::{Resource, or_default, parse_address};
 /// An Azure network interface.
 #[derive(Debug)]
 pub struct Nic {
-    /// IP configurations beyond the node's own.
-    pub egress_count: usize,
-    /// Non-primary configurations that are in a load balancer's backend pool.
-    pub pooled_count: usize,
-    /// The non-primary addresses, unless a configuration lacks one.
-    pub addresses: Option<Vec<IpAddr>>,
+    /// All of its IP configurations.
+    pub configuration_count: usize,
+    /// Those that are not primary.
+    pub secondaries: Vec<Secondary>,
+}
+
+#[derive(Debug)]
+pub struct Secondary {
+    pub address: Option<IpAddr>,
+    /// Whether it is in a load balancer's backend pool.
+    pub is_pooled: bool,
 }
 
 /// The REST API nests fields under `properties`; `az` prints them flat.
@@ -64,16 +69,13 @@ impl Resource for Nic {
         if none_is_flagged {
             others.remove(0);
         }
-        let pooled = others
-            .iter()
-            .filter(|config| !config.load_balancer_backend_address_pools.is_empty());
+        let secondaries = others.iter().map(|config| Secondary {
+            address: config.address.as_deref().and_then(parse_address),
+            is_pooled: !config.load_balancer_backend_address_pools.is_empty(),
+        });
         let nic = Self {
-            egress_count: all.len().saturating_sub(1),
-            pooled_count: pooled.count(),
-            addresses: others
-                .iter()
-                .map(|config| parse_address(config.address.as_deref()?))
-                .collect(),
+            configuration_count: all.len(),
+            secondaries: secondaries.collect(),
         };
         Ok(Some((json.name.to_ascii_lowercase(), nic)))
     }

@@ -1,12 +1,13 @@
 use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::fmt;
+use std::net::IpAddr;
 
 use ipnet::Ipv4Net;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Resource, expect_kind, or_default, without_position};
+use super::{Resource, expect_kind, or_default, parse_address, without_position};
 
 /// Its presence counts, whatever its value.
 pub const EGRESS_LABEL: &str = "k8s.ovn.org/egress-assignable";
@@ -65,8 +66,12 @@ impl NodeState {
 #[derive(Debug)]
 pub struct Node {
     pub state: NodeState,
+    /// Unlike `state`, this is not hidden by a cordon.
+    pub is_ready: bool,
+    /// Those of `status.addresses` that are IP addresses.
+    pub addresses: Vec<IpAddr>,
     pub subnet_size: Option<u64>,
-    /// How many addresses the cloud lets this node take.
+    /// How many egress addresses the annotation allows this node.
     pub cloud_limit: Option<u32>,
     /// The NIC's name, according to the annotation.
     pub interface: Option<String>,
@@ -101,6 +106,13 @@ struct Spec {
 struct Status {
     #[serde(default, deserialize_with = "or_default")]
     conditions: Vec<Condition>,
+    #[serde(default, deserialize_with = "or_default")]
+    addresses: Vec<Address>,
+}
+
+#[derive(Deserialize)]
+struct Address {
+    address: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -144,6 +156,8 @@ impl Resource for Node {
         let name = NodeName::parse(&json.metadata.name).ok_or("its name is not a valid node name")?;
         let mut node = Self {
             state: json.state(),
+            is_ready: json.is_ready(),
+            addresses: json.addresses(),
             subnet_size: None,
             cloud_limit: None,
             interface: None,
@@ -160,11 +174,22 @@ impl Resource for Node {
 }
 
 impl Json {
+    fn addresses(&self) -> Vec<IpAddr> {
+        let listed = self.status.addresses.iter();
+        listed
+            .filter_map(|entry| parse_address(entry.address.as_deref()?))
+            .collect()
+    }
+
+    fn is_ready(&self) -> bool {
+        let mut conditions = self.status.conditions.iter();
+        conditions.any(|condition| condition.r#type == "Ready" && condition.status == "True")
+    }
+
     fn state(&self) -> NodeState {
-        let is_ready = |condition: &Condition| condition.r#type == "Ready" && condition.status == "True";
         if self.spec.unschedulable == Some(true) {
             NodeState::SchedulingDisabled
-        } else if self.status.conditions.iter().any(is_ready) {
+        } else if self.is_ready() {
             NodeState::Ready
         } else {
             NodeState::NotReady

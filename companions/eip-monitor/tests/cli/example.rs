@@ -27,6 +27,15 @@ pub fn expected_metrics() -> Value {
         "cluster_summary_total_azure_eips": 8,
         "cluster_summary_node_count": 3,
         "cluster_summary_avg_eips_per_node": 2.3333333333333335,
+        "eip_faults_unplaced": 0,
+        "eip_faults_not_in_spec": 0,
+        "eip_faults_unconfirmed": 0,
+        "eip_faults_attached_elsewhere": 0,
+        "eip_faults_node_not_ready": 0,
+        "eip_faults_missing_on_nic": 0,
+        "eip_faults_unexpected_on_nic": 1,
+        "eip_faults_no_working_address": 0,
+        "eip_faults_settling": 0,
     });
     let per_node = json!({
         "ocp_cpic_success": [2, 3, 2],
@@ -39,6 +48,8 @@ pub fn expected_metrics() -> Value {
         "azure_lbs": [2, 2, 0],
         "capacity_capacity": [512, 512, null],
         "capacity_cloud_limit": [255, 255, null],
+        "capacity_free": [253, 252, null],
+        "capacity_placeable": [253, 252, null],
     });
     for (series, values) in per_node.as_object().unwrap() {
         for (index, node) in ["w1", "w2", "w3"].into_iter().enumerate() {

@@ -3,10 +3,12 @@
 mod azure;
 mod cluster_api;
 mod example;
+mod faults;
 mod kubernetes;
 mod merge;
 mod monitor;
 mod plot;
+mod prometheus;
 mod rules;
 mod saved_files;
 mod support;

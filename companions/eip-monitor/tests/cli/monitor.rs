@@ -1,6 +1,5 @@
-use std::io::{Read, Write};
 use std::iter::repeat_n;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,7 +11,9 @@ use crate::example::expected_metrics;
 use crate::support::api::{Api, failure, page};
 use crate::support::cluster::Cluster;
 use crate::support::program::{Finished, Run, eip_monitor};
-use crate::support::{assert_contains, directory_with, in_package, names_in, only_run, read, untimed};
+use crate::support::{
+    assert_contains, directory_with, http_get, in_package, names_in, only_run, read, untimed,
+};
 
 struct Monitored {
     finished: Finished,
@@ -93,6 +94,74 @@ fn a_complete_cluster_is_shown_once_and_logged_only_on_request() {
         ["2"; 3]
     );
     assert!(names_in(&Monitored::over(steps, "--infinite --screen", 0).output).is_empty());
+}
+
+fn mismatched() -> Cluster {
+    Cluster::with_nodes("w1 w2 w3")
+        .object("a", "10 11", "10@w1 11@w2")
+        .cpics("Success", "10@w1 11@w3")
+}
+
+#[test]
+fn a_flaw_that_passes_does_not_fail_the_run() {
+    for flawed in [mismatched(), Cluster::settled().with_unready_node(0)] {
+        let steps = vec![
+            Some(flawed.clone()),
+            Some(flawed),
+            Some(Cluster::settled()),
+            Some(waiting()),
+        ];
+        let run = Monitored::over(steps, "--settle 86400", 0);
+        assert_eq!(untimed(run.log("ocp_eips_assigned")), ["2"; 3]);
+    }
+}
+
+#[test]
+fn a_flaw_that_stays_ends_the_run_with_its_health() {
+    let run = Monitored::over(vec![Some(mismatched()); 3], "--settle 0", 1);
+    assert_eq!(untimed(run.log("eip_cpic_mismatches_node_mismatch")), ["1"]);
+    assert_contains(
+        &run.finished.stderr,
+        "every address is assigned, but the health is warning",
+    );
+}
+
+#[test]
+fn a_run_cut_short_while_a_fault_settles_has_not_succeeded() {
+    let run = Monitored::over(
+        vec![Some(Cluster::settled().with_unready_node(0)); 2],
+        "--settle 86400",
+        1,
+    );
+    assert_contains(&run.finished.stdout, "HEALTHY, complete, settling");
+    assert_eq!(untimed(run.log("eip_faults_settling")), ["1", "1"]);
+}
+
+#[test]
+fn a_surplus_alone_does_not_fail_the_run() {
+    let overcommitted = Cluster::with_nodes("w1")
+        .object("a", "10 11", "10@w1")
+        .cpics("Success", "10@w1");
+    let run = Monitored::over(vec![Some(overcommitted); 3], "", 0);
+    assert_eq!(run.finished.stdout.matches("WARNING, complete").count(), 1);
+}
+
+#[test]
+fn status_waits_for_a_rollout_only_when_asked_to() {
+    let steps = || [Some(waiting()), Some(Cluster::settled())];
+    Api::stepping(steps()).command("status").finish().with_code(1);
+    Api::stepping(steps())
+        .command("status --settle 86400")
+        .finish()
+        .with_code(0);
+    Api::serving(waiting())
+        .command("status --settle 0.01")
+        .finish()
+        .with_code(1);
+    assert_contains(
+        eip_monitor("status --settle=-1").finish().with_code(3).stderr,
+        "from 0 to 86400",
+    );
 }
 
 #[test]
@@ -239,17 +308,6 @@ fn a_closed_pipe_ends_the_run() {
     assert!(api.server.requests("nodes").len() < 5000);
 }
 
-fn scrape(announcement: &str) -> String {
-    let address = announcement
-        .trim_start_matches("serving http://")
-        .trim_end_matches("/metrics");
-    let mut stream = TcpStream::connect(address).unwrap();
-    stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).unwrap();
-    response
-}
-
 #[test]
 fn prometheus_gets_the_same_figures_and_none_during_an_outage() {
     let is_down = Arc::new(AtomicBool::new(true));
@@ -264,12 +322,12 @@ fn prometheus_gets_the_same_figures_and_none_during_an_outage() {
     let running = api
         .command("monitor --screen --interval 0.02 --listen 127.0.0.1:0")
         .start();
-    let announcement = running.wait_for("serving");
+    let address = running.metrics_address();
     running.wait_for("UNKNOWN");
     is_down.store(false, Ordering::SeqCst);
     running.wait_for("CRITICAL");
 
-    let metrics = scrape(&announcement);
+    let metrics = http_get(&address, "/metrics");
     for (stem, value) in expected_metrics().as_object().unwrap() {
         let name = match stem.split_once('_') {
             Some((node @ ("w1" | "w2" | "w3"), series)) => format!("node_{series}{{node=\"{node}\"}}"),
@@ -278,7 +336,7 @@ fn prometheus_gets_the_same_figures_and_none_during_an_outage() {
         let served = metrics
             .lines()
             .find_map(|line| line.strip_prefix(&format!("eip_monitor_{name} ")));
-        let is_known = !value.is_null() && !stem.contains("azure");
+        let is_known = !value.is_null() && !stem.contains("azure") && !stem.ends_with("_on_nic");
         assert_eq!(served, is_known.then(|| value.to_string()).as_deref(), "{name}");
     }
     assert_contains(&metrics, "content-type: text/plain; version=0.0.4");
@@ -290,7 +348,7 @@ fn prometheus_gets_the_same_figures_and_none_during_an_outage() {
 
     is_down.store(true, Ordering::SeqCst);
     running.wait_for("UNKNOWN");
-    let metrics = scrape(&announcement);
+    let metrics = http_get(&address, "/metrics");
     assert_contains(&metrics, "\neip_monitor_up 0\n");
     assert!(!metrics.contains("ocp_"), "{metrics}");
     assert_eq!(running.stop_with("TERM"), Some(0));

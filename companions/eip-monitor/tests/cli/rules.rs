@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::support::assert_contains;
-use crate::support::cluster::{ANNOTATION, Cluster, listed};
+use crate::support::cluster::{ANNOTATION, Cluster, faults, listed};
 
 fn findings(report: &Value) -> Vec<String> {
     listed(&report["findings"], "object address kind")
@@ -129,7 +129,8 @@ fn the_primary_is_the_first_placement_or_else_a_confirmed_first_address() {
 #[test]
 fn unassigned_is_negative_while_status_lags_the_spec() {
     let cluster = Cluster::settled().edited(|it| it.objects[0]["spec"]["egressIPs"] = json!(["10.0.2.10"]));
-    let report = cluster.status(0);
+    let report = cluster.status(1);
+    assert_eq!(faults(&report), ["a 10.0.2.11 not_in_spec w2"]);
     assert_eq!(
         (&report["metrics"]["ocp_eips_unassigned"], &report["complete"]),
         (&json!(-1), &json!(false))
@@ -163,18 +164,18 @@ fn a_moving_address_shows_both_of_its_cpic_nodes() {
 }
 
 #[test]
-fn azure_must_hold_as_many_addresses_as_were_confirmed_or_none() {
-    for (first, second, code) in [
-        ("4 10", "5 11", 0),
-        ("4", "", 0),
-        ("4 10", "5", 1),
-        ("4 10 12", "5 11", 1),
+fn for_completion_azure_must_hold_as_many_addresses_as_were_confirmed_or_none() {
+    for (first, second, code, complete) in [
+        ("4 10", "5 11", 0, true),
+        ("4", "", 2, true),
+        ("4 10", "5", 1, false),
+        ("4 10 12", "5 11", 1, false),
     ] {
         let report = Cluster::settled()
             .nic("w1-nic", first)
             .nic("W2-NIC", second)
             .status(code);
-        assert_eq!(report["complete"], code == 0, "{first} and {second}");
+        assert_eq!(report["complete"], complete, "{first} and {second}");
     }
 }
 
@@ -183,7 +184,7 @@ fn swapped_nic_addresses_are_named_although_the_counts_agree() {
     let report = Cluster::settled()
         .nic("w1-nic", "4 11")
         .nic("w2-nic", "5 11")
-        .status(0);
+        .status(1);
     let differences = listed(&report["nic_differences"], "node address kind");
     assert_eq!(
         differences,

@@ -1,31 +1,28 @@
-//! Against a real API server, as the service account of `deploy/rbac.yaml`.
+//! The real API server, with the service account of `deploy/rbac.yaml`.
 
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
 use axum::http::Request;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::example::assert_is_the_example;
 use crate::support::cluster::Cluster;
-use crate::support::program::{PATIENCE, Run, eip_monitor};
-use crate::support::server::Server;
-use crate::support::{assert_contains, azure, directory_with, in_package, only_run, read, untimed};
+use crate::support::program::{Run, eip_monitor};
+use crate::support::{directory_with, in_package, read, wait_until};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-const EGRESS_IPS: &str = "/apis/k8s.ovn.org/v1/egressips";
-const CPICS: &str = "/apis/cloud.network.openshift.io/v1/cloudprivateipconfigs";
-const NODES: &str = "/api/v1/nodes";
+pub const EGRESS_IPS: &str = "/apis/k8s.ovn.org/v1/egressips";
+pub const CPICS: &str = "/apis/cloud.network.openshift.io/v1/cloudprivateipconfigs";
+pub const NODES: &str = "/api/v1/nodes";
 const ACCOUNTS: &str = "/api/v1/namespaces/eip-monitor/serviceaccounts";
-const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
+pub const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 
 /// The objects are cluster scoped, so the tests take turns.
 static TURN: Mutex<()> = Mutex::new(());
 
-struct RealApi {
+pub struct RealApi {
     runtime: tokio::runtime::Runtime,
     admin: kube::Client,
     settings: TempDir,
@@ -33,17 +30,8 @@ struct RealApi {
     _turn: MutexGuard<'static, ()>,
 }
 
-#[track_caller]
-fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
-}
-
 impl RealApi {
-    fn with_service_account() -> Self {
+    pub fn with_service_account() -> Self {
         let path = std::env::var("OCP_USAGE_TEST_KUBECONFIG").expect("OCP_USAGE_TEST_KUBECONFIG is not set");
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let runtime = tokio::runtime::Runtime::new().unwrap();
@@ -85,7 +73,13 @@ impl RealApi {
         api
     }
 
-    fn call(&self, method: &str, path: &str, body: &Value) -> kube::Result<Value> {
+    pub fn holding(cluster: &Cluster) -> Self {
+        let mut api = Self::with_service_account();
+        api.load(cluster);
+        api
+    }
+
+    pub fn call(&self, method: &str, path: &str, body: &Value) -> kube::Result<Value> {
         let format = if method == "PATCH" {
             "application/merge-patch+json"
         } else {
@@ -136,13 +130,17 @@ impl RealApi {
         });
     }
 
-    fn load(&mut self, cluster: &Cluster) {
+    pub fn load(&mut self, cluster: &Cluster) {
         self.define_resources();
         for object in &cluster.objects {
-            self.call("POST", EGRESS_IPS, object).unwrap();
+            self.call("POST", EGRESS_IPS, &typed(object, "k8s.ovn.org/v1", "EgressIP"))
+                .unwrap();
         }
         for cpic in &cluster.cpics {
-            let path = self.create(CPICS, cpic);
+            let path = self.create(
+                CPICS,
+                &typed(cpic, "cloud.network.openshift.io/v1", "CloudPrivateIPConfig"),
+            );
             self.call(
                 "PATCH",
                 &format!("{path}/status"),
@@ -155,13 +153,20 @@ impl RealApi {
         }
     }
 
-    fn command(&self, arguments: &str) -> Command {
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = eip_monitor(arguments);
         command
             .arg("--kubeconfig")
             .arg(self.settings.path().join("kubeconfig"));
         command
     }
+}
+
+fn typed(object: &Value, api_version: &str, kind: &str) -> Value {
+    let mut object = object.clone();
+    object["apiVersion"] = json!(api_version);
+    object["kind"] = json!(kind);
+    object
 }
 
 impl Drop for RealApi {
@@ -178,77 +183,4 @@ impl Drop for RealApi {
             });
         }
     }
-}
-
-#[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
-fn the_example_gives_every_value_and_a_cordon_its_event() {
-    let (mut api, cloud) = (RealApi::with_service_account(), Server::start(azure::answer));
-    api.load(&Cluster::example());
-    let command = |arguments| azure::pointed_at(&cloud, "service-principal", api.command(arguments));
-    assert_is_the_example(&command("status --format json").finish().with_code(2).json());
-
-    let output = directory_with(&[]);
-    let monitor = command("monitor --infinite --interval 0.05")
-        .arg("-o")
-        .arg(output.path())
-        .start();
-    monitor.wait_for("stalled");
-    let logs = only_run(&output).join("logs");
-    assert_eq!(read(logs.join("status_event.log")), "");
-    api.call(
-        "PATCH",
-        &format!("{NODES}/w3"),
-        &json!({"spec": {"unschedulable": true}}),
-    )
-    .unwrap();
-    monitor.wait_for("w3: Ready -> SchedulingDisabled");
-    assert_eq!(monitor.stop_with("TERM"), Some(0));
-
-    assert_eq!(
-        untimed(logs.join("status_event.log")),
-        ["\"w3\"", "status_change:Ready:SchedulingDisabled"]
-    );
-    let node_counts = untimed(logs.join("cluster_summary_node_count.log"));
-    assert!(node_counts.iter().all(|count| count == "3"), "{node_counts:?}");
-    assert_eq!(
-        untimed(logs.join("eip_cpic_mismatches_total.log")),
-        vec!["5"; node_counts.len() - 10]
-    );
-}
-
-#[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
-fn a_list_longer_than_a_page_is_read_whole() {
-    let objects = (0..501).map(|index| {
-        let spec = json!({"egressIPs": [format!("fd00::{index}")], "namespaceSelector": {}});
-        json!({"apiVersion": "k8s.ovn.org/v1", "kind": "EgressIP", "metadata": {"name": format!("o{index}")}, "spec": spec})
-    });
-    let mut api = RealApi::with_service_account();
-    api.load(&Cluster {
-        objects: objects.collect(),
-        ..Cluster::default()
-    });
-    assert_eq!(
-        api.command("status --format json").finish().json()["metrics"]["ocp_eips_configured"],
-        501
-    );
-}
-
-#[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
-fn a_missing_resource_or_permission_is_unknown_and_explained() {
-    let api = RealApi::with_service_account();
-    let status = || api.command("status").finish().with_code(3).stdout;
-    wait_until("the role applies", || !status().contains("HTTP 403"));
-    assert_contains(status(), "is this OpenShift with OVN-Kubernetes");
-
-    api.call(
-        "DELETE",
-        &format!("{RBAC}/clusterrolebindings/eip-monitor"),
-        &Value::Null,
-    )
-    .unwrap();
-    wait_until("the role is withdrawn", || status().contains("HTTP 403"));
-    assert_contains(status(), "deploy/rbac.yaml");
 }

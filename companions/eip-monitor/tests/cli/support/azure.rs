@@ -27,6 +27,11 @@ pub fn refusal(code: u16, message: &str) -> Response {
 
 /// Serves the example's NICs on two pages.
 pub fn answer(request: &Request) -> Response {
+    answer_with(&Cluster::example(), request)
+}
+
+/// Serves the NICs of `cluster`, which has at least two.
+pub fn answer_with(cluster: &Cluster, request: &Request) -> Response {
     if request.path == TOKEN_PATH {
         return grant(3599);
     }
@@ -36,7 +41,7 @@ pub fn answer(request: &Request) -> Response {
     if request.path != NICS_PATH || !request.parameters.contains_key("api-version") {
         return refusal(404, "no such resource");
     }
-    let nics: Vec<Value> = Cluster::example().nics.unwrap().iter().map(nested).collect();
+    let nics: Vec<Value> = cluster.nics.iter().flatten().map(nested).collect();
     if request.parameters.contains_key("$skiptoken") {
         return reply(200, json!({"value": nics[2..]}));
     }

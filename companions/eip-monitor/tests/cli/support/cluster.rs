@@ -101,6 +101,20 @@ impl Cluster {
         self
     }
 
+    /// Gives every node the annotation of a node on Azure.
+    pub fn with_capacity(mut self, capacity: u32) -> Self {
+        let annotation = json!([{"ifaddr": {"ipv4": "10.0.2.0/23"}, "capacity": {"ip": capacity}}]);
+        for node in &mut self.nodes {
+            node["metadata"]["annotations"] = json!({ANNOTATION: annotation.to_string()});
+        }
+        self
+    }
+
+    pub fn with_unready_node(mut self, position: usize) -> Self {
+        self.nodes[position]["status"]["conditions"][0]["status"] = json!("Unknown");
+        self
+    }
+
     pub fn edited(mut self, edit: impl FnOnce(&mut Self)) -> Self {
         edit(&mut self);
         self
@@ -146,4 +160,8 @@ pub fn listed(list: &Value, fields: &str) -> Vec<String> {
         Vec::from_iter(fields.split(' ').map(text)).join(" ")
     };
     list.as_array().unwrap().iter().map(brief).collect()
+}
+
+pub fn faults(report: &Value) -> Vec<String> {
+    listed(&report["faults"], "object address kind node")
 }

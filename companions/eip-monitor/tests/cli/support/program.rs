@@ -101,6 +101,20 @@ impl Running {
         panic!("never printed {part:?}, only:\n{seen}")
     }
 
+    /// The address at which a monitor serves `/metrics`.
+    pub fn metrics_address(&self) -> String {
+        let announcement = self.wait_for("serving");
+        announcement
+            .trim_start_matches("serving http://")
+            .trim_end_matches("/metrics")
+            .to_owned()
+    }
+
+    pub fn exit_code(mut self) -> Option<i32> {
+        super::wait_until("the program ends", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap().code()
+    }
+
     pub fn stop_with(mut self, signal: &str) -> Option<i32> {
         let kill = format!("kill -s {signal} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());

@@ -1,0 +1,6 @@
+//! Against a real API server, as the service account of `deploy/rbac.yaml`.
+
+mod deploy;
+mod faults;
+mod reading;
+mod real_api;
