@@ -37,7 +37,8 @@ fn main() -> ExitCode {
     let mut within_budget = true;
     let mut costs = Vec::new();
     for ((addresses, compute), whole) in SIZES.into_iter().zip(compute).zip(whole) {
-        let (nodes, cost) = (addresses / ADDRESSES_PER_NODE, compute * 1e6 / addresses as f64);
+        let nodes = addresses / ADDRESSES_PER_NODE;
+        let cost = compute * 1e6 / addresses as f64;
         println!("{addresses:>9}  {nodes:>5}  {compute:>10.2}  {cost:>10.0}  {whole:>26.1}");
         within_budget &= addresses != BUDGETED_SIZE || compute < BUDGET_MS;
         costs.push(cost);
@@ -60,7 +61,9 @@ fn medians_ms(work: impl Fn(usize, usize) -> Sample) -> [f64; SIZES.len()] {
         for (size, times) in times.iter_mut().enumerate() {
             let repeats = LARGEST / SIZES[size];
             let start = Instant::now();
-            (0..repeats).for_each(|repeat| drop(black_box(work(size, repeat))));
+            for repeat in 0..repeats {
+                drop(black_box(work(size, repeat)));
+            }
             times.push(start.elapsed() / repeats as u32);
         }
     }

@@ -31,7 +31,8 @@ async fn main() {
 
     let measure = async |ports: &[u8], expected: &str, rounds: usize| {
         let batch: Value = names.iter().map(|name| support::node(name, ports)).collect();
-        let (reads, writes) = (proxy.reads(), proxy.writes());
+        let reads = proxy.reads();
+        let writes = proxy.writes();
         let mut times = Vec::new();
         for batch in vec![batch; rounds] {
             let started = Instant::now();
@@ -43,8 +44,10 @@ async fn main() {
             );
         }
         times.sort();
-        let (median, slowest) = (times[rounds / 2], times[rounds - 1]);
-        let (reads, writes) = (proxy.reads() - reads, proxy.writes() - writes);
+        let median = times[rounds / 2];
+        let slowest = times[rounds - 1];
+        let reads = proxy.reads() - reads;
+        let writes = proxy.writes() - writes;
         println!(
             "{NODES} {expected:<9} x{rounds:<2}  median {median:.0?}, slowest {slowest:.0?}, {reads} reads, {writes} writes"
         );

@@ -47,7 +47,8 @@ pub fn listen(
 /// Resolves on the first SIGTERM or SIGINT after this call.
 pub fn stop_signal() -> Result<impl Future<Output = ()>, Fatal> {
     let watch = |kind| signal(kind).map_err(|error| Fatal(format!("cannot handle signals: {error}")));
-    let (mut terminate, mut interrupt) = (watch(SignalKind::terminate())?, watch(SignalKind::interrupt())?);
+    let mut terminate = watch(SignalKind::terminate())?;
+    let mut interrupt = watch(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -28,7 +28,8 @@ pub fn run(directory: &Path) -> Result<(), Error> {
     events.entry(catalog::EVENTS.to_owned()).or_default();
     written += write(&data, events)?;
 
-    let (data, skipped) = (printable(&data.display().to_string()), logs.skipped_lines);
+    let data = printable(&data.display().to_string());
+    let skipped = logs.skipped_lines;
     super::print(&format!(
         "wrote {written} files to {data}; lines skipped: {skipped}\n"
     ))?;

@@ -33,11 +33,9 @@ pub fn run(directory: &Path) -> Result<(), Error> {
         })?;
         fs::write(&path, png).map_err(Error::file("write", &path))?;
     }
-    let (count, plots, skipped) = (
-        pictures.len(),
-        printable(&plots.display().to_string()),
-        data.skipped_lines,
-    );
+    let count = pictures.len();
+    let plots = printable(&plots.display().to_string());
+    let skipped = data.skipped_lines;
     super::print(&format!(
         "wrote {count} charts to {plots}; lines skipped: {skipped}\n"
     ))?;

@@ -35,7 +35,8 @@ impl Axis {
 
     /// Always includes zero, so that a change looks as large as it is.
     pub fn counts((low, high): (f64, f64)) -> Self {
-        let (low, high) = (low.min(0.0), high.max(1.0));
+        let low = low.min(0.0);
+        let high = high.max(1.0);
         let length = high - low;
         Self {
             range: low - length * 0.06..high + length * 0.12,
@@ -75,10 +76,8 @@ impl Ranged for Axis {
         if hint.weight().allow_light_points() {
             return Vec::new();
         }
-        let (first, last) = (
-            (self.range.start / self.step).ceil(),
-            (self.range.end / self.step).floor(),
-        );
+        let first = (self.range.start / self.step).ceil();
+        let last = (self.range.end / self.step).floor();
         (first as i64..=last as i64)
             .map(|tick| tick as f64 * self.step)
             .collect()

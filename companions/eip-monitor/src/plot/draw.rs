@@ -172,7 +172,8 @@ fn by_interest<'a>(lines: &[&'a Line]) -> (Vec<&'a Line>, Vec<&'a Line>) {
 /// Returns the height that it took.
 fn draw_legend(area: &Area, entries: &[(String, RGBColor)]) -> Drawn<u32> {
     const SWATCH: i32 = 18;
-    let (mut x, mut y) = (0, 0);
+    let mut x = 0;
+    let mut y = 0;
     for (label, colour) in entries {
         let width = SWATCH + 6 + area.estimate_text_size(label, &font(15))?.0 as i32;
         if x > 0 && x + width > area.dim_in_pixel().0 as i32 {
@@ -219,7 +220,8 @@ fn draw_marks(
         // Marks too close for a label each share one.
         let x = columns[labelled];
         let shared = columns[labelled..].partition_point(|&next| next < x + LABEL_WIDTH);
-        let (first, last) = (labelled + 1, labelled + shared);
+        let first = labelled + 1;
+        let last = labelled + shared;
         let label = if first == last {
             format!("[{first}]")
         } else {

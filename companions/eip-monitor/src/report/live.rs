@@ -27,11 +27,10 @@ impl Update<'_> {
 
     fn findings(&self) -> Vec<String> {
         let has_settled = self.stalled || self.reading.is_complete();
-        self.reading
-            .sample()
-            .filter(|_| has_settled)
-            .map(text::findings)
-            .unwrap_or_default()
+        match self.reading.sample() {
+            Some(sample) if has_settled => text::findings(sample),
+            _ => Vec::new(),
+        }
     }
 
     fn changes(&self) -> impl Iterator<Item = String> {
@@ -55,7 +54,9 @@ impl LiveView {
         let reading = update.reading;
         let mut line = format!("{} {}", reading.time, text::state(reading));
         if let Some(sample) = reading.sample() {
-            let (placed, assignable, cpics) = (sample.assigned(), sample.expected_assignable(), sample.cpics);
+            let placed = sample.assigned();
+            let assignable = sample.expected_assignable();
+            let cpics = sample.cpics;
             line += if update.is_stuck() { ", stalled" } else { "" };
             line += &format!(
                 ": {placed} of {assignable} placed; CPICs {} success, ",
@@ -110,7 +111,8 @@ impl LiveView {
         if let Some(sample) = update.reading.sample() {
             let before = std::mem::take(&mut self.figures);
             let mut mark = |line: &String| {
-                let (line, label) = (clip(line), line.split("  ").next().unwrap_or_default().to_owned());
+                let label = line.split("  ").next().unwrap_or_default().to_owned();
+                let line = clip(line);
                 let marked = highlight(&line, before.get(&label));
                 self.figures.insert(label, line);
                 marked
@@ -210,7 +212,8 @@ mod tests {
 
     #[test]
     fn only_a_changed_figure_is_highlighted_and_only_once() {
-        let (mut view, mut reading) = (LiveView::default(), example());
+        let mut view = LiveView::default();
+        let mut reading = example();
         assert!(!show(&mut view, &reading, (200, 60)).contains(INVERSE));
         reading.outcome.as_mut().unwrap().0.cpics.pending = 12;
         let screen = show(&mut view, &reading, (200, 60));

@@ -45,18 +45,19 @@ pub(super) fn headline(reading: &Reading) -> Vec<String> {
 }
 
 pub(super) fn summary(sample: &Sample) -> Vec<String> {
-    let (configured, placed, cpics) = (sample.configured(), sample.assigned(), sample.cpics);
-    let (assignable, unplaced) = (sample.expected_assignable(), configured as i64 - placed as i64);
-    let (objects, critical, mismatched) = (sample.objects.len(), sample.critical(), sample.malfunctioning());
-    let (nodes, on_nodes, average) = (
-        sample.nodes.len(),
-        sample.assigned_on_nodes(),
-        sample.average_per_node(),
-    );
-    let (primary, secondary) = (
-        sample.over_nodes(|node| node.primary),
-        sample.over_nodes(NodeFigures::secondary),
-    );
+    let configured = sample.configured();
+    let placed = sample.assigned();
+    let cpics = sample.cpics;
+    let assignable = sample.expected_assignable();
+    let unplaced = configured as i64 - placed as i64;
+    let objects = sample.objects.len();
+    let critical = sample.critical();
+    let mismatched = sample.malfunctioning();
+    let nodes = sample.nodes.len();
+    let on_nodes = sample.assigned_on_nodes();
+    let average = sample.average_per_node();
+    let primary = sample.over_nodes(|node| node.primary);
+    let secondary = sample.over_nodes(NodeFigures::secondary);
     let subnet = known(sample.cluster_capacity());
     vec![
         String::new(),
@@ -143,7 +144,8 @@ pub(super) fn findings(sample: &Sample) -> Vec<String> {
         .iter()
         .filter(|object| object.surplus > 0)
         .map(|object| {
-            let (configured, nodes) = (object.configured, sample.nodes.len());
+            let configured = object.configured;
+            let nodes = sample.nodes.len();
             vec![
                 object.name.clone(),
                 format!("{configured} configured, but room for {nodes}: one on each egress node"),

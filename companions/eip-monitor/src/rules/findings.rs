@@ -109,7 +109,8 @@ pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> (Vec<Vec<Finding>>
                 None => FindingKind::MissingInCpic,
             };
             if reported.insert(address) {
-                let (eip_node, request) = (Some(node.clone()), Request::new(*address, cpic));
+                let eip_node = Some(node.clone());
+                let request = Request::new(*address, cpic);
                 findings[position].push(Finding {
                     kind,
                     object: name.clone(),
@@ -142,8 +143,8 @@ pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> (Vec<Vec<Finding>>
         }
     }
 
-    findings
-        .iter_mut()
-        .for_each(|own| own.sort_unstable_by_key(|finding| finding.request.address));
+    for own in &mut findings {
+        own.sort_unstable_by_key(|finding| finding.request.address);
+    }
     (findings, orphans)
 }

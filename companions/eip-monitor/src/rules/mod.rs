@@ -216,9 +216,11 @@ fn primary_node<'a>(object: &'a EgressIp, index: &CpicIndex<'a>) -> Option<&'a S
         return Some(&first.node);
     }
     let cpic = index.get((*object.configured.first()?)?)?;
-    cpic.requested_node
-        .as_ref()
-        .filter(|_| cpic.reports(Outcome::Success))
+    if cpic.reports(Outcome::Success) {
+        cpic.requested_node.as_ref()
+    } else {
+        None
+    }
 }
 
 fn azure_total(snapshot: &Snapshot, nodes: &BTreeMap<NodeName, NodeFigures>) -> AzureTotal {

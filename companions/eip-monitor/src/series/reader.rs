@@ -72,16 +72,19 @@ impl Folder {
             let bytes = fs::read(path).map_err(Error::file("read", path))?;
             let skipped = format::parse_into(&decode(&bytes), &owners, &mut tracks);
             if let Some(first) = skipped.first() {
-                let (path, count, line, cause) = (path.display(), skipped.len(), first.number, &first.cause);
+                let path = path.display();
+                let count = skipped.len();
+                let line = first.number;
+                let cause = &first.cause;
                 notify(&format!(
                     "warning: {path}: lines skipped: {count}; the first is line {line}: {cause}"
                 ));
             }
             self.skipped_lines += skipped.len();
         }
-        tracks
-            .values_mut()
-            .for_each(|points| points.sort_by_key(|(time, _)| *time));
+        for points in tracks.values_mut() {
+            points.sort_by_key(|(time, _)| *time);
+        }
         Ok(tracks)
     }
 }

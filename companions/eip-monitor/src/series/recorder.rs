@@ -31,9 +31,8 @@ impl Recorder {
                     start += SignedDuration::from_secs(1)
                 }
                 created => {
-                    break created
-                        .map_err(Error::file("create", &directory))
-                        .map(|()| directory)?;
+                    created.map_err(Error::file("create", &directory))?;
+                    break directory;
                 }
             }
         };

@@ -108,7 +108,9 @@ fn parse_list<R: Resource>(items: &Items, problems: &mut Vec<String>) -> Result<
             name_for_message(item, index)
         ));
     }
-    if let Some(first) = skipped.first().filter(|_| skipped.len() == items.len()) {
+    if skipped.len() == items.len()
+        && let Some(first) = skipped.first()
+    {
         return Err(format!("the {} list has no usable object; {first}", R::KIND));
     }
     problems.append(&mut skipped);

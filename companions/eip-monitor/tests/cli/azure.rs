@@ -99,10 +99,8 @@ fn a_service_principal_reads_every_page() {
 
 #[test]
 fn a_workload_identity_sends_its_file_and_no_secret() {
-    let (setup, files) = (
-        Setup::new(answer),
-        directory_with(&[("token", "signed.by.kubernetes\n")]),
-    );
+    let setup = Setup::new(answer);
+    let files = directory_with(&[("token", "signed.by.kubernetes\n")]);
     let mut command = setup.command("workload-identity", STATUS);
     assert_is_the_example(
         &command
@@ -123,7 +121,8 @@ fn a_workload_identity_sends_its_file_and_no_secret() {
 fn the_cli_login_is_asked_for_a_token_and_nothing_else_is_tried() {
     let script =
         format!(r#"echo "$@" >arguments; echo '{{"accessToken": "{TOKEN}", "expires_on": 4102444800}}'"#);
-    let (setup, bin) = (Setup::new(answer), directory_with(&[("account", &script)]));
+    let setup = Setup::new(answer);
+    let bin = directory_with(&[("account", &script)]);
     let mut command = setup.command("cli", STATUS);
     command.env("PATH", bin.path()).current_dir(&bin);
     assert_azure_is_unknown(&mut command, "cannot run az");
@@ -212,7 +211,8 @@ fn a_failed_second_page_discards_the_first() {
 #[test]
 fn links_to_other_servers_and_in_circles_are_not_followed() {
     let elsewhere = Server::start(answer);
-    let (link, location) = (elsewhere.url.clone(), elsewhere.url.clone());
+    let link = elsewhere.url.clone();
+    let location = elsewhere.url.clone();
     for (setup, cause) in [
         (
             Setup::listing(move |_| reply(200, json!({"value": [], "nextLink": link}))),

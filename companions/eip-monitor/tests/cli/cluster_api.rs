@@ -13,7 +13,8 @@ use crate::support::{assert_contains, directory_with};
 
 #[test]
 fn an_expired_page_starts_the_list_again() {
-    let (cluster, mut expired) = (Cluster::example(), false);
+    let cluster = Cluster::example();
+    let mut expired = false;
     let api = Api::answering(move |request| {
         let is_third_page = request
             .parameters

@@ -260,7 +260,8 @@ fn the_longest_node_name_fits_a_file_name() {
 
 #[test]
 fn runs_never_share_a_directory() {
-    let (output, saved) = (directory_with(&[]), waiting().save());
+    let output = directory_with(&[]);
+    let saved = waiting().save();
     for _ in 0..3 {
         eip_monitor("monitor --samples 1 --from")
             .arg(saved.path())
@@ -273,7 +274,8 @@ fn runs_never_share_a_directory() {
 
 #[test]
 fn an_unusable_output_or_address_is_an_error() {
-    let (files, api) = (directory_with(&[("taken", "")]), Api::serving(waiting()));
+    let files = directory_with(&[("taken", "")]);
+    let api = Api::serving(waiting());
     let finished = api.command("monitor -o").arg(files.path().join("taken")).finish();
     assert_contains(finished.with_code(3).stderr, "cannot create");
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -288,7 +290,8 @@ fn an_unusable_output_or_address_is_an_error() {
 
 #[test]
 fn an_interrupted_all_still_merges_and_plots() {
-    let (output, api) = (directory_with(&[]), Api::serving(waiting()));
+    let output = directory_with(&[]);
+    let api = Api::serving(waiting());
     let running = api.command("all --interval 0.05 -o").arg(output.path()).start();
     running.wait_for("WARNING, incomplete");
     assert_eq!(running.stop_with("INT"), Some(1));
@@ -311,7 +314,8 @@ fn a_closed_pipe_ends_the_run() {
 #[test]
 fn prometheus_gets_the_same_figures_and_none_during_an_outage() {
     let is_down = Arc::new(AtomicBool::new(true));
-    let (switch, cluster) = (is_down.clone(), Cluster::example());
+    let switch = is_down.clone();
+    let cluster = Cluster::example();
     let api = Api::answering(move |request| {
         if switch.load(Ordering::SeqCst) {
             failure(503, "down")

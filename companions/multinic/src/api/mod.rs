@@ -41,7 +41,8 @@ pub async fn run(args: ApiArgs) -> Result<(), Fatal> {
         tls: tls.clone(),
         failing: metrics.reload_failing.clone(),
     };
-    let (handle, readiness) = (Handle::new(), Readiness::default());
+    let handle = Handle::new();
+    let readiness = Readiness::default();
     let api = server::listen(
         "API",
         args.listen,
@@ -94,7 +95,8 @@ impl Reloader<'_> {
         if files == self.files {
             return Ok(());
         }
-        let (access, renewed) = (files.access().await?, files.tls().await?);
+        let access = files.access().await?;
+        let renewed = files.tls().await?;
         self.access.send_replace(Arc::new(access));
         if let (Some(tls), Some(renewed)) = (&self.tls, renewed) {
             tls.reload_from_config(renewed.get_inner());

@@ -164,7 +164,10 @@ impl Api {
 /// A header that is repeated counts as absent: a proxy might have checked the other one.
 fn text_of<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let mut values = headers.get_all(name).iter();
-    let only = values.next().filter(|_| values.next().is_none())?;
+    let only = values.next()?;
+    if values.next().is_some() {
+        return None;
+    }
     only.to_str().ok().filter(|text| !text.is_empty())
 }
 
@@ -224,7 +227,8 @@ async fn upsert(cluster: &Cluster, entries: Vec<Entry>, mode: Mode) -> Vec<(Stri
 }
 
 fn reply(outcomes: Vec<(String, Outcome)>) -> Json<Value> {
-    let (mut results, mut errors) = (Vec::new(), Vec::new());
+    let mut results = Vec::new();
+    let mut errors = Vec::new();
     for (name, outcome) in outcomes {
         let (list, mut line) = match outcome {
             Ok(applied) => (&mut results, json!(applied)),

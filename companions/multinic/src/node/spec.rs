@@ -67,7 +67,11 @@ fn normalize_id(id: &mut Option<String>) {
 impl Interface {
     pub(super) fn slot_in_name(&self) -> Option<u8> {
         let digits = self.name.as_deref()?.strip_prefix(NAME_PREFIX)?;
-        digits.parse().ok().filter(|_| digits.len() == 1)
+        if digits.len() == 1 {
+            digits.parse().ok()
+        } else {
+            None
+        }
     }
 
     /// The agent prefers the name to the id.

@@ -86,13 +86,12 @@ async fn control(client: Client, endpoint: Option<String>, tenure: Tenure, metri
         Ok::<_, Infallible>(Action::requeue(reconciler.reconcile(&config).await))
     };
     let events = controller.run(reconcile, |_, never, _| match *never {}, Arc::new(reconciler));
-    events
-        .for_each(|event| async {
-            match event {
-                // The timer of a deleted config has fired.
-                Ok(_) | Err(controller::Error::ObjectNotFound(_)) => {}
-                Err(error) => tracing::warn!(error = printable(&with_causes(&error)), "watch failed"),
-            }
-        })
-        .await;
+    let mut events = std::pin::pin!(events);
+    while let Some(event) = events.next().await {
+        match event {
+            // The timer of a deleted config has fired.
+            Ok(_) | Err(controller::Error::ObjectNotFound(_)) => {}
+            Err(error) => tracing::warn!(error = printable(&with_causes(&error)), "watch failed"),
+        }
+    }
 }

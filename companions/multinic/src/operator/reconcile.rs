@@ -175,7 +175,8 @@ impl Reconciler {
     ) -> Result<OpenstackConfig, SyncError> {
         self.check_tenure()?;
         let patch = json!({"metadata": {"resourceVersion": config.resource_version()}, "status": status});
-        let (name, params) = (config.name_any(), PatchParams::apply(FIELD_MANAGER));
+        let name = config.name_any();
+        let params = PatchParams::apply(FIELD_MANAGER);
         cluster::call(self.configs.patch_status(&name, &params, &Patch::Merge(patch)))
             .await
             .map_err(SyncError::Management)
@@ -218,7 +219,8 @@ impl Reconciler {
     }
 
     fn report_sync(&self, config: &str, verdict: &Verdict, took: Duration, next_in: Duration) {
-        let (reason, detail) = (verdict.reason, verdict.message.as_str());
+        let reason = verdict.reason;
+        let detail = verdict.message.as_str();
         self.metrics
             .syncs
             .get_or_create(&[("reason", reason.to_owned())])

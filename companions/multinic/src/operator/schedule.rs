@@ -69,7 +69,8 @@ mod tests {
 
     /// The delay after each of several syncs, given as (second, health, whether a node changed).
     fn delays(syncs: impl IntoIterator<Item = (u64, Health, bool)>) -> Vec<u64> {
-        let (mut schedule, start) = (Schedule::default(), Instant::now());
+        let mut schedule = Schedule::default();
+        let start = Instant::now();
         let record = |(second, health, changed)| {
             let now = start + Duration::from_secs(second);
             schedule
@@ -115,7 +116,8 @@ mod tests {
 
     #[test]
     fn only_the_timer_or_a_new_generation_makes_a_sync_due() {
-        let (mut schedule, start) = (Schedule::default(), Instant::now());
+        let mut schedule = Schedule::default();
+        let start = Instant::now();
         assert_eq!(schedule.wait(Some(2), start), None);
         let delay = schedule.record(Some(2), Health::Good, false, &Polling::default(), start);
         assert_eq!(schedule.wait(Some(2), start), Some(delay));

@@ -56,8 +56,7 @@ pub async fn destination(management: &Client, route: &Route) -> Result<Destinati
     let destination = match route {
         Route::Direct { .. } => cluster::from_secret(&credential)
             .await
-            .map(Cluster::new)
-            .map(Destination::Direct),
+            .map(|client| Destination::Direct(Box::new(Cluster::new(client)))),
         Route::MiddleApi {
             endpoint, provider, ..
         } => MiddleApi::new(endpoint, provider, credential, &values.trust()?).map(Destination::MiddleApi),

@@ -22,7 +22,7 @@ use draft::{Draft, Facts};
 use middle_api::MiddleApi;
 
 enum Destination {
-    Direct(Cluster),
+    Direct(Box<Cluster>),
     MiddleApi(MiddleApi),
     /// The workload cluster was read from files, so a delivery can only be planned.
     Nowhere,

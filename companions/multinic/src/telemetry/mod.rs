@@ -58,9 +58,10 @@ pub fn serve_probes(
     let registry = Arc::new(registry);
     let metrics = move || async move {
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry)
-            .map(|()| ([(header::CONTENT_TYPE, OPENMETRICS)], text))
-            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+        match prometheus_client::encoding::text::encode(&mut text, &registry) {
+            Ok(()) => Ok(([(header::CONTENT_TYPE, OPENMETRICS)], text)),
+            Err(_) => Err(StatusCode::INTERNAL_SERVER_ERROR),
+        }
     };
     let routes = Router::new()
         .route("/healthz", get(|| async { "alive\n" }))

@@ -198,7 +198,8 @@ async fn rotated_token_and_certificate_are_picked_up_and_a_broken_file_is_not() 
         .await;
     assert_eq!(send(api.request(EAST_TOKEN, "east").json(&batch())).await.0, 200);
 
-    let (token, certificate) = ("rotated-token-0123456789", Certificate::new());
+    let token = "rotated-token-0123456789";
+    let certificate = Certificate::new();
     api.folder.write("east.token", token);
     api.folder.write("tls.crt", &certificate.pem);
     api.folder.write("tls.key", &certificate.key);

@@ -12,10 +12,8 @@ async fn crds_prints_both_or_the_one_asked_for() {
         let documents: Vec<Value> = serde_saphyr::from_multiple(&run(args).await.stdout).unwrap();
         each(&each(&documents.into(), "metadata"), "name")
     };
-    let (config, node) = (
-        "openstackconfigs.multinic.example.com",
-        "multinicnodeconfigs.multinic.io",
-    );
+    let config = "openstackconfigs.multinic.example.com";
+    let node = "multinicnodeconfigs.multinic.io";
     assert_eq!(names(&["crds"]).await, json!([config, node]));
     assert_eq!(names(&["crds", "multinicnodeconfig"]).await, json!([node]));
 }

@@ -36,7 +36,8 @@ struct Page {
 impl AzureClient {
     /// `None` when Azure is switched off.
     pub fn configure(args: &AzureArgs) -> Result<Option<Self>, String> {
-        let (subscription, group) = (given(&args.azure_subscription), given(&args.azure_resource_group));
+        let subscription = given(&args.azure_subscription);
+        let group = given(&args.azure_resource_group);
         if args.azure_auth.is_none() && (subscription.is_some() || group.is_some()) {
             return Err(
                 "an Azure subscription or resource group is set, so choose a credential: \

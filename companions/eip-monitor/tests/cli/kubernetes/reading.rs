@@ -10,7 +10,8 @@ use crate::support::{assert_contains, azure, directory_with, only_run, read, unt
 #[test]
 #[ignore = "needs a Kubernetes API server: run scripts/test"]
 fn the_example_gives_every_value_and_a_cordon_its_event() {
-    let (mut api, cloud) = (RealApi::with_service_account(), Server::start(azure::answer));
+    let mut api = RealApi::with_service_account();
+    let cloud = Server::start(azure::answer);
     api.load(&Cluster::example());
     let command = |arguments| azure::pointed_at(&cloud, "service-principal", api.command(arguments));
     assert_is_the_example(&command("status --format json").finish().with_code(2).json());

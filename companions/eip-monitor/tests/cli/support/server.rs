@@ -41,7 +41,9 @@ impl Server {
         let url = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::new(Mutex::new(Vec::new()));
 
-        let (origin, seen, answer) = (url.clone(), requests.clone(), Arc::new(Mutex::new(answer)));
+        let origin = url.clone();
+        let seen = requests.clone();
+        let answer = Arc::new(Mutex::new(answer));
         let handler = move |method: Method, uri: Uri, headers: HeaderMap, form: String| {
             let encoded =
                 Url::parse(&format!("{origin}?{}&{form}", uri.query().unwrap_or_default())).unwrap();

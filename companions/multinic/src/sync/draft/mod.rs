@@ -253,7 +253,7 @@ impl Draft {
     /// A deleted server gives up its name to a replacement. One that is merely unreadable does not.
     fn name_in_use(&self) -> Option<&String> {
         let is_gone = matches!(&self.spec, Err(error) if error.code == ErrorCode::ServerNotFound);
-        self.node_name.as_ref().filter(|_| !is_gone)
+        if is_gone { None } else { self.node_name.as_ref() }
     }
 }
 

@@ -25,7 +25,8 @@ async fn status_of(api: &MiddleApi, spec: &Value) -> Value {
 
 /// Another writer changes the object just before the next write arrives.
 fn interfere(admin: &Cluster, proxy: &Proxy, name: &str) {
-    let (admin, path) = (admin.clone(), format!("{NODE_CONFIGS}/{name}"));
+    let admin = admin.clone();
+    let path = format!("{NODE_CONFIGS}/{name}");
     let patch = json!({"metadata": {"annotations": {"rival": unique_name()}}});
     proxy.before_next_write(async move { drop(admin.patch(&path, patch).await) });
 }
@@ -137,18 +138,24 @@ async fn update_removes_what_was_omitted_and_keeps_what_others_wrote() {
 async fn writer_that_loses_a_race_starts_over() {
     let (admin, proxy, api) = start().await;
     let name = unique_name();
-    let (rival, rival_spec) = (admin.clone(), node(&name, &[9]));
+    let rival = admin.clone();
+    let rival_spec = node(&name, &[9]);
     proxy.before_next_write(async move { rival.create_node_config(rival_spec).await });
     assert_eq!(status_of(&api, &node(&name, &[1])).await, "updated");
 
-    let (rival, path) = (admin.clone(), format!("{NODE_CONFIGS}/{name}"));
+    let rival = admin.clone();
+    let path = format!("{NODE_CONFIGS}/{name}");
     proxy.before_next_write(async move { rival.delete(&path).await });
     assert_eq!(status_of(&api, &node(&name, &[2])).await, "created");
 
-    (0..5).for_each(|_| interfere(&admin, &proxy, &name));
+    for _ in 0..5 {
+        interfere(&admin, &proxy, &name);
+    }
     assert_eq!(status_of(&api, &node(&name, &[3])).await, "updated");
 
-    (0..6).for_each(|_| interfere(&admin, &proxy, &name));
+    for _ in 0..6 {
+        interfere(&admin, &proxy, &name);
+    }
     assert_eq!(
         each(&api.apply(json!([node(&name, &[4])])).await["errors"], "code"),
         json!(["CONFLICT"])

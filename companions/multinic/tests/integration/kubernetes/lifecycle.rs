@@ -22,7 +22,8 @@ async fn middle_api_mode_follows_the_ports() {
 
 async fn follows_the_ports(delivery: Delivery) {
     let site = Site::new(delivery).await;
-    let (name, path) = (site.node_name(1), format!("{NODE_CONFIGS}/{}", site.node_name(1)));
+    let name = site.node_name(1);
+    let path = format!("{NODE_CONFIGS}/{}", site.node_name(1));
     site.add_server(1, &[20]).await;
     site.create(site.config("east", &[1])).await;
     let mut operator = site.operator().await;

@@ -29,7 +29,8 @@ async fn roles_grant_nothing_that_is_not_needed() {
     site.admin
         .create_node_config(node(&site.node_name(1), &[1]))
         .await;
-    let (writer, operator) = (&site.admin.as_writer().await, &site.as_operator);
+    let writer = &site.admin.as_writer().await;
+    let operator = &site.as_operator;
     let object = format!("{NODE_CONFIGS}/{}", site.node_name(1));
     let writer_secret = "/api/v1/namespaces/multinic-system/secrets/multinic-writer".to_owned();
     for (account, method, path) in [

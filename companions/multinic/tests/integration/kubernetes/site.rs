@@ -54,7 +54,8 @@ pub struct Site {
 
 impl Site {
     pub async fn new(delivery: Delivery) -> Self {
-        let (admin, namespace) = (Cluster::admin(), unique_name());
+        let admin = Cluster::admin();
+        let namespace = unique_name();
         admin
             .create("/api/v1/namespaces", json!({"metadata": {"name": namespace}}))
             .await;
@@ -82,7 +83,8 @@ impl Site {
                 Some(api)
             }
         };
-        let (openstack, folder) = (Openstack::start().await, Folder::new());
+        let openstack = Openstack::start().await;
+        let folder = Folder::new();
         folder.write("kubeconfig", &as_operator.kubeconfig(&namespace));
         let site = Self {
             namespace,

@@ -74,7 +74,8 @@ impl Cluster {
         let config: Value = serde_saphyr::from_str(&config).unwrap();
         let text = |pointer| config.pointer(pointer).unwrap().as_str().unwrap().to_owned();
         let authority = fs::read_to_string(text("/clusters/0/cluster/certificate-authority")).unwrap();
-        let (url, token) = (text("/clusters/0/cluster/server"), text("/users/0/user/token"));
+        let url = text("/clusters/0/cluster/server");
+        let token = text("/users/0/user/token");
         Self {
             url,
             client: client(&authority),
@@ -181,7 +182,8 @@ impl Cluster {
     }
 
     pub async fn create_node_config(&self, spec: Value) {
-        let (api_version, metadata) = ("multinic.io/v1alpha1", json!({"name": spec["nodeName"]}));
+        let api_version = "multinic.io/v1alpha1";
+        let metadata = json!({"name": spec["nodeName"]});
         let object = json!({"apiVersion": api_version, "kind": "MultiNicNodeConfig", "metadata": metadata, "spec": spec});
         self.create(NODE_CONFIGS, object).await;
     }

@@ -248,7 +248,8 @@ async fn ports(State(cloud): State<Shared>, Query(filters): Filters) -> Response
 
 fn all_subnets() -> impl Iterator<Item = Value> {
     SUBNET_NAMES.iter().enumerate().map(|(number, name)| {
-        let (cidr, network) = (format!("10.0.{number}.0/24"), format!("network-{number}"));
+        let cidr = format!("10.0.{number}.0/24");
+let network = format!("network-{number}");
         json!({"id": subnet_id(number), "name": name, "cidr": cidr, "network_id": network, "project_id": PROJECT})
     })
 }
@@ -280,10 +281,10 @@ fn page(
     filters: &[(String, String)],
 ) -> Json<Value> {
     let (marker, filters): (Vec<_>, Vec<_>) = filters.iter().partition(|(key, _)| key == "marker");
-    let marker = marker
-        .first()
-        .filter(|_| !cloud.endless_pages)
-        .map_or("", |(_, id)| id);
+    let marker = match marker.first() {
+        Some((_, id)) if !cloud.endless_pages => id.as_str(),
+        _ => "",
+    };
     let matches = |item: &Value| {
         filters.iter().all(|(key, _)| {
             filters
