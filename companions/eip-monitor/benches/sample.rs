@@ -37,7 +37,8 @@ fn main() -> ExitCode {
     let mut within_budget = true;
     let mut costs = Vec::new();
     for ((addresses, compute), whole) in SIZES.into_iter().zip(compute).zip(whole) {
-        let (nodes, cost) = (addresses / ADDRESSES_PER_NODE, compute * 1e6 / addresses as f64);
+        let nodes = addresses / ADDRESSES_PER_NODE;
+        let cost = compute * 1e6 / addresses as f64;
         println!("{addresses:>9}  {nodes:>5}  {compute:>10.2}  {cost:>10.0}  {whole:>26.1}");
         within_budget &= addresses != BUDGETED_SIZE || compute < BUDGET_MS;
         costs.push(cost);
@@ -45,7 +46,11 @@ fn main() -> ExitCode {
     let growth = costs[SIZES.len() - 1] / costs[0];
     println!("{BUDGETED_SIZE} addresses computed in under {BUDGET_MS} ms: {within_budget}");
     println!("cost of an address, largest size over smallest: {growth:.2} (limit {MOST_GROWTH})");
-    if within_budget && growth <= MOST_GROWTH { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if within_budget && growth <= MOST_GROWTH {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// The sizes take turns, and every timing covers equally many addresses, each once. Otherwise only the
@@ -56,7 +61,9 @@ fn medians_ms(work: impl Fn(usize, usize) -> Sample) -> [f64; SIZES.len()] {
         for (size, times) in times.iter_mut().enumerate() {
             let repeats = LARGEST / SIZES[size];
             let start = Instant::now();
-            (0..repeats).for_each(|repeat| drop(black_box(work(size, repeat))));
+            for repeat in 0..repeats {
+                drop(black_box(work(size, repeat)));
+            }
             times.push(start.elapsed() / repeats as u32);
         }
     }
@@ -101,7 +108,7 @@ fn write_cluster(directory: &Path, addresses: usize, nodes: usize) {
             "name": node(index),
             "labels": {"k8s.ovn.org/egress-assignable": ""},
             "annotations": {"cloud.network.openshift.io/egress-ipconfig": annotation},
-        }})
+        }, "status": {"conditions": [{"type": "Ready", "status": "True"}]}})
     });
     save("nodes.json", labelled.collect());
 

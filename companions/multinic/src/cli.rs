@@ -57,10 +57,20 @@ pub struct ApiArgs {
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8443")]
     pub listen: SocketAddr,
     /// PEM certificate chain
-    #[arg(long, value_name = "FILE", required_unless_present = "plaintext", requires = "tls_key")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        required_unless_present = "plaintext",
+        requires = "tls_key"
+    )]
     pub tls_cert: Option<PathBuf>,
     /// PEM private key
-    #[arg(long, value_name = "FILE", required_unless_present = "plaintext", requires = "tls_cert")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        required_unless_present = "plaintext",
+        requires = "tls_cert"
+    )]
     pub tls_key: Option<PathBuf>,
     /// Serve HTTP, behind a proxy that terminates TLS
     #[arg(long, conflicts_with_all = ["tls_cert", "tls_key"])]
@@ -76,6 +86,9 @@ pub struct PlanArgs {
     /// Plan the OpenstackConfig objects in this YAML file as if they had been applied
     #[arg(short, long, value_name = "FILE", conflicts_with = "name")]
     pub file: Option<PathBuf>,
+    /// Read the configs, OpenStack and the workload cluster from files saved here, and connect to nothing
+    #[arg(long, value_name = "DIR", conflicts_with = "kubeconfig")]
+    pub from: Option<PathBuf>,
     /// Output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub output: Format,

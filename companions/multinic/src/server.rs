@@ -27,7 +27,11 @@ pub fn listen(
     listener.set_nonblocking(true).map_err(failed)?;
     let bound = listener.local_addr().map_err(failed)?;
     let mut server = axum_server::from_tcp(listener).map_err(failed)?.handle(handle);
-    server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    server
+        .http_builder()
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT);
     tracing::info!(server = name, address = %bound, "listening");
 
     let service = routes.into_make_service_with_connect_info::<SocketAddr>();
@@ -43,7 +47,8 @@ pub fn listen(
 /// Resolves on the first SIGTERM or SIGINT after this call.
 pub fn stop_signal() -> Result<impl Future<Output = ()>, Fatal> {
     let watch = |kind| signal(kind).map_err(|error| Fatal(format!("cannot handle signals: {error}")));
-    let (mut terminate, mut interrupt) = (watch(SignalKind::terminate())?, watch(SignalKind::interrupt())?);
+    let mut terminate = watch(SignalKind::terminate())?;
+    let mut interrupt = watch(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use serde::Serialize;
 
-use super::CpicIndex;
+use super::{CpicIndex, nic_usage};
 use crate::snapshot::{NodeName, Outcome, Snapshot};
 
 #[derive(Debug, Serialize)]
@@ -27,7 +27,10 @@ impl NicDifference {
         match self.kind {
             Kind::MissingOnNic => format!("its CPIC reports success on {}, whose NIC lacks it", self.node),
             Kind::UnexpectedOnNic => {
-                format!("on the NIC of {}, where no CPIC reports success for it", self.node)
+                format!(
+                    "on the NIC of {}, where no CPIC reports success for it",
+                    self.node
+                )
             }
         }
     }
@@ -36,17 +39,35 @@ impl NicDifference {
 pub(super) fn find(snapshot: &Snapshot, index: &CpicIndex) -> Vec<NicDifference> {
     let mut differences = Vec::new();
     for (name, node) in &snapshot.nodes {
-        let Some(on_nic) = snapshot.nic_of(name, node).and_then(|nic| nic.addresses.as_ref()) else {
+        let Some(nic) = snapshot.nic_of(name, node) else {
             continue;
         };
-        let on_nic: BTreeSet<IpAddr> = on_nic.iter().copied().collect();
-        let confirmed = index.on_node(name.as_str()).filter(|(_, cpic)| cpic.reports(Outcome::Success));
+        let egress = nic_usage::egress_configurations(nic, node, index);
+        // A configuration without an address could be any of those expected.
+        let Some(on_nic) = egress
+            .iter()
+            .map(|config| config.address)
+            .collect::<Option<BTreeSet<IpAddr>>>()
+        else {
+            continue;
+        };
+        let confirmed = index
+            .on_node(name.as_str())
+            .filter(|(_, cpic)| cpic.reports(Outcome::Success));
         let expected: BTreeSet<IpAddr> = confirmed.map(|(address, _)| address).collect();
-        differences.extend(expected.symmetric_difference(&on_nic).map(|&address| NicDifference {
-            kind: if on_nic.contains(&address) { Kind::UnexpectedOnNic } else { Kind::MissingOnNic },
-            node: name.clone(),
-            address,
-        }));
+        differences.extend(
+            expected
+                .symmetric_difference(&on_nic)
+                .map(|&address| NicDifference {
+                    kind: if on_nic.contains(&address) {
+                        Kind::UnexpectedOnNic
+                    } else {
+                        Kind::MissingOnNic
+                    },
+                    node: name.clone(),
+                    address,
+                }),
+        );
     }
     differences
 }

@@ -1,12 +1,13 @@
 use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::fmt;
+use std::net::IpAddr;
 
 use ipnet::Ipv4Net;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Resource, expect_kind, or_default, without_position};
+use super::{Resource, expect_kind, or_default, parse_address, without_position};
 
 /// Its presence counts, whatever its value.
 pub const EGRESS_LABEL: &str = "k8s.ovn.org/egress-assignable";
@@ -20,7 +21,9 @@ impl NodeName {
     pub fn parse(text: &str) -> Option<Self> {
         let valid = text.len() <= 253
             && text.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'.');
+            && text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'.');
         valid.then(|| Self(text.to_owned()))
     }
 
@@ -63,8 +66,12 @@ impl NodeState {
 #[derive(Debug)]
 pub struct Node {
     pub state: NodeState,
+    /// Unlike `state`, this is not hidden by a cordon.
+    pub is_ready: bool,
+    /// Those of `status.addresses` that are IP addresses.
+    pub addresses: Vec<IpAddr>,
     pub subnet_size: Option<u64>,
-    /// How many addresses the cloud lets this node take.
+    /// How many egress addresses the annotation allows this node.
     pub cloud_limit: Option<u32>,
     /// The NIC's name, according to the annotation.
     pub interface: Option<String>,
@@ -99,6 +106,13 @@ struct Spec {
 struct Status {
     #[serde(default, deserialize_with = "or_default")]
     conditions: Vec<Condition>,
+    #[serde(default, deserialize_with = "or_default")]
+    addresses: Vec<Address>,
+}
+
+#[derive(Deserialize)]
+struct Address {
+    address: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -140,22 +154,42 @@ impl Resource for Node {
             return Ok(None);
         }
         let name = NodeName::parse(&json.metadata.name).ok_or("its name is not a valid node name")?;
-        let mut node = Self { state: json.state(), subnet_size: None, cloud_limit: None, interface: None };
+        let mut node = Self {
+            state: json.state(),
+            is_ready: json.is_ready(),
+            addresses: json.addresses(),
+            subnet_size: None,
+            cloud_limit: None,
+            interface: None,
+        };
         if let Some(annotation) = json.metadata.annotations.get(IP_CONFIG_ANNOTATION)
             && let Err(cause) = node.read_annotation(annotation)
         {
-            problems.push(format!("skipped annotation {IP_CONFIG_ANNOTATION} of Node {name}: {cause}"));
+            problems.push(format!(
+                "skipped annotation {IP_CONFIG_ANNOTATION} of Node {name}: {cause}"
+            ));
         }
         Ok(Some((name, node)))
     }
 }
 
 impl Json {
+    fn addresses(&self) -> Vec<IpAddr> {
+        let listed = self.status.addresses.iter();
+        listed
+            .filter_map(|entry| parse_address(entry.address.as_deref()?))
+            .collect()
+    }
+
+    fn is_ready(&self) -> bool {
+        let mut conditions = self.status.conditions.iter();
+        conditions.any(|condition| condition.r#type == "Ready" && condition.status == "True")
+    }
+
     fn state(&self) -> NodeState {
-        let is_ready = |condition: &Condition| condition.r#type == "Ready" && condition.status == "True";
         if self.spec.unschedulable == Some(true) {
             NodeState::SchedulingDisabled
-        } else if self.status.conditions.iter().any(is_ready) {
+        } else if self.is_ready() {
             NodeState::Ready
         } else {
             NodeState::NotReady
@@ -169,7 +203,9 @@ impl Node {
         let configs: Vec<IpConfig> = serde_json::from_str(text).map_err(|error| without_position(&error))?;
         let with_ipv4 = configs.iter().find(|config| !config.ifaddr.ipv4.is_empty());
         if let Some(cidr) = with_ipv4.map(|config| &config.ifaddr.ipv4) {
-            let subnet: Ipv4Net = cidr.parse().map_err(|_| format!("{cidr:?} is not an IPv4 subnet"))?;
+            let subnet: Ipv4Net = cidr
+                .parse()
+                .map_err(|_| format!("{cidr:?} is not an IPv4 subnet"))?;
             self.subnet_size = Some(1 << (32 - subnet.prefix_len()));
         }
         if let Some(config) = with_ipv4.or(configs.first()) {

@@ -31,6 +31,15 @@ struct Line<'a> {
 }
 
 impl Audit {
+    pub fn new(action: &'static str, peer: SocketAddr) -> Self {
+        Self {
+            action,
+            peer,
+            client: None,
+            provider: None,
+        }
+    }
+
     pub async fn nodes(&self, outcomes: &[(String, Outcome)]) {
         let event = |(name, outcome): &(String, Outcome)| {
             let mut event = match outcome {
@@ -43,14 +52,33 @@ impl Audit {
         self.write(outcomes.iter().map(event).collect()).await;
     }
 
+    pub async fn read(&self, objects: usize) {
+        self.write(vec![
+            json!({"status": "read", "message": format!("objects read: {objects}")}),
+        ])
+        .await;
+    }
+
     pub async fn refusal(&self, refusal: &Refusal) {
         let (_, code) = refusal.status_and_code();
-        self.write(vec![json!({"status": "refused", "code": code, "message": refusal.to_string()})]).await;
+        self.write(vec![
+            json!({"status": "refused", "code": code, "message": refusal.to_string()}),
+        ])
+        .await;
     }
 
     async fn write(&self, events: Vec<Value>) {
         let time = Timestamp::now();
-        let line = |event| format!("{}\n", json!(Line { time, request: self, event }));
+        let line = |event| {
+            format!(
+                "{}\n",
+                json!(Line {
+                    time,
+                    request: self,
+                    event
+                })
+            )
+        };
         let text: String = events.into_iter().map(line).collect();
         let written =
             tokio::task::spawn_blocking(move || io::stdout().lock().write_all(text.as_bytes())).await;

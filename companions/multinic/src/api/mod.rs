@@ -34,11 +34,22 @@ pub async fn run(args: ApiArgs) -> Result<(), Fatal> {
     let (access, current_access) = watch::channel(Arc::new(files.access().await.map_err(Fatal)?));
 
     let (metrics, registry) = ApiMetrics::new();
-    let reloader =
-        Reloader { args: &args, files, access, tls: tls.clone(), failing: metrics.reload_failing.clone() };
-    let (handle, readiness) = (Handle::new(), Readiness::default());
-    let api =
-        server::listen("API", args.listen, tls, routes::router(current_access, metrics), handle.clone())?;
+    let reloader = Reloader {
+        args: &args,
+        files,
+        access,
+        tls: tls.clone(),
+        failing: metrics.reload_failing.clone(),
+    };
+    let handle = Handle::new();
+    let readiness = Readiness::default();
+    let api = server::listen(
+        "API",
+        args.listen,
+        tls,
+        routes::router(current_access, metrics),
+        handle.clone(),
+    )?;
     // An unreachable workload cluster fails its own nodes; it must not take the others out of service.
     readiness.set(true);
     let probes = telemetry::serve_probes(&args.telemetry, registry, readiness.clone())?;
@@ -84,7 +95,8 @@ impl Reloader<'_> {
         if files == self.files {
             return Ok(());
         }
-        let (access, renewed) = (files.access().await?, files.tls().await?);
+        let access = files.access().await?;
+        let renewed = files.tls().await?;
         self.access.send_replace(Arc::new(access));
         if let (Some(tls), Some(renewed)) = (&self.tls, renewed) {
             tls.reload_from_config(renewed.get_inner());

@@ -3,18 +3,26 @@
 //! Every field of the spec has a default, because one unreadable object would stop the watch for all.
 //! `Settings` says what is missing.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::jiff::Timestamp;
 use kube::CustomResource;
 use serde::{Deserialize, Serialize};
 
-use crate::node::{ErrorCode, WriteStatus};
+use crate::node::{ErrorCode, NodeState, WriteStatus};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, CustomResource)]
-#[kube(group = "multinic.example.com", version = "v1alpha1", kind = "OpenstackConfig", namespaced)]
+#[kube(
+    group = "multinic.example.com",
+    version = "v1alpha1",
+    kind = "OpenstackConfig",
+    namespaced
+)]
 #[kube(status = "Status", schema = "disabled")]
 #[serde(rename_all = "camelCase", default)]
 pub struct Spec {
     pub vm_names: Vec<String>,
+    pub server_selector: Option<ServerSelectorSpec>,
     #[serde(rename = "subnetIDs")]
     pub subnet_ids: Vec<String>,
     #[serde(rename = "subnetID")]
@@ -24,6 +32,13 @@ pub struct Spec {
     pub kubeconfig_secret_ref: Option<SecretKeyRef>,
     pub viola_token_secret_ref: Option<SecretKeyRef>,
     pub settings: SettingsSpec,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ServerSelectorSpec {
+    pub name_pattern: String,
+    pub metadata: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -76,6 +91,8 @@ pub struct Status {
     pub conditions: Vec<Condition>,
     pub last_synced_at: Option<Timestamp>,
     pub last_error: Option<String>,
+    /// Such as `2/3`.
+    pub configured: Option<String>,
     pub nodes: Vec<NodeStatus>,
 }
 
@@ -100,12 +117,35 @@ pub struct NodeStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<ErrorCode>,
     pub message: String,
+    /// What the workload cluster made of the spec, where `result` says how its delivery went.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<NodeState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state_message: Option<String>,
     pub slots: Vec<Slot>,
 }
 
 impl NodeStatus {
     pub fn label(&self) -> &str {
         self.node_name.as_deref().unwrap_or(&self.instance_id)
+    }
+
+    /// The node name that this entry keeps from other configs.
+    pub fn name_held(&self) -> Option<&str> {
+        match self.code {
+            Some(ErrorCode::ServerNotFound | ErrorCode::ClaimedElsewhere) => None,
+            _ => self.node_name.as_deref(),
+        }
+    }
+
+    /// Why the workload cluster does not configure the node, if it does not.
+    pub fn fault(&self) -> Option<String> {
+        let state = self.state.filter(|state| state.is_fault())?;
+        Some(format!(
+            "{}: {}",
+            state.as_str(),
+            self.state_message.as_deref().unwrap_or_default()
+        ))
     }
 }
 
@@ -179,9 +219,15 @@ mod tests {
     fn sample(schema: &Value) -> Value {
         match schema["type"].as_str().unwrap() {
             _ if schema["enum"].is_array() => schema["enum"][0].clone(),
+            "object" if schema["additionalProperties"].is_object() => {
+                json!({"key": sample(&schema["additionalProperties"])})
+            }
             "object" => {
                 let fields = schema["properties"].as_object().unwrap();
-                fields.iter().map(|(name, field)| (name.clone(), sample(field))).collect()
+                fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), sample(field)))
+                    .collect()
             }
             "array" => json!([sample(&schema["items"])]),
             "string" => json!("2026-01-02T03:04:05Z"),
@@ -195,6 +241,9 @@ mod tests {
         let crd: Value = serde_saphyr::from_str(crate::config::CRD).unwrap();
         let object = sample(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
         assert_eq!(json!(Spec::deserialize(&object["spec"]).unwrap()), object["spec"]);
-        assert_eq!(json!(Status::deserialize(&object["status"]).unwrap()), object["status"]);
+        assert_eq!(
+            json!(Status::deserialize(&object["status"]).unwrap()),
+            object["status"]
+        );
     }
 }

@@ -2,16 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Applied, Interface, NodeSpec, ValidSpec, WriteStatus};
-
-/// A `MultiNicNodeConfig` as read from a cluster.
-#[derive(Clone, Debug, Default)]
-pub struct Stored {
-    /// In normal form.
-    pub spec: NodeSpec,
-    pub labels: BTreeMap<String, String>,
-    pub resource_version: Option<String>,
-}
+use super::{Applied, Interface, NodeError, Stored, ValidSpec, WriteStatus};
 
 impl ValidSpec {
     /// The labels that mirror the spec. `None` means that the label must be absent.
@@ -30,12 +21,13 @@ pub struct Change {
 }
 
 impl Change {
-    pub fn between(stored: Option<&Stored>, wanted: &ValidSpec) -> Self {
+    /// Fails if the object belongs to another owner than the spec's.
+    pub fn between(stored: Option<&Stored>, wanted: &ValidSpec) -> Result<Self, NodeError> {
         let Some(stored) = stored else {
-            return Self {
+            return Ok(Self {
                 status: WriteStatus::Created,
                 details: interface_changes(&[], &wanted.interfaces),
-            };
+            });
         };
         let mut details = interface_changes(&stored.spec.interfaces, &wanted.interfaces);
         if stored.spec.node_name != wanted.node_name {
@@ -48,8 +40,18 @@ impl Change {
         if !wanted.labels().into_iter().all(has_label) {
             details.push("set labels".to_owned());
         }
-        let status = if details.is_empty() { WriteStatus::Unchanged } else { WriteStatus::Updated };
-        Self { status, details }
+        if let Some(claim) = wanted.claim() {
+            claim.check_against(stored)?;
+            if stored.owner.as_ref() != Some(&claim.owner) {
+                details.push("set owner".to_owned());
+            }
+        }
+        let status = if details.is_empty() {
+            WriteStatus::Unchanged
+        } else {
+            WriteStatus::Updated
+        };
+        Ok(Self { status, details })
     }
 
     pub fn report(self, warnings: &[String], resource_version: Option<String>) -> Applied {
@@ -60,7 +62,11 @@ impl Change {
         for warning in warnings {
             message = format!("{message}; warning: {warning}");
         }
-        Applied { status: self.status, message, resource_version }
+        Applied {
+            status: self.status,
+            message,
+            resource_version,
+        }
     }
 }
 
@@ -74,7 +80,11 @@ fn interface_changes(stored: &[Interface], wanted: &[Interface]) -> Vec<String> 
         match same_device(stored, new) {
             None => changes.push(format!("add {}", describe(new))),
             Some(old) if old != new => {
-                changes.push(format!("change {} of {}", changed_fields(old, new), describe(new)));
+                changes.push(format!(
+                    "change {} of {}",
+                    changed_fields(old, new),
+                    describe(new)
+                ));
             }
             Some(_) => {}
         }
@@ -86,7 +96,9 @@ fn interface_changes(stored: &[Interface], wanted: &[Interface]) -> Vec<String> 
 }
 
 fn same_device<'a>(interfaces: &'a [Interface], device: &Interface) -> Option<&'a Interface> {
-    interfaces.iter().find(|interface| interface.mac_address == device.mac_address)
+    interfaces
+        .iter()
+        .find(|interface| interface.mac_address == device.mac_address)
 }
 
 fn changed_fields(old: &Interface, new: &Interface) -> String {
@@ -98,7 +110,12 @@ fn changed_fields(old: &Interface, new: &Interface) -> String {
         ("cidr", old.cidr != new.cidr),
         ("mtu", old.mtu != new.mtu),
     ];
-    fields.iter().filter(|(_, changed)| *changed).map(|(name, _)| *name).collect::<Vec<_>>().join(" and ")
+    fields
+        .iter()
+        .filter(|(_, changed)| *changed)
+        .map(|(name, _)| *name)
+        .collect::<Vec<_>>()
+        .join(" and ")
 }
 
 fn describe(interface: &Interface) -> String {
@@ -125,11 +142,21 @@ mod tests {
 
     fn change_after(edit: impl FnOnce(&mut Stored)) -> String {
         let wanted = wanted();
-        let labels = wanted.labels().into_iter().map(|(key, value)| (key.into(), value.unwrap().into()));
-        let mut stored = Stored { spec: (*wanted).clone(), labels: labels.collect(), resource_version: None };
+        let labels = wanted
+            .labels()
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.unwrap().into()));
+        let mut stored = Stored {
+            spec: (*wanted).clone(),
+            labels: labels.collect(),
+            ..Stored::default()
+        };
         edit(&mut stored);
         stored.spec = stored.spec.normalized();
-        Change::between(Some(&stored), &wanted).report(&[], None).message
+        Change::between(Some(&stored), &wanted)
+            .unwrap()
+            .report(&[], None)
+            .message
     }
 
     #[test]
@@ -146,12 +173,18 @@ mod tests {
 
     #[test]
     fn order_of_interfaces_is_significant() {
-        assert_eq!(change_after(|stored| stored.spec.interfaces.reverse()), "updated: reorder interfaces");
+        assert_eq!(
+            change_after(|stored| stored.spec.interfaces.reverse()),
+            "updated: reorder interfaces"
+        );
     }
 
     #[test]
     fn lost_labels_are_an_update() {
-        assert_eq!(change_after(|stored| stored.labels.clear()), "updated: set labels");
+        assert_eq!(
+            change_after(|stored| stored.labels.clear()),
+            "updated: set labels"
+        );
     }
 
     #[test]

@@ -42,7 +42,10 @@ pub struct NodeError {
 
 impl NodeError {
     pub fn new(code: ErrorCode, message: &str) -> Self {
-        Self { code, message: printable(message) }
+        Self {
+            code,
+            message: printable(message),
+        }
     }
 }
 
@@ -53,11 +56,11 @@ pub enum ErrorCode {
     Conflict,
     ClusterUnavailable,
     ClusterRejected,
+    ClaimedElsewhere,
     // The rest arise in the operator, before delivery.
     ServerNotFound,
     ServerUnreadable,
     DuplicateNodeName,
-    ClaimedElsewhere,
     NoFreeSlot,
 }
 

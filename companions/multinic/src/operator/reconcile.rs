@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use k8s_openapi::jiff::{Timestamp, Unit};
-use kube::api::{Patch, PatchParams};
+use kube::api::{ListParams, Patch, PatchParams};
 use kube::runtime::reflector::Store;
 use kube::{Api, Client, ResourceExt};
 use serde::Serialize;
@@ -17,7 +17,7 @@ use super::status::{Verdict, with_new_slots};
 use crate::cluster::{self, FIELD_MANAGER, KubeError, Mode};
 use crate::config::{NodeResult, NodeStatus, OpenstackConfig, Polling, Settings};
 use crate::openstack::Session;
-use crate::sync::{Batch, SyncError, claimed_by_older};
+use crate::sync::{Ownership, Survey, SyncError};
 use crate::telemetry::OperatorMetrics;
 
 pub struct Reconciler {
@@ -48,7 +48,15 @@ impl Reconciler {
         metrics: Arc<OperatorMetrics>,
     ) -> Self {
         let configs = Api::default_namespaced(client.clone());
-        Self { client, configs, cache, default_endpoint, tenure, metrics, memories: Mutex::default() }
+        Self {
+            client,
+            configs,
+            cache,
+            default_endpoint,
+            tenure,
+            metrics,
+            memories: Mutex::default(),
+        }
     }
 
     /// Returns the time until the next sync.
@@ -72,9 +80,16 @@ impl Reconciler {
             Err(error) => Verdict::of_error(&SyncError::Management(error)),
         };
 
-        let Memory { schedule, polling, .. } = &mut *memory;
-        let delay =
-            schedule.record(generation, verdict.health, verdict.nodes_changed, polling, Instant::now());
+        let Memory {
+            schedule, polling, ..
+        } = &mut *memory;
+        let delay = schedule.record(
+            generation,
+            verdict.health,
+            verdict.nodes_changed,
+            polling,
+            Instant::now(),
+        );
         self.report_sync(&name, &verdict, started.elapsed(), delay);
         delay
     }
@@ -89,7 +104,9 @@ impl Reconciler {
     async fn sync_and_record(&self, mut config: OpenstackConfig, memory: &mut Memory) -> Verdict {
         let (verdict, nodes) = match self.sync(&mut config, memory).await {
             Ok(nodes) => {
-                nodes.iter().for_each(|node| self.report_node(&config.name_any(), node));
+                for node in &nodes {
+                    self.report_node(&config.name_any(), node);
+                }
                 (Verdict::of_nodes(&nodes), Some(nodes))
             }
             Err(error) => (Verdict::of_error(&error), None),
@@ -116,16 +133,38 @@ impl Reconciler {
         let settings =
             Settings::new(&config.spec, self.default_endpoint.as_deref()).map_err(SyncError::Config)?;
         memory.polling = settings.polling;
-        let claimed = claimed_by_older(config, self.cache.state().iter().map(Arc::as_ref));
-        let batch =
-            Batch::prepare(&self.client, &settings, config.nodes(), &claimed, &mut memory.session).await?;
+        let survey = Survey::read(&self.client, &settings, config.nodes(), &mut memory.session).await?;
+        let all = self.all_configs(config, &survey).await?;
+        let batch = survey.draft(
+            config.nodes(),
+            &Ownership::new(config, all.iter().map(Arc::as_ref)),
+        );
 
-        // Slots are stored before they are used, so a crash after delivery cannot renumber them.
+        // Slots and names are stored before they are used, so a crash after delivery cannot renumber them
+        // and another config that sees the object finds its holder.
         if let Some(nodes) = with_new_slots(config.nodes(), batch.pending()) {
             *config = self.write_status(config, json!({"nodes": nodes})).await?;
         }
         self.check_tenure()?;
         batch.deliver(Mode::Apply).await
+    }
+
+    /// The cache may not show yet that another config has just taken a node, so it does not settle a dispute.
+    async fn all_configs(
+        &self,
+        config: &OpenstackConfig,
+        survey: &Survey<'_>,
+    ) -> Result<Vec<Arc<OpenstackConfig>>, SyncError> {
+        let own = config.as_owner();
+        if survey.owners().all(|owner| owner == own) {
+            return Ok(self.cache.state());
+        }
+        let listing = cluster::call(self.configs.list(&ListParams::default())).await;
+        Ok(listing
+            .map_err(SyncError::Management)?
+            .into_iter()
+            .map(Arc::new)
+            .collect())
     }
 
     /// Refused if the config has changed since it was read.
@@ -136,7 +175,8 @@ impl Reconciler {
     ) -> Result<OpenstackConfig, SyncError> {
         self.check_tenure()?;
         let patch = json!({"metadata": {"resourceVersion": config.resource_version()}, "status": status});
-        let (name, params) = (config.name_any(), PatchParams::apply(FIELD_MANAGER));
+        let name = config.name_any();
+        let params = PatchParams::apply(FIELD_MANAGER);
         cluster::call(self.configs.patch_status(&name, &params, &Patch::Merge(patch)))
             .await
             .map_err(SyncError::Management)
@@ -147,12 +187,28 @@ impl Reconciler {
         if self.tenure.is_current() {
             return Ok(());
         }
-        Err(SyncError::Management(KubeError::Conflict("this replica no longer holds the lease".to_owned())))
+        Err(SyncError::Management(KubeError::Conflict(
+            "this replica no longer holds the lease".to_owned(),
+        )))
     }
 
     fn report_node(&self, config: &str, status: &NodeStatus) {
-        let (node, result, detail) = (status.label(), status.result.as_str(), status.message.as_str());
-        self.metrics.nodes.get_or_create(&[("result", result.to_owned())]).inc();
+        let node = status.label();
+        let result = status.result.as_str();
+        let detail = status.message.as_str();
+        if let Some(state) = status.state {
+            self.metrics
+                .node_states
+                .get_or_create(&[("state", state.as_str().to_owned())])
+                .inc();
+        }
+        if let Some(detail) = status.fault() {
+            tracing::warn!(config, node, detail, "node is not configured");
+        }
+        self.metrics
+            .nodes
+            .get_or_create(&[("result", result.to_owned())])
+            .inc();
         match status.result {
             NodeResult::Failed | NodeResult::Stale => tracing::warn!(config, node, result, detail, "node"),
             NodeResult::Created | NodeResult::Updated => tracing::info!(config, node, result, detail, "node"),
@@ -163,8 +219,12 @@ impl Reconciler {
     }
 
     fn report_sync(&self, config: &str, verdict: &Verdict, took: Duration, next_in: Duration) {
-        let (reason, detail) = (verdict.reason, verdict.message.as_str());
-        self.metrics.syncs.get_or_create(&[("reason", reason.to_owned())]).inc();
+        let reason = verdict.reason;
+        let detail = verdict.message.as_str();
+        self.metrics
+            .syncs
+            .get_or_create(&[("reason", reason.to_owned())])
+            .inc();
         self.metrics.sync_seconds.observe(took.as_secs_f64());
         if verdict.health == Health::Good {
             tracing::info!(config, reason, detail, ?next_in, "synced");

@@ -13,16 +13,33 @@ pub struct OperatorMetrics {
     pub syncs: Counters<1>,
     pub sync_seconds: Histogram,
     pub nodes: Counters<1>,
+    pub node_states: Counters<1>,
 }
 
 impl OperatorMetrics {
     pub fn new() -> (Self, Registry) {
         let mut all = Registry::with_prefix("multinic_operator");
         let metrics = Self {
-            leader: add(&mut all, "leader", "1 while this replica holds the lease", Gauge::default()),
-            syncs: add(&mut all, "syncs", "Syncs, by the reason they ended with", Family::default()),
+            leader: add(
+                &mut all,
+                "leader",
+                "1 while this replica holds the lease",
+                Gauge::default(),
+            ),
+            syncs: add(
+                &mut all,
+                "syncs",
+                "Syncs, by the reason they ended with",
+                Family::default(),
+            ),
             sync_seconds: add(&mut all, "sync_duration_seconds", "Duration of a sync", seconds()),
             nodes: add(&mut all, "nodes", "Nodes synced, by result", Family::default()),
+            node_states: add(
+                &mut all,
+                "node_states",
+                "Nodes synced, by their state",
+                Family::default(),
+            ),
         };
         (metrics, all)
     }
@@ -30,6 +47,7 @@ impl OperatorMetrics {
 
 pub struct ApiMetrics {
     pub requests: Counters<1>,
+    pub reads: Counters<1>,
     pub batch_seconds: Histogram,
     pub nodes: Counters<2>,
     pub reload_failing: Gauge,
@@ -39,9 +57,30 @@ impl ApiMetrics {
     pub fn new() -> (Self, Registry) {
         let mut all = Registry::with_prefix("multinic_api");
         let metrics = Self {
-            requests: add(&mut all, "requests", "Batch requests, by HTTP status", Family::default()),
-            batch_seconds: add(&mut all, "batch_duration_seconds", "Time to apply a batch", seconds()),
-            nodes: add(&mut all, "nodes", "Nodes applied, by provider and result", Family::default()),
+            requests: add(
+                &mut all,
+                "requests",
+                "Batch requests, by HTTP status",
+                Family::default(),
+            ),
+            reads: add(
+                &mut all,
+                "reads",
+                "Read requests, by HTTP status",
+                Family::default(),
+            ),
+            batch_seconds: add(
+                &mut all,
+                "batch_duration_seconds",
+                "Time to apply a batch",
+                seconds(),
+            ),
+            nodes: add(
+                &mut all,
+                "nodes",
+                "Nodes applied, by provider and result",
+                Family::default(),
+            ),
             reload_failing: add(
                 &mut all,
                 "reload_failing",

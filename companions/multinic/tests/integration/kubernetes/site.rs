@@ -15,7 +15,31 @@ pub const SYNCS: &str = "multinic_operator_syncs_total";
 pub enum Delivery {
     Direct,
     MiddleApi,
+    /// Another implementation of the middle API, which only takes batches.
+    WriteOnlyApi,
 }
+
+/// Declares a module of two tests, which run the function of that name with each way to deliver.
+macro_rules! in_both_modes {
+    ($scenario:ident) => {
+        mod $scenario {
+            use crate::kubernetes::site::Delivery;
+
+            #[tokio::test]
+            #[ignore = "needs a Kubernetes API server: run scripts/test"]
+            async fn directly() {
+                super::$scenario(Delivery::Direct).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs a Kubernetes API server: run scripts/test"]
+            async fn through_the_middle_api() {
+                super::$scenario(Delivery::MiddleApi).await;
+            }
+        }
+    };
+}
+pub(crate) use in_both_modes;
 
 pub struct Site {
     pub namespace: String,
@@ -30,18 +54,47 @@ pub struct Site {
 
 impl Site {
     pub async fn new(delivery: Delivery) -> Self {
-        let (admin, namespace) = (Cluster::admin(), unique_name());
-        admin.create("/api/v1/namespaces", json!({"metadata": {"name": namespace}})).await;
-        kubectl(&["apply", "-n", &namespace, "-f", &format!("{DEPLOY}/operator/rbac.yaml")], b"").unwrap();
-        let as_operator = admin.as_account(&namespace, "multinic-operator", &configs(&namespace)).await;
+        let admin = Cluster::admin();
+        let namespace = unique_name();
+        admin
+            .create("/api/v1/namespaces", json!({"metadata": {"name": namespace}}))
+            .await;
+        kubectl(
+            &[
+                "apply",
+                "-n",
+                &namespace,
+                "-f",
+                &format!("{DEPLOY}/operator/rbac.yaml"),
+            ],
+            b"",
+        )
+        .unwrap();
+        let as_operator = admin
+            .as_account(&namespace, "multinic-operator", &configs(&namespace))
+            .await;
         let workload = Proxy::start(&admin.as_writer().await).await;
         let api = match delivery {
             Delivery::Direct => None,
             Delivery::MiddleApi => Some(MiddleApi::start(&workload.kubeconfig, &workload.kubeconfig).await),
+            Delivery::WriteOnlyApi => {
+                let mut api = MiddleApi::start(&workload.kubeconfig, &workload.kubeconfig).await;
+                api.hide_the_read_route().await;
+                Some(api)
+            }
         };
-        let (openstack, folder) = (Openstack::start().await, Folder::new());
+        let openstack = Openstack::start().await;
+        let folder = Folder::new();
         folder.write("kubeconfig", &as_operator.kubeconfig(&namespace));
-        let site = Self { namespace, admin, as_operator, openstack, workload, api, folder };
+        let site = Self {
+            namespace,
+            admin,
+            as_operator,
+            openstack,
+            workload,
+            api,
+            folder,
+        };
 
         let cloud = json!({
             "OS_AUTH_URL": site.openstack.auth_url,
@@ -55,7 +108,10 @@ impl Site {
         };
         for (name, values) in [("cloud", cloud), ("east", east)] {
             site.admin
-                .create(&site.secrets(), json!({"metadata": {"name": name}, "stringData": values}))
+                .create(
+                    &site.secrets(),
+                    json!({"metadata": {"name": name}, "stringData": values}),
+                )
                 .await;
         }
         site
@@ -66,17 +122,33 @@ impl Site {
     }
 
     pub async fn edit_secret(&self, name: &str, values: Value) {
-        self.admin.patch(&format!("{}/{name}", self.secrets()), json!({"stringData": values})).await;
+        self.admin
+            .patch(
+                &format!("{}/{name}", self.secrets()),
+                json!({"stringData": values}),
+            )
+            .await;
     }
 
     pub fn node_name(&self, server: u8) -> String {
         format!("{}-n{server}", self.namespace)
     }
 
-    pub fn add_server(&self, server: u8, ports: &[u8]) {
+    /// A server that has joined the workload cluster as a Node.
+    pub async fn add_server(&self, server: u8, ports: &[u8]) {
+        self.admin
+            .create_node(&self.node_name(server), &server_id(server))
+            .await;
+        self.boot(server, &self.node_name(server), ports);
+    }
+
+    /// A server that only the cloud knows.
+    pub fn boot(&self, server: u8, name: &str, ports: &[u8]) {
         let mut cloud = self.openstack.cloud();
-        cloud.add_server(server, &self.node_name(server));
-        ports.iter().for_each(|&port| cloud.attach(server, port));
+        cloud.add_server(server, name);
+        for &port in ports {
+            cloud.attach(server, port);
+        }
     }
 
     /// A config that selects subnets 1 and 2, and polls as often as is allowed.
@@ -87,7 +159,11 @@ impl Site {
             "credentials": {"projectID": PROJECT, "k8sProviderID": "east", "secretRef": {"name": "cloud"}},
             "settings": {"pollFastInterval": "100ms", "pollSlowInterval": "100ms", "pollErrorInterval": "100ms"},
         });
-        let route = if self.api.is_some() { "violaTokenSecretRef" } else { "kubeconfigSecretRef" };
+        let route = if self.api.is_some() {
+            "violaTokenSecretRef"
+        } else {
+            "kubeconfigSecretRef"
+        };
         spec[route] = json!({"name": "east"});
         let api_version = "multinic.example.com/v1alpha1";
         json!({"apiVersion": api_version, "kind": "OpenstackConfig", "metadata": {"name": name}, "spec": spec})
@@ -102,7 +178,9 @@ impl Site {
     }
 
     pub async fn edit_spec(&self, spec: Value) {
-        self.admin.patch(&self.config_path("east"), json!({"spec": spec})).await;
+        self.admin
+            .patch(&self.config_path("east"), json!({"spec": spec}))
+            .await;
     }
 
     pub async fn status(&self, config: &str) -> Value {
@@ -120,9 +198,27 @@ impl Site {
         .await
     }
 
+    /// The status after a whole sync of the config that began after this call.
+    pub async fn synced_status(&self, operator: &Process, config: &str) -> Value {
+        let field = format!(r#""config":"{config}""#);
+        let syncs = || {
+            operator
+                .stderr()
+                .lines()
+                .filter(|line| line.contains(&field) && line.contains("next_in"))
+                .count()
+        };
+        let enough = syncs() + 2;
+        eventually("a sync", async || (syncs() >= enough).then_some(())).await;
+        self.status(config).await
+    }
+
     fn management_args(&self) -> [String; 2] {
         let endpoint = self.api.as_ref().map_or("", |api| &api.url);
-        [format!("--kubeconfig={}", self.folder.path("kubeconfig")), format!("--viola-endpoint={endpoint}")]
+        [
+            format!("--kubeconfig={}", self.folder.path("kubeconfig")),
+            format!("--viola-endpoint={endpoint}"),
+        ]
     }
 
     /// Its lease is so long that a stalled machine cannot make it lapse.
@@ -132,7 +228,13 @@ impl Site {
 
     pub async fn operator_with_lease(&self, seconds: u16) -> Process {
         let [kubeconfig, endpoint] = self.management_args();
-        Process::serve(&["operator", &kubeconfig, &endpoint, &format!("--lease-seconds={seconds}")]).await
+        Process::serve(&[
+            "operator",
+            &kubeconfig,
+            &endpoint,
+            &format!("--lease-seconds={seconds}"),
+        ])
+        .await
     }
 
     pub async fn plan(&self, args: &[&str]) -> Finished {
@@ -141,7 +243,10 @@ impl Site {
     }
 
     pub async fn object(&self, server: u8) -> Value {
-        self.admin.node_config(&self.node_name(server)).await.expect("the node has no object")
+        self.admin
+            .node_config(&self.node_name(server))
+            .await
+            .expect("the node has no object")
     }
 
     /// The node's interfaces, as `name=port`.
@@ -151,8 +256,24 @@ impl Site {
             format!("{}={port}", interface["name"].as_str().unwrap())
         };
         let object = self.object(server).await;
-        object["spec"]["interfaces"].as_array().unwrap().iter().map(entry).collect::<Vec<_>>().join(" ")
+        object["spec"]["interfaces"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(entry)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
+}
+
+/// The condition `Ready`, such as "True NoChange".
+pub fn readiness(status: &Value) -> String {
+    let ready = &status["conditions"][0];
+    format!(
+        "{} {}",
+        ready["status"].as_str().unwrap(),
+        ready["reason"].as_str().unwrap()
+    )
 }
 
 fn configs(namespace: &str) -> String {
@@ -161,5 +282,7 @@ fn configs(namespace: &str) -> String {
 
 /// Waits until the operator's only config has had a whole sync that began after this call.
 pub async fn next_sync(operator: &Process) {
-    operator.wait_for_metric(SYNCS, operator.metric(SYNCS).await + 2).await;
+    operator
+        .wait_for_metric(SYNCS, operator.metric(SYNCS).await + 2)
+        .await;
 }

@@ -1,6 +1,6 @@
 //! A stand-in for Keystone, Nova and Neutron, with the reply shapes of their API references.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::extract::{Path, Query, Request, State};
@@ -37,7 +37,7 @@ pub fn port_id(number: u8) -> String {
 #[derive(Default)]
 pub struct Cloud {
     url: String,
-    servers: HashMap<String, String>,
+    servers: BTreeMap<String, Value>,
     ports: BTreeMap<String, Value>,
     valid_token: Option<String>,
     pub logins: u32,
@@ -49,15 +49,41 @@ pub struct Cloud {
     pub later_pages: Option<(StatusCode, &'static str)>,
     /// Makes each page link to itself.
     pub endless_pages: bool,
-    /// Requests whose path contains this get a 503.
+    /// Requests whose path contains this get a 503. A server with this id is also left out of lists.
     pub outage: Option<String>,
     pub port_lists: u32,
 }
 
 impl Cloud {
     pub fn add_server(&mut self, number: u8, name: &str) {
-        self.servers.insert(server_id(number), name.to_owned());
+        let id = server_id(number);
+        let server =
+            json!({"id": id, "name": name, "status": "ACTIVE", "tenant_id": PROJECT, "metadata": {}});
+        self.servers.insert(id, server);
         self.attach_in(0, number, 255 - number);
+    }
+
+    pub fn delete_server(&mut self, number: u8) {
+        self.servers.remove(&server_id(number));
+    }
+
+    pub fn set_metadata(&mut self, server: u8, metadata: Value) {
+        self.servers.get_mut(&server_id(server)).unwrap()["metadata"] = metadata;
+    }
+
+    pub fn set_port_status(&mut self, port: u8, status: &str) {
+        self.ports.get_mut(&port_id(port)).unwrap()["status"] = json!(status);
+    }
+
+    /// Each collection, as a list request gives it.
+    pub fn lists(&self) -> [(&'static str, Vec<Value>); 4] {
+        let networks = (0..SUBNET_NAMES.len()).map(|number| network_with_id(&format!("network-{number}")));
+        [
+            ("servers", self.servers.values().cloned().collect()),
+            ("ports", self.ports.values().cloned().collect()),
+            ("subnets", all_subnets().collect()),
+            ("networks", networks.collect()),
+        ]
     }
 
     pub fn attach(&mut self, server: u8, port: u8) {
@@ -95,8 +121,12 @@ pub struct Openstack {
 
 impl Openstack {
     pub async fn start() -> Self {
-        let cloud = Shared::new(Mutex::new(Cloud { token_seconds: 3600, ..Cloud::default() }));
+        let cloud = Shared::new(Mutex::new(Cloud {
+            token_seconds: 3600,
+            ..Cloud::default()
+        }));
         let routes = Router::new()
+            .route("/compute/v2.1/servers/detail", get(servers))
             .route("/compute/v2.1/servers/{id}", get(server))
             .route("/network/v2.0/ports", get(ports))
             .route("/network/v2.0/subnets", get(subnets))
@@ -108,7 +138,11 @@ impl Openstack {
         let (url, certificate) = serve(routes).await;
         let auth_url = format!("{url}/identity");
         cloud.lock().unwrap().url = url;
-        Self { auth_url, certificate, cloud }
+        Self {
+            auth_url,
+            certificate,
+            cloud,
+        }
     }
 
     pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
@@ -132,7 +166,10 @@ async fn log_in(State(cloud): State<Shared>, Json(request): Json<Value>) -> Resp
     }
     let mut cloud = cloud.lock().unwrap();
     cloud.logins += 1;
-    let token = cloud.valid_token.clone().unwrap_or(format!("{TOKEN_PREFIX}{}", cloud.logins));
+    let token = cloud
+        .valid_token
+        .clone()
+        .unwrap_or(format!("{TOKEN_PREFIX}{}", cloud.logins));
     cloud.valid_token = Some(token.clone());
     let service = |kind, path| {
         let endpoint = |interface, path| json!({"interface": interface, "region": "One", "region_id": "One", "url": format!("{}{path}", cloud.url)});
@@ -148,14 +185,21 @@ async fn log_in(State(cloud): State<Shared>, Json(request): Json<Value>) -> Resp
 async fn check_token(State(cloud): State<Shared>, request: Request, next: Next) -> Response {
     {
         let mut cloud = cloud.lock().unwrap();
-        if cloud.outage.as_ref().is_some_and(|part| request.uri().path().contains(part)) {
+        if cloud
+            .outage
+            .as_ref()
+            .is_some_and(|part| request.uri().path().contains(part))
+        {
             return StatusCode::SERVICE_UNAVAILABLE.into_response();
         }
         if cloud.expire_token_on_later_page && request.uri().to_string().contains("marker=") {
             cloud.expire_token_on_later_page = false;
             cloud.valid_token = None;
         }
-        let token = request.headers().get("x-auth-token").and_then(|value| value.to_str().ok());
+        let token = request
+            .headers()
+            .get("x-auth-token")
+            .and_then(|value| value.to_str().ok());
         if token.is_none() || token != cloud.valid_token.as_deref() {
             cloud.refusals += 1;
             return StatusCode::UNAUTHORIZED.into_response();
@@ -165,8 +209,28 @@ async fn check_token(State(cloud): State<Shared>, request: Request, next: Next) 
 }
 
 async fn server(State(cloud): State<Shared>, Path(id): Path<String>) -> Result<Json<Value>, StatusCode> {
-    let name = cloud.lock().unwrap().servers.get(&id).cloned().ok_or(StatusCode::NOT_FOUND)?;
-    Ok(Json(json!({"server": {"id": id, "name": name, "status": "ACTIVE", "metadata": {}}})))
+    let server = cloud
+        .lock()
+        .unwrap()
+        .servers
+        .get(&id)
+        .cloned()
+        .ok_or(StatusCode::NOT_FOUND)?;
+    Ok(Json(json!({"server": server})))
+}
+
+async fn servers(State(cloud): State<Shared>, Query(filters): Filters) -> Json<Value> {
+    let cloud = cloud.lock().unwrap();
+    let reachable = cloud
+        .servers
+        .iter()
+        .filter(|(id, _)| cloud.outage.as_ref() != Some(id));
+    page(
+        &cloud,
+        "servers",
+        reachable.map(|(_, server)| server.clone()),
+        &filters,
+    )
 }
 
 async fn ports(State(cloud): State<Shared>, Query(filters): Filters) -> Response {
@@ -184,7 +248,8 @@ async fn ports(State(cloud): State<Shared>, Query(filters): Filters) -> Response
 
 fn all_subnets() -> impl Iterator<Item = Value> {
     SUBNET_NAMES.iter().enumerate().map(|(number, name)| {
-        let (cidr, network) = (format!("10.0.{number}.0/24"), format!("network-{number}"));
+        let cidr = format!("10.0.{number}.0/24");
+let network = format!("network-{number}");
         json!({"id": subnet_id(number), "name": name, "cidr": cidr, "network_id": network, "project_id": PROJECT})
     })
 }
@@ -194,12 +259,18 @@ async fn subnets(State(cloud): State<Shared>, Query(filters): Filters) -> Json<V
 }
 
 async fn subnet(Path(id): Path<String>) -> Result<Json<Value>, StatusCode> {
-    let subnet = all_subnets().find(|subnet| subnet["id"] == id).ok_or(StatusCode::NOT_FOUND)?;
+    let subnet = all_subnets()
+        .find(|subnet| subnet["id"] == id)
+        .ok_or(StatusCode::NOT_FOUND)?;
     Ok(Json(json!({"subnet": subnet})))
 }
 
 async fn network(Path(id): Path<String>) -> Json<Value> {
-    Json(json!({"network": {"id": id, "mtu": if id == "network-2" { 9000 } else { 1450 }}}))
+    Json(json!({"network": network_with_id(&id)}))
+}
+
+fn network_with_id(id: &str) -> Value {
+    json!({"id": id, "mtu": if id == "network-2" { 9000 } else { 1450 }})
 }
 
 /// Like Neutron, it links to a next page whenever this one is full, so the last may be empty.
@@ -210,20 +281,28 @@ fn page(
     filters: &[(String, String)],
 ) -> Json<Value> {
     let (marker, filters): (Vec<_>, Vec<_>) = filters.iter().partition(|(key, _)| key == "marker");
-    let marker = marker.first().filter(|_| !cloud.endless_pages).map_or("", |(_, id)| id);
-    let matches = |item: &Value| {
-        filters
-            .iter()
-            .all(|(key, _)| filters.iter().any(|(other, value)| other == key && item[key] == **value))
+    let marker = match marker.first() {
+        Some((_, id)) if !cloud.endless_pages => id.as_str(),
+        _ => "",
     };
-    let items: Vec<Value> =
-        all.filter(|item| item["id"].as_str().unwrap() > marker && matches(item)).take(PAGE_SIZE).collect();
+    let matches = |item: &Value| {
+        filters.iter().all(|(key, _)| {
+            filters
+                .iter()
+                .any(|(other, value)| other == key && item[key] == **value)
+        })
+    };
+    let items: Vec<Value> = all
+        .filter(|item| item["id"].as_str().unwrap() > marker && matches(item))
+        .take(PAGE_SIZE)
+        .collect();
     let mut page = json!({kind: items});
     if let Some(last) = items.get(PAGE_SIZE - 1) {
         // Behind a proxy, Neutron's links often have the wrong base.
         let base = format!("{}/unreachable/v2.0/{kind}", cloud.url);
         let mut next = reqwest::Url::parse_with_params(&base, filters).unwrap();
-        next.query_pairs_mut().append_pair("marker", last["id"].as_str().unwrap());
+        next.query_pairs_mut()
+            .append_pair("marker", last["id"].as_str().unwrap());
         let links = json!([{"rel": "previous", "href": base}, {"rel": "next", "href": next.as_str()}]);
         page[format!("{kind}_links")] = links;
     }
