@@ -174,7 +174,7 @@ impl Prometheus {
 }
 
 #[test]
-#[ignore = "needs Prometheus: run scripts/test"]
+#[ignore = "needs prometheus"]
 fn each_alert_fires_for_its_fault_and_for_no_other() {
     let clusters = clusters();
     let mut monitors = Vec::new();

@@ -10,7 +10,7 @@ use crate::support::{assert_contains, http_get, manifest};
 const NAMESPACE: &str = "/api/v1/namespaces/eip-monitor";
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn the_manifests_and_their_pod_pass_a_dry_run_under_the_restricted_policy() {
     let api = RealApi::with_service_account();
     let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
@@ -40,7 +40,7 @@ fn the_manifests_and_their_pod_pass_a_dry_run_under_the_restricted_policy() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn the_deployments_arguments_serve_metrics_where_the_service_monitor_looks() {
     let pod = manifest("exporter/deployment.yaml")["spec"]["template"].take();
     let container = &pod["spec"]["containers"][0];
@@ -74,7 +74,7 @@ fn the_deployments_arguments_serve_metrics_where_the_service_monitor_looks() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn the_account_may_list_three_kinds_and_do_nothing_else() {
     let api = RealApi::holding(&Cluster::default());
     let may = |verb: &str, group: &str, resource: &str| {

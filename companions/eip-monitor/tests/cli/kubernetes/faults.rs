@@ -39,7 +39,7 @@ fn look_at(cluster: Cluster, expected_code: i32) -> Seen {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn addresses_that_nothing_places_are_named() {
     let cluster = Cluster::with_nodes("w1 w2 w3")
         .object("a", "10 11 12", "10@w1")
@@ -53,7 +53,7 @@ fn addresses_that_nothing_places_are_named() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn addresses_swapped_between_two_nics_are_critical() {
     let seen = look_at(Cluster::settled().nic("w1-nic", "4 11").nic("w2-nic", "5 10"), 2);
     let expected = [
@@ -69,7 +69,7 @@ fn addresses_swapped_between_two_nics_are_critical() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn an_emptied_nic_is_critical() {
     let cluster = Cluster::with_nodes("w1 w2")
         .sound("a", "10@w1")
@@ -84,7 +84,7 @@ fn an_emptied_nic_is_critical() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn an_only_address_on_an_unready_node_is_critical() {
     let seen = look_at(
         Cluster::with_nodes("w1 w2")
@@ -105,7 +105,7 @@ fn attached_elsewhere() -> Cluster {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn a_cpic_attached_to_another_node_than_it_asks_for_warns() {
     let seen = look_at(attached_elsewhere(), 1);
     assert_eq!(faults(&seen.report), ["a 10.0.2.11 attached_elsewhere w2"]);
@@ -113,7 +113,7 @@ fn a_cpic_attached_to_another_node_than_it_asks_for_warns() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn monitor_waits_for_a_move_to_settle() {
     let api = RealApi::holding(&attached_elsewhere());
     let monitor = api.command("monitor --screen --interval 0.05").start();
@@ -128,7 +128,7 @@ fn monitor_waits_for_a_move_to_settle() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn a_fault_that_outlasts_the_settling_time_counts() {
     let api = RealApi::holding(&attached_elsewhere());
     let finished = api
@@ -143,7 +143,7 @@ fn a_fault_that_outlasts_the_settling_time_counts() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn monitor_that_ends_complete_but_critical_exits_2_and_logs_why() {
     let api = RealApi::holding(
         &Cluster::with_nodes("w1 w2")
@@ -159,7 +159,7 @@ fn monitor_that_ends_complete_but_critical_exits_2_and_logs_why() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn a_nodes_own_ipv6_address_is_no_egress_address() {
     // Only the first node lists its address.
     let cluster = Cluster::settled()
@@ -177,7 +177,7 @@ fn a_nodes_own_ipv6_address_is_no_egress_address() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn addresses_that_the_annotation_has_subtracted_are_not_subtracted_again() {
     // The annotation was written when each NIC had its own address and two for egress: 256 less 3.
     let cluster = Cluster::settled().sound("b", "20@w1").with_capacity(253);

@@ -8,7 +8,7 @@ use crate::support::server::Server;
 use crate::support::{assert_contains, azure, directory_with, only_run, read, untimed, wait_until};
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn the_example_gives_every_value_and_a_cordon_its_event() {
     let mut api = RealApi::with_service_account();
     let cloud = Server::start(azure::answer);
@@ -46,7 +46,7 @@ fn the_example_gives_every_value_and_a_cordon_its_event() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn a_list_longer_than_a_page_is_read_whole() {
     let objects = (0..501).map(|index| {
         let spec = json!({"egressIPs": [format!("fd00::{index}")], "namespaceSelector": {}});
@@ -64,7 +64,7 @@ fn a_list_longer_than_a_page_is_read_whole() {
 }
 
 #[test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 fn a_missing_resource_or_permission_is_unknown_and_explained() {
     let api = RealApi::with_service_account();
     let status = || api.command("status").finish().with_code(3).stdout;

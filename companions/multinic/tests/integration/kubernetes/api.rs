@@ -32,7 +32,7 @@ fn interfere(admin: &Cluster, proxy: &Proxy, name: &str) {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn batch_with_one_bad_mac_applies_the_others_and_names_that_one() {
     let (admin, _proxy, api) = start().await;
     let names = [unique_name(), unique_name(), unique_name()];
@@ -71,7 +71,7 @@ async fn batch_with_one_bad_mac_applies_the_others_and_names_that_one() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn same_spec_in_another_senders_spelling_causes_no_write() {
     let (_admin, proxy, api) = start().await;
     let mut spec = node(&unique_name(), &[10]);
@@ -89,7 +89,7 @@ async fn same_spec_in_another_senders_spelling_causes_no_write() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn update_removes_what_was_omitted_and_keeps_what_others_wrote() {
     let (admin, _proxy, api) = start().await;
     let name = unique_name();
@@ -134,7 +134,7 @@ async fn update_removes_what_was_omitted_and_keeps_what_others_wrote() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn writer_that_loses_a_race_starts_over() {
     let (admin, proxy, api) = start().await;
     let name = unique_name();
@@ -164,7 +164,7 @@ async fn writer_that_loses_a_race_starts_over() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn racing_writers_converge_and_change_each_node_once() {
     let admin = Cluster::admin();
     let kubeconfig = admin.as_writer().await.kubeconfig("default");
@@ -192,7 +192,7 @@ async fn racing_writers_converge_and_change_each_node_once() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn unchanged_batch_is_read_in_pages_and_not_written() {
     let (_admin, proxy, api) = start().await;
     let prefix = unique_name();
@@ -214,7 +214,7 @@ async fn unchanged_batch_is_read_in_pages_and_not_written() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn batch_under_way_is_finished_before_the_server_stops() {
     let (_admin, proxy, mut api) = start().await;
     let (release, released) = oneshot::channel();
@@ -234,7 +234,7 @@ async fn batch_under_way_is_finished_before_the_server_stops() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn read_route_gives_the_objects_and_nodes_asked_for() {
     let (admin, proxy, api) = start().await;
     let [name, other, absent] = [unique_name(), unique_name(), unique_name()];
@@ -256,7 +256,7 @@ async fn read_route_gives_the_objects_and_nodes_asked_for() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn claim_is_checked_again_after_a_lost_race() {
     let (admin, proxy, api) = start().await;
     let name = unique_name();

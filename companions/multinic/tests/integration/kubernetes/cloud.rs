@@ -22,7 +22,7 @@ async fn synced() -> (Site, Process) {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn failure_in_mid_list_delivers_nothing() {
     let (site, operator) = synced().await;
     for (status, body, cause) in [
@@ -80,7 +80,7 @@ async fn failure_in_mid_list_delivers_nothing() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn token_is_reused_and_renewed_when_it_expires() {
     let (site, operator) = synced().await;
     next_sync(&operator).await;
@@ -108,7 +108,7 @@ async fn token_is_reused_and_renewed_when_it_expires() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn faulty_credentials_are_reported_without_being_shown() {
     let (site, operator) = synced().await;
     let mut shown = String::new();
@@ -188,7 +188,7 @@ async fn faulty_credentials_are_reported_without_being_shown() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn subnet_must_exist_and_its_name_be_unique() {
     let (site, _operator) = synced().await;
     site.edit_spec(json!({"subnetIDs": [subnet_id(1), subnet_id(77)]}))
@@ -206,7 +206,7 @@ async fn subnet_must_exist_and_its_name_be_unique() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn endpoints_in_the_spec_override_the_catalog() {
     let (site, _operator) = synced().await;
     site.edit_spec(json!({"settings": {"openstackEndpointRegion": "Two"}}))
@@ -223,7 +223,7 @@ async fn endpoints_in_the_spec_override_the_catalog() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn ports_of_many_servers_are_listed_in_groups() {
     let site = Site::new(Delivery::Direct).await;
     let servers: Vec<u8> = (1..=60).collect();

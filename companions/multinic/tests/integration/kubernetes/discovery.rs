@@ -21,7 +21,7 @@ fn assert_servers(status: &Value, servers: &[u8]) {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn servers_are_found_by_their_whole_name_by_metadata_or_by_both_beside_the_list() {
     let site = Site::new(Delivery::Direct).await;
     for server in [1, 2, 3, 4, 11] {
@@ -56,7 +56,7 @@ async fn servers_are_found_by_their_whole_name_by_metadata_or_by_both_beside_the
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn selected_servers_come_and_go_but_one_in_a_cell_that_is_down_is_not_gone() {
     let site = Site::new(Delivery::MiddleApi).await;
     site.create(selecting(&site, "east", json!({"namePattern": ".*-n[0-9]"})))
@@ -89,7 +89,7 @@ async fn selected_servers_come_and_go_but_one_in_a_cell_that_is_down_is_not_gone
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn server_that_two_selectors_find_belongs_to_the_older_config() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[10]).await;
@@ -108,7 +108,7 @@ async fn server_that_two_selectors_find_belongs_to_the_older_config() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn selector_that_would_take_everything_or_is_no_pattern_is_refused() {
     let site = Site::new(Delivery::Direct).await;
     site.create(selecting(&site, "east", json!({"namePattern": "*-worker"})))
@@ -132,7 +132,7 @@ async fn selector_that_would_take_everything_or_is_no_pattern_is_refused() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn more_servers_than_fit_in_a_url_are_read_through_the_middle_api() {
     let site = Site::new(Delivery::MiddleApi).await;
     for server in 1..=60 {

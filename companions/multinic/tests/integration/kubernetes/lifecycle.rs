@@ -9,13 +9,13 @@ use crate::support::openstack::{port_id, server_id};
 use crate::support::{each, eventually, mac, node};
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn direct_mode_follows_the_ports() {
     follows_the_ports(Delivery::Direct).await;
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn middle_api_mode_follows_the_ports() {
     follows_the_ports(Delivery::MiddleApi).await;
 }
@@ -103,7 +103,7 @@ async fn follows_the_ports(delivery: Delivery) {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn direct_mode_adopts_the_names_of_an_existing_object() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[10, 20]).await;
@@ -122,7 +122,7 @@ async fn direct_mode_adopts_the_names_of_an_existing_object() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn faulty_nodes_fail_alone() {
     let site = Site::new(Delivery::MiddleApi).await;
     site.add_server(1, &[10]).await;
@@ -165,7 +165,7 @@ async fn faulty_nodes_fail_alone() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn failures_of_a_write_only_api_reach_the_status_and_slots_are_recorded_first() {
     let site = Site::new(Delivery::WriteOnlyApi).await;
     site.add_server(1, &[20]).await;
@@ -197,7 +197,7 @@ async fn failures_of_a_write_only_api_reach_the_status_and_slots_are_recorded_fi
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn only_a_spec_change_or_a_transient_failure_causes_an_early_sync() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[10]).await;
@@ -240,7 +240,7 @@ async fn only_a_spec_change_or_a_transient_failure_causes_an_early_sync() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn server_listed_twice_belongs_to_the_older_config_until_that_is_deleted() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[10]).await;

@@ -8,7 +8,7 @@ use crate::support::cluster::{DEPLOY, NODE_CONFIGS, NODES, kubectl};
 use crate::support::node;
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn manifests_are_valid_under_the_restricted_pod_security_level() {
     let site = Site::new(Delivery::Direct).await;
     let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/warn": "restricted"}}});
@@ -22,7 +22,7 @@ async fn manifests_are_valid_under_the_restricted_pod_security_level() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn roles_grant_nothing_that_is_not_needed() {
     let site = Site::new(Delivery::Direct).await;
     site.create(site.config("east", &[1])).await;

@@ -87,7 +87,7 @@ async fn config_is_unready_until_the_node_has_joined(delivery: Delivery) {
 
 /// An application credential brings its own project, so Keystone does not catch the mistake.
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn wrong_project_fails_the_nodes_and_names_the_right_one() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[10]).await;
@@ -104,7 +104,7 @@ async fn wrong_project_fails_the_nodes_and_names_the_right_one() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn config_whose_subnets_select_no_port_at_all_is_unready() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[10]).await;
@@ -135,7 +135,7 @@ async fn config_whose_subnets_select_no_port_at_all_is_unready() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn role_without_the_right_to_nodes_still_delivers_and_says_what_is_unchecked() {
     let site = Site::new(Delivery::Direct).await;
     let account = json!({"kind": "ServiceAccount", "name": site.namespace, "namespace": "multinic-system"});

@@ -131,7 +131,7 @@ async fn object_without_an_owner_gets_one_and_no_job(delivery: Delivery) {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn behind_a_write_only_api_the_older_config_has_the_node() {
     let site = namesakes(Delivery::WriteOnlyApi).await;
     site.create(site.config("one", &[1])).await;

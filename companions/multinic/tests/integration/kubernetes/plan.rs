@@ -9,13 +9,13 @@ use crate::support::openstack::server_id;
 use crate::support::process::run;
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn direct_plan_shows_the_changes_and_writes_nothing() {
     shows_the_changes_and_writes_nothing(Delivery::Direct).await;
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn middle_api_plan_shows_the_changes_and_writes_nothing() {
     shows_the_changes_and_writes_nothing(Delivery::MiddleApi).await;
 }
@@ -75,7 +75,7 @@ async fn shows_the_changes_and_writes_nothing(delivery: Delivery) {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn shipped_example_can_be_planned_before_it_is_applied() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[10]).await;
@@ -106,7 +106,7 @@ async fn shipped_example_can_be_planned_before_it_is_applied() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn plan_from_saved_files_equals_the_live_one() {
     let site = Site::new(Delivery::Direct).await;
     site.add_server(1, &[20]).await;

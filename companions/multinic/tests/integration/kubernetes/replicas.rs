@@ -15,7 +15,7 @@ async fn site() -> Site {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn one_replica_works_and_hands_over_when_it_is_stopped() {
     let site = site().await;
     let (mut leader, mut standby) = tokio::join!(site.operator(), site.operator());
@@ -44,7 +44,7 @@ async fn one_replica_works_and_hands_over_when_it_is_stopped() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn frozen_leader_is_replaced_and_stands_down_when_it_wakes() {
     let site = site().await;
     let frozen = site.operator_with_lease(6).await;
@@ -66,7 +66,7 @@ async fn frozen_leader_is_replaced_and_stands_down_when_it_wakes() {
 }
 
 #[tokio::test]
-#[ignore = "needs a Kubernetes API server: run scripts/test"]
+#[ignore = "needs kubernetes"]
 async fn replica_that_cannot_reach_the_lease_is_not_ready() {
     let site = site().await;
     let operator = site.operator().await;

@@ -26,13 +26,13 @@ macro_rules! in_both_modes {
             use crate::kubernetes::site::Delivery;
 
             #[tokio::test]
-            #[ignore = "needs a Kubernetes API server: run scripts/test"]
+            #[ignore = "needs kubernetes"]
             async fn directly() {
                 super::$scenario(Delivery::Direct).await;
             }
 
             #[tokio::test]
-            #[ignore = "needs a Kubernetes API server: run scripts/test"]
+            #[ignore = "needs kubernetes"]
             async fn through_the_middle_api() {
                 super::$scenario(Delivery::MiddleApi).await;
             }
