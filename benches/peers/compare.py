@@ -57,10 +57,10 @@ class Bench:
     def forms(self) -> None:
         whole, parts = self.payloads(41_667, 1), self.payloads(41_667, 1, "--split", "5")
         forms = [
-            self.ours("one tarball", whole),
+            self.ours("one payload", whole),
             self.ours("with the CSV archive", whole, options=["--no-summary"]),
-            self.ours("five tarballs, one command", parts),
-            self.ours("five tarballs, each published", *([part] for part in parts)),
+            self.ours("five parts, one command", parts),
+            self.ours("five parts, each published", *([part] for part in parts)),
         ]
         race("Forms of the same day", forms, self.runs)
         for split in forms[2:]:
@@ -70,7 +70,8 @@ class Bench:
         day = self.payloads(41_667, 1)
         ours = self.ours("ocp-usage, to priced rows", day, options=["--no-csv-archive"])
         ours.commands.insert(0, [self.binary, "cost-model", "set", MODEL, "--lake", ours.output])
-        race("From tarball to cost", [self.peer("polars", day[0]), ours], self.runs)
+        default = self.ours("ocp-usage, default options", day, options=[])
+        race("From payload to cost", [self.peer("polars", day[0]), default, ours], self.runs)
 
         lake = self.folder / "out" / "month"
         shutil.rmtree(lake, ignore_errors=True)

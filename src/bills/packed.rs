@@ -151,7 +151,7 @@ mod tests {
 
     /// Nearly all of it is the same each time, so that comparisons reach every field.
     fn any_item() -> impl Strategy<Value = Item> {
-        let text = || "[\\x01aé]{0,2}";
+        let text = || select(&["", "\x01", "a", "a\x01", "aa", "é", "éa"][..]).prop_map(str::to_owned);
         let pairs = || prop::collection::vec((text(), text()), 0..3);
         let texts = prop::collection::vec((0..TEXTS, text()), 0..2);
         let providers = select(&Provider::ALL[..]);

@@ -75,3 +75,18 @@ fn s3_without_credentials_is_refused_before_any_request() {
     .complains("s3://bucket/prefix");
     lake.run(&["status", "--lake", "gs://bucket"]).exits(2);
 }
+
+#[test]
+fn help_shows_own_options_first_and_hides_shared_ones_that_do_nothing() {
+    let lake = Lake::new();
+    let help = |command: &str| lake.run(&[command, "--help"]).exits(0).stdout;
+    let report = help("report");
+    let place = |option: &str| report.find(option).unwrap_or_else(|| panic!("{report}"));
+    assert!(place("--group-by") < place("--lake"), "{report}");
+    assert!(!report.contains("--postgres"), "{report}");
+    assert!(help("replay").contains("--postgres"));
+    assert!(!help("generate").contains("--lake"));
+
+    lake.replay(&Upload::new(1).hours(0..1).bytes(), &[]).exits(0);
+    lake.run(&["report", "--no-csv-archive"]).exits(0);
+}
