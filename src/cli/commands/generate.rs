@@ -37,7 +37,7 @@ pub struct GenerateCommand {
     /// Only these reports [default: all six]
     #[arg(long, value_name = "TYPE", value_delimiter = ',')]
     reports: Vec<ReportType>,
-    /// Cut the pod report into N parts and write one tarball per CSV, numbered from 0
+    /// Cut the pod report into N parts and write one payload for each CSV, numbered from 0
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=999))]
     split: Option<u32>,
     /// Write as operators before 1.2 did: fewer columns, no VM or GPU report, other file names

@@ -45,10 +45,16 @@ struct Compared {
 
 impl From<Compared> for Imported {
     fn from(compared: Compared) -> Self {
+        let before = compared.stored.map(|stored| stored.summary);
+        let summary = match (compared.change, &before) {
+            // It keeps its stored digests, which format 1 took from the files and not from the rows.
+            (BillChange::Unchanged, Some(stored)) => stored.clone(),
+            _ => compared.bill.summary,
+        };
         Self {
             change: compared.change,
-            summary: compared.bill.summary,
-            before: compared.stored.map(|stored| stored.summary),
+            summary,
+            before,
         }
     }
 }

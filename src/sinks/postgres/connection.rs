@@ -9,7 +9,7 @@ use postgres_native_tls::MakeTlsConnector;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{Client, Config};
 
-use super::failure::code_of;
+use super::sql_state::code_of;
 use crate::base::error::{Code, Error, Result};
 use crate::base::text::{printable, quoted, with_causes};
 use crate::base::tls::CaBundle;

@@ -1,8 +1,7 @@
 //! Why publishing failed, and whose fault that is.
 
-use tokio_postgres::error::SqlState;
-
 use super::Database;
+use super::sql_state::blames_the_rows;
 use crate::base::error::{Code, Error};
 
 /// A failure that has not been put into words yet, which takes the database's name.
@@ -34,27 +33,4 @@ impl PublishFailure {
             Self::Server(cause) => database.failed("publish to", &cause).caused_by(cause),
         }
     }
-}
-
-/// Whether the same rows would be refused again. Any other failure may pass.
-fn blames_the_rows(state: &SqlState) -> bool {
-    const BAD_DATA: &str = "22";
-    const BROKEN_CONSTRAINT: &str = "23";
-    const LIMIT_EXCEEDED: &str = "54";
-    matches!(class_of(state), BAD_DATA | BROKEN_CONSTRAINT | LIMIT_EXCEEDED)
-}
-
-/// Our code for what the driver reports.
-pub fn code_of(cause: &tokio_postgres::Error) -> Code {
-    const INVALID_AUTHORIZATION: &str = "28";
-    match cause.code() {
-        Some(state) if class_of(state) == INVALID_AUTHORIZATION => Code::PasswordRefused,
-        Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Code::PrivilegeMissing,
-        Some(_) => Code::ServiceFailed,
-        None => Code::of_connection(cause),
-    }
-}
-
-fn class_of(state: &SqlState) -> &str {
-    state.code().get(..2).unwrap_or_default()
 }

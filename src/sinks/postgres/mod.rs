@@ -9,6 +9,7 @@ mod failure;
 mod publish;
 mod replace;
 mod schema;
+mod sql_state;
 mod staging;
 
 pub use connection::Database;

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::Recipe;
+use super::recipe::Recipe;
 use crate::base::ids::Digest;
 use crate::tables::reports::ReportType;
 

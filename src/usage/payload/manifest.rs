@@ -18,7 +18,7 @@ use crate::base::text::{printable, quoted};
 #[schemars(title = "manifest.json")]
 #[serde(expecting = "a JSON object")]
 pub struct WireManifest {
-    /// A UUID, shared by the tarballs of one split payload.
+    /// A UUID, shared by the parts of one split payload.
     uuid: String,
     /// Any text without '/', '\', '..' or control characters.
     cluster_id: String,
@@ -26,7 +26,7 @@ pub struct WireManifest {
     date: String,
     /// The end of the last hour, spelled like `date`. It breaks ties between equal dates.
     end: Option<String>,
-    /// The usage reports of all the tarballs of this payload.
+    /// The usage reports of all the parts of this payload.
     files: Option<Vec<String>>,
     /// Reports for resource optimisation.
     resource_optimization_files: Option<Vec<String>>,

@@ -8,6 +8,8 @@ mod download;
 mod encoder;
 mod limits;
 mod manifest;
+mod member;
+mod options;
 mod splitter;
 mod stages;
 mod unpack;
@@ -19,6 +21,7 @@ pub use limits::Limits;
 pub use manifest::Manifest;
 #[cfg(test)]
 pub use manifest::WireManifest;
-pub use splitter::{DayOutput, Tally};
+pub use member::{DayOutput, Member, Tally};
+pub use options::{Archive, Progress, UnpackOptions};
 pub use stages::{Stage, Timings};
-pub use unpack::{Archive, Member, Progress, UnpackOptions, Unpacked, unpack};
+pub use unpack::{Unpacked, unpack};

@@ -8,41 +8,15 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use super::day_spool::DaySpool;
 use super::encoder::{EncoderQueue, EncoderTask};
 use super::limits::{check, exceeded};
-use super::{Archive, Member, UnpackOptions};
-use crate::base::calendar::{Day, Hours, hour_of_day};
+use super::{Archive, DayOutput, Member, Tally, UnpackOptions};
+use crate::base::calendar::{Day, hour_of_day};
 use crate::base::error::{Error, Result};
 use crate::tables::hourly::DayFiles;
 use crate::usage::reports::records::{Record, Split, Splitter};
 use crate::usage::reports::{Decoder, Header};
-
-/// The rows of one file and day, by hour.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
-    pub accepted: [u64; 24],
-    pub rejected: [u64; 24],
-}
-
-impl Tally {
-    pub fn hours(&self) -> Hours {
-        (0..24).filter(|&hour| self.accepted[hour] > 0).collect()
-    }
-
-    pub fn accepted_in(&self, hours: Hours) -> u64 {
-        hours.iter().map(|hour| self.accepted[hour]).sum()
-    }
-}
-
-#[derive(Debug)]
-pub struct DayOutput {
-    pub tally: Tally,
-    pub parquet: DayFiles,
-    pub csv: Option<PathBuf>,
-}
 
 /// What the reports of one payload share.
 pub(super) struct PayloadState<'a> {

@@ -4,8 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, ScopedJoinHandle};
 
@@ -15,79 +14,12 @@ use super::archive::{MemberEvent, MemberReader};
 use super::encoder::EncoderQueue;
 use super::splitter::{DaySplitter, PayloadState};
 use super::stages::Stopwatch;
-use super::{DayOutput, Input, Limits, Manifest, Stage, Timings, encoder};
-use crate::base::calendar::Day;
+use super::{Input, Manifest, Member, Progress, Stage, Timings, UnpackOptions, encoder};
 use crate::base::error::{Error, Result};
 use crate::base::ids::Digest;
-use crate::base::text::{printable, quoted};
-use crate::tables::reports::{EffectiveUsage, ReportType};
+use crate::base::text::quoted;
+use crate::tables::reports::EffectiveUsage;
 use crate::usage::reports::Header;
-
-#[derive(Debug, Clone, Copy)]
-pub struct UnpackOptions {
-    pub limits: Limits,
-    pub rule: EffectiveUsage,
-    pub archive: Archive,
-}
-
-/// Where the daily CSV files will be kept.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Archive {
-    None,
-    OnThisDisk,
-    Elsewhere,
-}
-
-/// Lets another thread follow the work, or stop it.
-#[derive(Debug, Default)]
-pub struct Progress {
-    pub bytes_read: AtomicU64,
-    pub cancelled: AtomicBool,
-}
-
-/// What became of one file of a payload.
-#[derive(Debug, Default)]
-pub struct Member {
-    pub name: String,
-    pub digest: Digest,
-    /// `None` if the file is empty or not recognised.
-    pub report: Option<ReportType>,
-    pub why_unrecognised: Option<String>,
-    pub unknown_columns: Vec<String>,
-    pub days: BTreeMap<Day, DayOutput>,
-    /// Rejected rows without a readable `interval_start`.
-    pub undated_rejections: u64,
-    pub first_rejection: Option<String>,
-    /// The rejected rows, or the whole file if it is not recognised.
-    pub kept: Option<PathBuf>,
-}
-
-impl Member {
-    pub fn shown_name(&self) -> String {
-        printable(&self.name)
-    }
-
-    pub fn accepted(&self) -> u64 {
-        self.days.values().flat_map(|day| day.tally.accepted).sum()
-    }
-
-    pub fn rejected(&self) -> u64 {
-        self.undated_rejections + self.days.values().flat_map(|day| day.tally.rejected).sum::<u64>()
-    }
-
-    /// Why some or all of the file is not used.
-    pub fn problem(&self) -> Option<String> {
-        if let Some(cause) = &self.why_unrecognised {
-            return Some(format!("not recognised: {cause}"));
-        }
-        let first = self.first_rejection.as_ref()?;
-        Some(match self.rejected() {
-            1 => format!("{first} (1 row rejected)"),
-            rejected if self.accepted() == 0 => format!("{first} (all {rejected} rows rejected)"),
-            rejected => format!("{first} ({rejected} rows rejected)"),
-        })
-    }
-}
 
 #[derive(Debug)]
 pub struct Unpacked {
