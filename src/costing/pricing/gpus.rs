@@ -60,7 +60,7 @@ impl GpuLines {
         lines
     }
 
-    /// Charges used and idle time alike. A rate's key is the start of a vendor's name, and its values are models.
+    /// Charges used and idle time alike. A rate's key begins a vendor's name, and its values are models.
     pub fn charge(&self, ledger: &mut Ledger, rates: &mut MetricRates) -> InRange {
         let booking = Booking::new(rates, Some(MonthlyType::Tag), CostColumn::Gpu);
         let idle_times = self.idle.iter().map(|idle| &idle.time);

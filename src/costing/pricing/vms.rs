@@ -116,7 +116,7 @@ mod tests {
             .during(0..20)
     }
 
-    /// Three machines of one name: in both reports, with two disks and on two nodes; and in each report alone.
+    /// Three machines of one name: one in both reports, with two disks and two nodes, and one in each.
     fn machines() -> Vec<Series> {
         let labels = r#"{"os": "windows", "vm_kubevirt_io_name": "db"}"#;
         vec![

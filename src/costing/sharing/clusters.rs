@@ -39,7 +39,7 @@ pub fn share_bills(
     charged
 }
 
-/// Adds to a reconciliation where one day's lines go. Only those that `is_shown` count, though all are matched.
+/// Adds to a reconciliation where one day's lines go. All are matched; those that `is_shown` count.
 pub fn reconcile_day(
     into: &mut Reconciliation,
     lines: &[BillLine],
