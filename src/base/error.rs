@@ -53,6 +53,7 @@ pub enum Code {
     MarkupExists,
     NoCredentials,
     NoSuchTopic,
+    NoConditionalWrites,
     /// A table of our name in Trino lies somewhere else.
     ForeignTable,
 
@@ -78,6 +79,8 @@ pub enum Code {
     DamagedPiece,
     /// The subject is the summary's key.
     DamagedSummary,
+    /// The lake's record of its format and rule is lost or unreadable.
+    DamagedFormatRecord,
     /// The database refuses rows that the lake holds.
     RowsRefused,
 
@@ -99,6 +102,7 @@ impl Code {
             | Self::MarkupExists
             | Self::NoCredentials
             | Self::NoSuchTopic
+            | Self::NoConditionalWrites
             | Self::ForeignTable => Kind::Misconfigured,
             Self::ServiceFailed
             | Self::Unreachable
@@ -111,9 +115,11 @@ impl Code {
             | Self::AccessDenied
             | Self::PrivilegeMissing => Kind::Unavailable,
             Self::ScratchFailed => Kind::Scratch,
-            Self::DamagedObject | Self::DamagedPiece | Self::DamagedSummary | Self::RowsRefused => {
-                Kind::Damaged
-            }
+            Self::DamagedObject
+            | Self::DamagedPiece
+            | Self::DamagedSummary
+            | Self::DamagedFormatRecord
+            | Self::RowsRefused => Kind::Damaged,
             Self::Crashed => Kind::Crashed,
         }
     }
@@ -213,6 +219,14 @@ impl Error {
     pub fn within(self, place: impl Display) -> Self {
         Self {
             message: format!("{place}: {}", self.message),
+            ..self
+        }
+    }
+
+    /// Adds to the end of the message.
+    pub fn followed_by(self, more: impl Display) -> Self {
+        Self {
+            message: format!("{}; {more}", self.message),
             ..self
         }
     }

@@ -33,6 +33,9 @@ pub fn explain(error: &Error) -> String {
             "{error}: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass --s3-instance-credentials"
         ),
         Code::ForeignTable => format!("{error}; drop it, or choose another --trino-schema-prefix"),
+        Code::DamagedFormatRecord => format!(
+            "{error}; a command that writes restores it from the tables, or else from --effective-usage"
+        ),
         Code::DamagedSummary => format!("{error}; `ocp-usage summarize` writes it again"),
         _ => error.to_string(),
     }
@@ -48,6 +51,9 @@ pub fn fix_for(error: &Error) -> Option<&'static str> {
             "check --kafka-username, --kafka-password, --kafka-mechanism and --kafka-protocol"
         }
         Code::NoSuchTopic => "create the topic or grant access to it, or correct its name",
+        Code::NoConditionalWrites => {
+            "use a store that honours If-None-Match, or change settings one at a time"
+        }
         Code::KeysRefused => "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION",
         Code::NoSuchBucket => "create the bucket, or correct its name",
         Code::AccessDenied => "allow these keys to list, get, put and delete objects there",

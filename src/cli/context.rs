@@ -8,7 +8,7 @@ use super::options::{SelectionOptions, SharedOptions};
 use crate::base::error::{Error, Result};
 use crate::base::ids::OrgId;
 use crate::base::tls::CaBundle;
-use crate::lake::operations::open_or_create;
+use crate::lake::operations::{open_for_writing, open_or_create};
 use crate::lake::scratch::Scratch;
 use crate::lake::store::{Location, S3Access};
 use crate::lake::{DayRange, Lake, Objects, Orgs, Queue, Scope, SummarySink, SystemClock, WriteOptions};
@@ -125,6 +125,7 @@ impl Context {
                 summarizes: !self.options.no_summary,
                 sink,
                 followers,
+                author: std::env::var("USER").unwrap_or_default(),
             },
         ))
     }
@@ -150,7 +151,11 @@ impl Context {
             return Err(missing());
         }
         let lake = self.unopened_lake(access)?;
-        if !lake.reader.format.open(rule).await? {
+        let exists = match access {
+            Access::Read => lake.reader.format.open(rule).await?,
+            Access::Write => open_for_writing(&lake, rule).await?,
+        };
+        if !exists {
             return Err(missing());
         }
         Ok(lake)

@@ -7,8 +7,8 @@ use super::crashes::CrashRecord;
 use super::service::Service;
 use crate::base::error::Error;
 use crate::base::ids::Digest;
-use crate::lake::Leftover;
 use crate::lake::operations::recheck;
+use crate::lake::{Leftover, Orgs};
 
 pub async fn sweep_forever(service: &Service) {
     let mut sweep = Sweep {
@@ -65,7 +65,7 @@ impl Sweep<'_> {
         }
         // Its error is ignored: a full disk is no reason not to try.
         let attempt = crashes.begin();
-        let result = recheck(lake, &leftover).await;
+        let result = recheck(lake, &leftover, &Orgs::All).await;
         drop(attempt);
         crashes.clear();
 

@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::keys::Piece;
 use super::receipt::{FileReceipt, ManifestState, Slot, slots_of};
 use crate::base::calendar::{Day, Hours, Month};
+use crate::base::error::Error;
 use crate::base::ids::Digest;
 use crate::tables::reports::EffectiveUsage;
 use crate::usage::payload::Tally;
@@ -66,6 +67,10 @@ impl Choice {
             text += &format!(" {}/{}/{hours}", piece.manifest, piece.file);
         }
         Some(Digest::of(text))
+    }
+
+    pub fn piece_names(&self) -> impl Iterator<Item = String> {
+        self.pieces.iter().map(|chosen| chosen.piece.name())
     }
 
     pub fn hours(&self) -> Hours {
@@ -208,6 +213,42 @@ impl View {
             rule: self.rule,
             pieces,
         }
+    }
+
+    /// The slot's pieces that are not retracted, each with all of its hours, chosen or not.
+    pub fn whole_pieces(&self, slot: Slot) -> Vec<ChosenPiece> {
+        let mut pieces = Vec::new();
+        for (manifest, state) in self.contenders(slot) {
+            for (file, tally) in tallies_in(&state.counted, slot) {
+                let hours = tally.hours();
+                if !hours.is_empty() {
+                    pieces.push(ChosenPiece {
+                        piece: file.piece(manifest, slot),
+                        hours,
+                        rows: tally.accepted_in(hours),
+                        is_whole_piece: true,
+                    });
+                }
+            }
+        }
+        pieces
+    }
+
+    /// Every piece that a receipt describes and that could still win.
+    pub fn retained_pieces(&self) -> impl Iterator<Item = Piece> {
+        self.slots()
+            .into_iter()
+            .flat_map(|slot| self.whole_pieces(slot))
+            .map(|whole| whole.piece)
+    }
+
+    /// The lost and unreadable receipts of manifests that still count.
+    pub fn damage(&self) -> impl Iterator<Item = &Error> {
+        let counting = self
+            .manifests
+            .iter()
+            .filter(|(uuid, _)| !self.is_wholly_retracted(**uuid));
+        counting.filter_map(|(_, state)| state.damage.as_ref())
     }
 
     /// What became of the rows that some files of a manifest have in a slot.

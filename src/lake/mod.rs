@@ -9,8 +9,10 @@
 //! - `settle` writes the tables until they match the state, under a marker that covers a crash.
 //! - `operations` each record one decision and settle what it affects.
 
+mod checksum;
 mod choice;
 mod clock;
+mod failures;
 pub mod keys;
 mod objects;
 pub mod operations;

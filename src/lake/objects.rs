@@ -6,6 +6,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::checksum;
 use super::clock::Clock;
 use super::scratch::Scratch;
 use super::store::{Body, Store};
@@ -39,19 +40,34 @@ impl Objects {
         let Some(bytes) = self.store.get(key).await? else {
             return Ok(None);
         };
+        if checksum::is_wrong(&bytes) {
+            return Err(Error::damaged(key, "its content does not match its checksum"));
+        }
         let document = json::parse(&bytes).map_err(|cause| Error::damaged(key, cause))?;
         Ok(Some(document))
     }
 
-    /// The documents under these keys, in order, without those that have gone since they were listed.
-    pub(super) async fn get_all_json<T: DeserializeOwned>(&self, keys: &[String]) -> Result<Vec<T>> {
-        let documents = concurrently(keys.iter().map(|key| self.get_json(key))).await?;
-        Ok(documents.into_iter().flatten().collect())
+    /// A document that must exist.
+    pub(super) async fn require_json<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
+        self.get_json(key)
+            .await?
+            .ok_or_else(|| Error::damaged(key, "it is missing"))
+    }
+
+    /// A document that can be done without, so that a damaged one counts as absent.
+    pub(super) async fn get_json_if_sound<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        match self.get_json(key).await {
+            Err(damage) if damage.is_damage() => {
+                tracing::warn!("{damage}");
+                Ok(None)
+            }
+            result => result,
+        }
     }
 
     pub(super) async fn put_json(&self, key: &str, value: &impl Serialize) -> Result<()> {
         self.store
-            .put(key, Body::Bytes(json::to_bytes(value).into()))
+            .put(key, Body::Bytes(checksum::to_bytes(value).into()))
             .await
     }
 
@@ -64,7 +80,7 @@ impl Objects {
         if let Some(stored) = self.get_json(key).await? {
             return Ok(stored);
         }
-        self.store.create(key, json::to_bytes(value).into()).await?;
+        self.store.create(key, checksum::to_bytes(value).into()).await?;
         let stored = self.get_json(key).await?;
         stored.ok_or_else(|| Error::unavailable(format!("the store lost {key} as it was written")))
     }
@@ -73,7 +89,7 @@ impl Objects {
     pub(super) async fn switch_json(&self, key: &str, value: &impl Serialize) -> Result<()> {
         let workspace = self.scratch.workspace()?;
         let file = workspace.path().join("document");
-        std::fs::write(&file, json::to_bytes(value)).map_err(Error::scratch)?;
+        std::fs::write(&file, checksum::to_bytes(value)).map_err(Error::scratch)?;
         self.store.switch(key, Some(&file)).await
     }
 

@@ -1,4 +1,4 @@
-//! An organisation's labels, categories and cost models, and what a change does to them.
+//! An organisation's labels, categories, cost models, links and markups, and what a change does to them.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::base::calendar::Month;
 use crate::base::error::{Error, Result};
 use crate::base::ids::ClusterId;
+use crate::base::money::Money;
 use crate::base::text::quoted;
+use crate::bills::Account;
+use crate::costing::matching::Link;
 use crate::costing::pricing::Model;
 use crate::costing::summary::{Categories, LabelRules, VM_LABEL};
 
@@ -29,6 +32,19 @@ pub enum SettingsChange {
         patterns: Vec<String>,
     },
     CostModel(DatedModel),
+    Link {
+        cluster: ClusterId,
+        link: Link,
+    },
+    Markup(DatedMarkup),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DatedMarkup {
+    pub account: Account,
+    pub percentage: Money,
+    /// The first billing month, or `None` for all.
+    pub from: Option<Month>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,8 +64,12 @@ pub struct OrgSettings {
     pub categories: Categories,
     /// Oldest first.
     pub models: Vec<DatedModel>,
-    /// How many changes they are made of.
-    pub change_count: usize,
+    /// Oldest first. They come on top of those that a lake of format 1 stored beside its bills.
+    pub(super) links: Vec<(ClusterId, Link)>,
+    /// Oldest first, like the links.
+    pub(super) markups: Vec<DatedMarkup>,
+    /// The number that the log's next entry takes.
+    pub(super) next_number: usize,
 }
 
 /// All the settings that one cluster's month depends on.
@@ -62,7 +82,6 @@ pub struct MonthSettings {
 
 impl OrgSettings {
     pub(super) fn apply(&mut self, change: &SettingsChange) {
-        self.change_count += 1;
         match change {
             SettingsChange::Labels { keys } => self.labels.keys.clone_from(keys),
             SettingsChange::Mapping { parent, children } => {
@@ -74,6 +93,8 @@ impl OrgSettings {
             }
             SettingsChange::Category { name, patterns } => self.categories.set(name, patterns),
             SettingsChange::CostModel(dated) => self.models.push(dated.clone()),
+            SettingsChange::Link { cluster, link } => self.links.push((cluster.clone(), link.clone())),
+            SettingsChange::Markup(dated) => self.markups.push(dated.clone()),
         }
     }
 

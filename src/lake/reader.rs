@@ -1,5 +1,7 @@
 //! The reading half of the lake.
 
+use std::sync::Arc;
+
 use super::objects::Objects;
 use super::scratch::Scratch;
 use super::state::bills::BillStore;
@@ -17,7 +19,7 @@ pub struct LakeReader {
     pub sources: Sources,
     pub receipts: Receipts,
     pub retractions: Retractions,
-    pub settings: SettingsLog,
+    pub settings: Arc<SettingsLog>,
     pub bills: BillStore,
     pub tables: TableFiles,
 }
@@ -25,13 +27,14 @@ pub struct LakeReader {
 impl LakeReader {
     /// Reads nothing yet: `format.open` comes next.
     pub fn new(objects: Objects) -> Self {
+        let settings = Arc::new(SettingsLog::new(objects.clone()));
         Self {
             format: FormatRecord::new(objects.clone()),
             sources: Sources::new(objects.clone()),
             receipts: Receipts::new(objects.clone()),
             retractions: Retractions::new(objects.clone()),
-            settings: SettingsLog::new(objects.clone()),
-            bills: BillStore::new(objects.clone()),
+            bills: BillStore::new(objects.clone(), settings.clone()),
+            settings,
             tables: TableFiles::new(objects.clone()),
             objects,
         }

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::keys::Piece;
 use crate::base::calendar::Day;
+use crate::base::error::Error;
 use crate::base::ids::Digest;
 use crate::base::json;
 use crate::tables::reports::ReportType;
@@ -21,6 +22,15 @@ pub const CONFLICT: &str = "it arrived with different contents under one manifes
 pub struct Slot {
     pub day: Day,
     pub report: ReportType,
+}
+
+impl Piece {
+    pub fn slot(&self) -> Slot {
+        Slot {
+            day: self.day,
+            report: self.report,
+        }
+    }
 }
 
 /// What one payload held. It is written after its pieces, so that a payload counts whole or not at all.
@@ -110,6 +120,8 @@ pub struct ManifestState {
     pub counted: Vec<FileReceipt>,
     /// The other contents of the names in conflict.
     pub outvoted: Vec<FileReceipt>,
+    /// Set if a receipt is lost or unreadable. The other fields then leave that one out.
+    pub damage: Option<Error>,
 }
 
 impl ManifestState {
@@ -160,6 +172,11 @@ impl ManifestState {
 
     pub fn files(&self) -> impl Iterator<Item = &FileReceipt> {
         self.counted.iter().chain(&self.outvoted)
+    }
+
+    /// Whether a receipt has the piece's file.
+    pub fn describes(&self, piece: &Piece) -> bool {
+        self.files().any(|file| file.id() == piece.file)
     }
 
     /// The last day with rows, else the day on which it was packaged.

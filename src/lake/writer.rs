@@ -22,12 +22,14 @@ pub trait SummarySink: Send + Sync {
     async fn days(&self, source: &Source) -> Result<Vec<Day>>;
 }
 
-/// What follows a change of the usage tables.
+/// Who writes, and what follows a change of the usage tables.
 pub struct WriteOptions {
     pub summarizes: bool,
     pub sink: Option<Arc<dyn SummarySink>>,
     /// The queues of the outbox that get a note of each changed day.
     pub followers: Vec<Queue>,
+    /// Who the settings log says made a change.
+    pub author: String,
 }
 
 pub struct Lake {
@@ -35,6 +37,7 @@ pub struct Lake {
     pub markers: Markers,
     pub outbox: Outbox,
     pub parked: ParkedPayloads,
+    pub(super) author: String,
     pub(super) summarizes: bool,
     pub(super) sink: Option<Arc<dyn SummarySink>>,
 }
@@ -48,6 +51,7 @@ impl Lake {
             reader: LakeReader::new(objects),
             summarizes: options.summarizes,
             sink: options.sink,
+            author: options.author,
         }
     }
 

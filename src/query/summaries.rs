@@ -35,7 +35,7 @@ impl Summaries<'_> {
             ..Scope::of_org(&self.query.org)
         };
         let mut clusters = Vec::new();
-        for registered in self.lake.sources.list(&scope).await? {
+        for registered in self.lake.sources.list(&scope).await?.sound {
             let (mut days, summarized) = futures::try_join!(
                 self.lake.receipts.days_with_rows(&registered.source),
                 self.lake.tables.days(&registered.source, summary::NAME)

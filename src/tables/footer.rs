@@ -9,18 +9,32 @@ use parquet::file::metadata::{
     FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter,
 };
 
+use super::reports::EffectiveUsage;
+use super::seal::seal_length;
 use crate::base::error::{Error, Result};
 use crate::base::ids::Digest;
 
 pub const RULE_KEY: &str = "ocp-usage.effective_usage";
 pub const FINGERPRINT_KEY: &str = "ocp-usage.fingerprint";
+/// The names of the pieces that the file was made from.
+pub const PIECES_KEY: &str = "ocp-usage.pieces";
 
 /// This much of a file's end holds the footer of a day of several million rows.
 pub const FOOTER_GUESS: u64 = 32 * 1024;
 
+/// What a published file says of itself.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub fingerprint: Digest,
+    /// `None` for bill lines.
+    pub rule: Option<EffectiveUsage>,
+    /// `None` for a file that was written under format 1.
+    pub pieces: Option<Vec<String>>,
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Footer {
-    Stamped(Digest),
+    Stamped(Stamp),
     /// The footer takes this many bytes, which is more than were given.
     Longer(u64),
     /// Not a file that we published.
@@ -28,7 +42,14 @@ pub enum Footer {
 }
 
 impl Footer {
-    /// Reads the fingerprint from the last bytes of a file.
+    pub fn fingerprint(&self) -> Option<Digest> {
+        match self {
+            Self::Stamped(stamp) => Some(stamp.fingerprint),
+            Self::Longer(_) | Self::Foreign => None,
+        }
+    }
+
+    /// Reads the stamp from the last bytes of a file.
     pub fn read(tail: &[u8]) -> Self {
         let Some((body, &[a, b, c, d, b'P', b'A', b'R', b'1'])) = tail.split_last_chunk() else {
             return Self::Foreign;
@@ -37,31 +58,56 @@ impl Footer {
         let Some(start) = body.len().checked_sub(length) else {
             return Self::Longer(length as u64 + 8);
         };
-        fingerprint_in(&body[start..]).map_or(Self::Foreign, Self::Stamped)
+        stamp_in(&body[start..]).map_or(Self::Foreign, Self::Stamped)
     }
 }
 
-fn fingerprint_in(footer: &[u8]) -> Option<Digest> {
+fn stamp_in(footer: &[u8]) -> Option<Stamp> {
     let metadata = ParquetMetaDataReader::decode_metadata(footer).ok()?;
     let pairs = metadata.file_metadata().key_value_metadata()?;
-    let pair = pairs.iter().find(|pair| pair.key == FINGERPRINT_KEY)?;
-    pair.value.as_ref()?.parse().ok()
+    let value_of = |key: &str| pairs.iter().find(|pair| pair.key == key)?.value.as_deref();
+    let rules = [EffectiveUsage::Min, EffectiveUsage::Max];
+    Some(Stamp {
+        fingerprint: value_of(FINGERPRINT_KEY)?.parse().ok()?,
+        rule: rules
+            .into_iter()
+            .find(|rule| value_of(RULE_KEY) == Some(&rule.to_string())),
+        pieces: value_of(PIECES_KEY).and_then(parse_pieces),
+    })
 }
 
-/// Copies a file of ours with a fingerprint added to its footer, and decodes none of its rows.
-pub fn restamp(from: &Path, to: &Path, fingerprint: Digest) -> Result<()> {
-    copy_with_fingerprint(from, to, fingerprint).map_err(Error::scratch)
+/// The value of [`PIECES_KEY`]. It starts with a digest, or a damaged name would pass for a lost piece.
+pub fn pieces_value(names: &[String]) -> String {
+    let names = names.join(" ");
+    format!("{} {names}", Digest::of(&names))
 }
 
-fn copy_with_fingerprint(from: &Path, to: &Path, fingerprint: Digest) -> Result<(), ParquetError> {
+fn parse_pieces(value: &str) -> Option<Vec<String>> {
+    let (digest, names) = value.split_once(' ')?;
+    (digest.parse() == Ok(Digest::of(names))).then(|| names.split_whitespace().map(str::to_owned).collect())
+}
+
+/// Copies a file of ours with a fingerprint and its pieces added to its footer, and decodes none of its rows.
+pub fn restamp(from: &Path, to: &Path, fingerprint: Digest, pieces: &[String]) -> Result<()> {
+    copy_with_fingerprint(from, to, fingerprint, pieces).map_err(Error::scratch)
+}
+
+fn copy_with_fingerprint(
+    from: &Path,
+    to: &Path,
+    fingerprint: Digest,
+    pieces: &[String],
+) -> Result<(), ParquetError> {
     let mut input = File::open(from)?;
     let mut reader = ParquetMetaDataReader::new();
     reader.try_parse(&input)?;
-    let body = input.metadata()?.len() - reader.metadata_size().unwrap_or_default() as u64;
+    let body =
+        input.metadata()?.len() - reader.metadata_size().unwrap_or_default() as u64 - seal_length(&input)?;
     let metadata = reader.finish()?;
     let old = metadata.file_metadata();
     let mut pairs = old.key_value_metadata().cloned().unwrap_or_default();
     pairs.push(KeyValue::new(FINGERPRINT_KEY.to_owned(), fingerprint.to_string()));
+    pairs.push(KeyValue::new(PIECES_KEY.to_owned(), pieces_value(pieces)));
     let stamped = FileMetaData::new(
         old.version(),
         old.num_rows(),

@@ -10,9 +10,11 @@ pub mod hourly;
 pub mod labels;
 pub mod reports;
 mod schema;
+mod seal;
 pub mod summary;
 
 pub use digest::content_digest;
 pub use files::{TableReader, TableWriter};
-pub use footer::{FINGERPRINT_KEY, FOOTER_GUESS, Footer, RULE_KEY, restamp};
+pub use footer::{FINGERPRINT_KEY, FOOTER_GUESS, Footer, PIECES_KEY, RULE_KEY, pieces_value, restamp};
 pub use schema::ColumnType;
+pub use seal::{Seal, add_seal, check_seal};

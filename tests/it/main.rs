@@ -10,6 +10,7 @@ mod conformance;
 mod consumer;
 mod consumer_faults;
 mod costs;
+mod damage;
 mod deploy;
 mod doctor;
 mod duckdb;

@@ -13,7 +13,7 @@ use crate::cli::options::FirstMonth;
 use crate::cli::output::{Exit, Output, Table, print_json};
 use crate::costing::pricing::{self, Model};
 use crate::lake::operations::{change_settings, refresh};
-use crate::lake::{DatedModel, Scope, SettingsChange};
+use crate::lake::{DatedModel, Orgs, Scope, SettingsChange};
 
 #[derive(clap::Subcommand)]
 pub enum CostModelCommand {
@@ -90,7 +90,7 @@ impl SetModel {
                     },
                 )
                 .await?;
-                return conclude(&lake, written, output).await;
+                return conclude(&lake, &Orgs::One(org), written, output).await;
             }
             (None, Some(_)) => {
                 return Err(Error::misconfigured(
@@ -106,7 +106,7 @@ impl SetModel {
             model,
         };
         let written = change_settings(&lake, &org, SettingsChange::CostModel(dated)).await?;
-        conclude(&lake, written, output).await
+        conclude(&lake, &Orgs::One(org), written, output).await
     }
 }
 

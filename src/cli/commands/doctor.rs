@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::consume::ConsumeCommand;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::threads::blocking;
 use crate::cli::advice::{explain, fix_for};
 use crate::cli::context::{Access, Context};
@@ -158,7 +158,9 @@ async fn probe_lake(context: &Context) -> Probe {
             .map_err(|cause| Error::misconfigured(format!("{place} cannot be created: {cause}")))?;
         return Ok(Some(format!("{place} can be created")));
     }
-    try_writing(&*place.open(&context.s3_access())?).await?;
+    let store = place.open(&context.s3_access())?;
+    try_writing(&*store).await?;
+    try_creating_twice(&*store).await?;
     let format = context.unopened_lake(Access::Read)?.reader.format;
     if !format.open(context.options.effective_usage).await? {
         return Ok(Some(format!("{place} can be written, and holds no lake yet")));
@@ -203,6 +205,20 @@ async fn try_writing(store: &dyn Store) -> Result<()> {
         return Err(Error::unavailable(
             "the store does not show an object that was just written",
         ));
+    }
+    Ok(())
+}
+
+/// The settings log relies on a second creation of one key being refused.
+async fn try_creating_twice(store: &dyn Store) -> Result<()> {
+    let key = format!("{STATE}/doctor/{}", uuid::Uuid::new_v4());
+    store.create(&key, Bytes::from_static(b"first")).await?;
+    store.create(&key, Bytes::from_static(b"second")).await?;
+    let content = store.get(&key).await?;
+    store.delete(&key).await?;
+    if content.as_deref() != Some(b"first") {
+        let message = "the store overwrites an object that was to be created only if absent, so one of two settings made at once can be lost";
+        return Err(Error::new(Code::NoConditionalWrites, message));
     }
     Ok(())
 }

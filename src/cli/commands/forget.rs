@@ -9,7 +9,7 @@ use crate::base::ids::{ClusterId, Digest, OrgId};
 use crate::cli::context::{Access, Context};
 use crate::cli::output::{Exit, Output};
 use crate::lake::operations::{Retraction, forget, preview_forget, recheck_all};
-use crate::lake::{LakeReader, Registered, Scope};
+use crate::lake::{LakeReader, Orgs, Registered, Scope};
 
 #[derive(clap::Args)]
 pub struct ForgetCommand {
@@ -67,7 +67,7 @@ impl ForgetCommand {
             }
         }
         if !self.dry_run {
-            recheck_all(&lake).await?;
+            recheck_all(&lake, &Orgs::One(context.org())).await?;
         }
         self.output.show(&removal, Removal::describe);
         Ok(0)
@@ -80,7 +80,7 @@ impl ForgetCommand {
             ..Scope::of_org(org)
         };
         let mut found = Vec::new();
-        for registered in lake.sources.list(&scope).await? {
+        for registered in lake.sources.list(&scope).await?.sound {
             let is_meant = match (self.source, self.manifest) {
                 (Some(source), _) => source == registered.source.source_uuid,
                 (None, Some(manifest)) if self.cluster.is_none() => {

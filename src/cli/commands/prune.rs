@@ -48,7 +48,7 @@ impl PruneCommand {
             preview_prune(&lake, &orgs, floor).await?
         } else {
             let pruned = prune(&lake, &orgs, floor).await?;
-            recheck_all(&lake).await?;
+            recheck_all(&lake, &orgs).await?;
             pruned
         };
         let removal = Removal {

@@ -48,7 +48,7 @@ impl RebuildCommand {
             dry_run: self.dry_run,
             previous_effective_usage: previous,
             effective_usage: rule,
-            sources: lake.reader.sources.list(&scope).await?.len(),
+            sources: lake.reader.sources.list(&scope).await?.sound.len(),
             objects: Vec::new(),
         };
         if !self.dry_run {
@@ -57,7 +57,7 @@ impl RebuildCommand {
             } else {
                 change_rule(&lake, rule).await?
             };
-            recheck_all(&lake).await?;
+            recheck_all(&lake, &scope.orgs).await?;
         }
         self.output.show(&rebuilt, describe);
         Ok(0)

@@ -20,6 +20,7 @@ use crate::cli::output::{Exit, Output};
 use crate::cli::services;
 use crate::ingest::parking::park_file;
 use crate::ingest::{Job, Outcome, Pipeline};
+use crate::lake::Orgs;
 use crate::lake::operations::{DeferredManifests, open_or_create, recheck_all};
 use crate::usage::payload::{Input, Progress, SignedUrl, Stage};
 
@@ -94,7 +95,7 @@ impl ReplayCommand {
             results.add_objects(manifest, objects);
         }
         if !self.dry_run
-            && let Err(error) = recheck_all(lake).await
+            && let Err(error) = recheck_all(lake, &Orgs::One(org.clone())).await
         {
             tracing::warn!("cannot look for unfinished work: {error}");
         }

@@ -45,7 +45,7 @@ impl RetryCommand {
             results.add(record.id.to_string(), result);
         }
         if !self.dry_run {
-            recheck_all(&pipeline.lake).await?;
+            recheck_all(&pipeline.lake, &context.orgs()).await?;
         }
         Ok(results.finish())
     }

@@ -20,6 +20,6 @@ impl SummarizeCommand {
         // A configuration file may turn summaries off for all other commands.
         let lake = context.existing_lake(Access::Write).await?.with_summaries();
         let written = refresh(&lake, &context.scope(&self.selection)).await?;
-        conclude(&lake, written, self.output).await
+        conclude(&lake, &context.orgs(), written, self.output).await
     }
 }

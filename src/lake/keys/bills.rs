@@ -2,7 +2,7 @@
 
 use super::{name, org_state};
 use crate::base::calendar::{Day, Month};
-use crate::base::ids::{ClusterId, Digest, OrgId, Source};
+use crate::base::ids::{Digest, OrgId, Source};
 use crate::bills::Account;
 use crate::lake::store::STATE;
 use crate::tables::bill_lines;
@@ -27,14 +27,6 @@ pub fn bill(org: &OrgId, account: &Account, month: Month) -> String {
 
 pub fn month_of_bill(key: &str) -> Option<Month> {
     name(key).strip_prefix("bill.")?.split('.').next()?.parse().ok()
-}
-
-pub fn markups(org: &OrgId, account: &Account) -> String {
-    format!("{}markups.{}.json", index(org), Digest::of(account.to_string()))
-}
-
-pub fn link(org: &OrgId, cluster: &ClusterId) -> String {
-    format!("{}link.{}.json", index(org), Digest::of(cluster.to_string()))
 }
 
 pub fn imports(org: &OrgId, account: &Account, month: Month) -> String {

@@ -109,7 +109,35 @@ pub fn source(source: &Source) -> String {
     )
 }
 
-fn org_state(org: &OrgId) -> String {
+pub fn state() -> String {
+    format!("{STATE}/")
+}
+
+/// The organisation whose folder under [`state`] has this name.
+pub fn org_of_folder(name: &str) -> Option<OrgId> {
+    name.strip_prefix("org")?.parse().ok()
+}
+
+/// The source whose folder under [`org_state`] has this name.
+pub fn source_of_folder(org: &OrgId, name: &str) -> Option<Source> {
+    let source_uuid = name.strip_prefix("source=")?.parse().ok()?;
+    Some(Source {
+        org_id: org.clone(),
+        source_uuid,
+    })
+}
+
+/// The source whose record has this key.
+pub fn source_of_record(key: &str) -> Option<Source> {
+    let mut parts = key.rsplit('/');
+    let source_uuid = parts.next()?.strip_suffix(".json")?.parse().ok()?;
+    Some(Source {
+        org_id: org_of_folder(parts.next()?)?,
+        source_uuid,
+    })
+}
+
+pub fn org_state(org: &OrgId) -> String {
     format!("{STATE}/org{org}/")
 }
 
@@ -121,8 +149,17 @@ pub fn cluster(org: &OrgId, cluster: &ClusterId) -> String {
     )
 }
 
-pub fn settings_entry(org: &OrgId, number: usize, content: Digest) -> String {
-    format!("{}{number:08}.{content}.json", settings(org))
+pub fn settings_entry(org: &OrgId, number: usize) -> String {
+    format!("{}{number:08}.json", settings(org))
+}
+
+pub fn number_of_settings_entry(key: &str) -> Option<usize> {
+    name(key).split('.').next()?.parse().ok()
+}
+
+/// The digest that an entry of format 1 has in its name.
+pub fn digest_of_settings_entry(key: &str) -> Option<Digest> {
+    name(key).split('.').nth(1)?.parse().ok()
 }
 
 pub fn settings(org: &OrgId) -> String {
@@ -231,15 +268,18 @@ pub struct Piece {
 
 impl Piece {
     pub fn key(&self, source: &Source) -> String {
+        pieces(source) + &self.name()
+    }
+
+    /// Its key within its source's pieces, which is how a table's footer names it.
+    pub fn name(&self) -> String {
         format!(
-            "{}{}.{}.{}.parquet",
-            pieces_of_day(source, self.day),
-            self.report,
-            self.manifest,
-            self.file
+            "{}/{}.{}.{}.parquet",
+            self.day, self.report, self.manifest, self.file
         )
     }
 
+    /// Reads a key or a name.
     pub fn parse(key: &str) -> Option<Self> {
         let mut path = key.rsplit('/');
         let [report, manifest, file, "parquet"] = path.next()?.split('.').collect::<Vec<_>>()[..] else {

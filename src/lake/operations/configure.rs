@@ -8,10 +8,10 @@ use crate::base::ids::{ClusterId, OrgId, Source};
 use crate::base::money::Money;
 use crate::bills::Account;
 use crate::costing::matching::{Link, Markups};
-use crate::lake::keys;
-use crate::lake::org_settings::SettingsChange;
+use crate::lake::org_settings::{DatedMarkup, SettingsChange};
+use crate::lake::reader::LakeReader;
 use crate::lake::scope::{DayRange, Scope};
-use crate::lake::settle::{Rewrite, record_and_settle};
+use crate::lake::settle::{Rewrite, Task, carry_out, record_and_settle};
 use crate::lake::state::markers::Work;
 use crate::lake::state::sources::Registered;
 use crate::lake::writer::Lake;
@@ -51,44 +51,102 @@ pub async fn set_alias(lake: &Lake, source: &Source, alias: Option<&str>) -> Res
 
 /// Records the change, and then summarises again whatever it affects.
 pub async fn change_settings(lake: &Lake, org: &OrgId, change: SettingsChange) -> Result<Vec<Written>> {
-    let log = &lake.reader.settings;
-    let mut settings = log.current(org).await?;
-    let number = settings.change_count;
-    settings.apply(&change);
-    settings.check()?;
-
     let mut scope = Scope::of_org(org);
     if let SettingsChange::CostModel(dated) = &change {
         scope.cluster.clone_from(&dated.cluster);
         scope.days.from = dated.from.map(Month::first_day);
     }
-    record_and_settle(
-        lake,
-        Work::of_scope(&scope),
-        log.append(org, number, &change),
-        Rewrite::Stale,
-    )
-    .await
+    append_and_settle(lake, org, &change, Work::of_scope(&scope), Precondition::None).await
 }
 
 /// States which accounts a cluster runs on.
 pub async fn set_link(lake: &Lake, org: &OrgId, cluster: &ClusterId, link: &Link) -> Result<()> {
-    let objects = &lake.reader.objects;
-    let key = keys::bills::link(org, cluster);
-    let record = async {
-        match link {
-            Link::Found => objects.store.switch(&key, None).await,
-            Link::Stated(_) => objects.switch_json(&key, &(cluster, link)).await,
-        }
+    let change = SettingsChange::Link {
+        cluster: cluster.clone(),
+        link: link.clone(),
     };
-    record_and_settle(
+    append_and_settle(
         lake,
+        org,
+        &change,
         Work::of_summaries(org, DayRange::ALL),
-        record,
-        Rewrite::Stale,
+        Precondition::None,
     )
     .await?;
     Ok(())
+}
+
+/// What must hold of the settings for a change to be made, beside their own rules.
+#[derive(Clone, Copy)]
+enum Precondition<'a> {
+    None,
+    ReplacesNoMarkup(&'a DatedMarkup),
+}
+
+/// Appends the change to the log, after whatever other writers append first.
+async fn append_and_settle(
+    lake: &Lake,
+    org: &OrgId,
+    change: &SettingsChange,
+    work: Work,
+    precondition: Precondition<'_>,
+) -> Result<Vec<Written>> {
+    // Judged before there is a marker, so that a change that is refused leaves none.
+    let mut number = judge(&lake.reader, org, change, precondition).await?;
+    let task = Task::new(lake, work);
+    task.cover().await?;
+    while !lake
+        .reader
+        .settings
+        .append(org, number, change, &lake.author)
+        .await?
+    {
+        match judge(&lake.reader, org, change, precondition).await {
+            Ok(next) => number = next,
+            Err(refusal) => {
+                task.release().await?;
+                return Err(refusal);
+            }
+        }
+    }
+    let written = carry_out(&task, Rewrite::Stale).await?;
+    task.release().await?;
+    Ok(written)
+}
+
+/// Checks the change against the log as it stands, and returns the number that it would take.
+async fn judge(
+    lake: &LakeReader,
+    org: &OrgId,
+    change: &SettingsChange,
+    precondition: Precondition<'_>,
+) -> Result<usize> {
+    let mut settings = lake.settings.current(org).await?;
+    if let Precondition::ReplacesNoMarkup(dated) = precondition {
+        let no_bills = |_| false;
+        let mut wanted = Markups::default();
+        wanted.set(dated.percentage, dated.from);
+        if lake
+            .bills
+            .of_months(org, no_bills)
+            .await?
+            .markups
+            .get(&dated.account)
+            .is_some_and(|stored| *stored != wanted)
+        {
+            return Err(Error::new(
+                Code::MarkupExists,
+                format!("{} has a markup already", dated.account),
+            ));
+        }
+    }
+    let was_valid = settings.check().is_ok();
+    settings.apply(change);
+    // Mappings that are invalid already must not keep out a link or a markup.
+    if was_valid || !matches!(change, SettingsChange::Link { .. } | SettingsChange::Markup(_)) {
+        settings.check()?;
+    }
+    Ok(settings.next_number)
 }
 
 /// The billing months that a markup is for.
@@ -107,32 +165,30 @@ pub async fn set_markup(
     percentage: Money,
     months: MarkupMonths,
 ) -> Result<()> {
-    let objects = &lake.reader.objects;
-    let key = keys::bills::markups(org, account);
-    let stored = objects
-        .get_json::<(Account, Markups)>(&key)
-        .await?
-        .map(|(_, markups)| markups);
-    let first_month = match months {
+    let from = match months {
         MarkupMonths::From(month) => Some(month),
         MarkupMonths::All | MarkupMonths::NotStated => None,
     };
-    let mut markups = stored.clone().unwrap_or_default();
-    markups.set(percentage, first_month);
-    if months == MarkupMonths::NotStated && stored.is_some_and(|stored| stored != markups) {
-        return Err(Error::new(
-            Code::MarkupExists,
-            format!("{account} has a markup already"),
-        ));
-    }
+    let dated = DatedMarkup {
+        account: account.clone(),
+        percentage,
+        from,
+    };
+    let precondition = match months {
+        MarkupMonths::NotStated => Precondition::ReplacesNoMarkup(&dated),
+        MarkupMonths::All | MarkupMonths::From(_) => Precondition::None,
+    };
     // A billing month can have lines in the month before.
-    let from = first_month.map(|month| month.plus(-1).first_day());
-    let work = Work::of_summaries(org, DayRange { from, to: None });
-    record_and_settle(
+    let days = DayRange {
+        from: from.map(|month| month.plus(-1).first_day()),
+        to: None,
+    };
+    append_and_settle(
         lake,
-        work,
-        objects.switch_json(&key, &(account, markups)),
-        Rewrite::Stale,
+        org,
+        &SettingsChange::Markup(dated.clone()),
+        Work::of_summaries(org, days),
+        precondition,
     )
     .await?;
     Ok(())

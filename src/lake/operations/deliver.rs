@@ -11,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::ids::{OrgId, Source};
 use crate::base::threads::locked;
 use crate::lake::choice::{Counts, View};
+use crate::lake::failures::Failures;
 use crate::lake::keys;
 use crate::lake::objects::concurrently;
 use crate::lake::read::pieces::FreshPieces;
@@ -66,11 +67,16 @@ impl DeferredManifests {
     pub async fn publish(self, lake: &Lake) -> Result<BTreeMap<Uuid, Vec<Written>>> {
         let deferred = std::mem::take(&mut *locked(&self.markers));
         let mut written: BTreeMap<Uuid, Vec<Written>> = BTreeMap::new();
+        let mut failures = Failures::default();
         for ((source, manifest), markers) in deferred {
-            let objects = perform(lake, Work::of_manifest(&source, manifest)).await?;
+            let result = perform(lake, Work::of_manifest(&source, manifest)).await;
+            let Some(objects) = failures.set_aside(result)? else {
+                continue;
+            };
             written.entry(manifest).or_default().extend(objects);
             concurrently(markers.iter().map(|marker| lake.markers.remove(marker))).await?;
         }
+        failures.into_result()?;
         Ok(written)
     }
 }
@@ -144,7 +150,7 @@ pub async fn deliver(lake: &Lake, delivery: &Delivery<'_>) -> Result<Delivered> 
         written: settled.written,
         storing,
         publishing: start.elapsed() - storing,
-        ..account_for(&settled.seen, &receipt)
+        ..account_for(&settled.snapshot.view, &receipt)
     })
 }
 

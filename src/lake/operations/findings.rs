@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::base::error::Result;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum VerifyMode {
     Check,
@@ -18,6 +20,21 @@ pub struct Verification {
 }
 
 impl Verification {
+    /// Makes a lasting failure a finding under the damaged object's key, once. An outage is passed on.
+    pub(super) fn add_damage(&mut self, result: Result<()>) -> Result<()> {
+        let Err(error) = result else {
+            return Ok(());
+        };
+        if error.is_transient() {
+            return Err(error);
+        }
+        let key = error.subject().unwrap_or_default();
+        if key.is_empty() || self.findings.iter().all(|finding| finding.key != key) {
+            self.findings.push(Finding::new(key.to_owned(), &error));
+        }
+        Ok(())
+    }
+
     pub fn is_sound(&self) -> bool {
         self.findings.iter().all(|finding| finding.repaired)
     }

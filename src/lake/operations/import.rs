@@ -2,18 +2,17 @@
 
 use serde::Serialize;
 
-use crate::base::calendar::Month;
 use crate::base::error::Result;
 use crate::base::ids::OrgId;
 use crate::base::threads::blocking;
-use crate::bills::{self, Account, Bill, BillSummary};
-use crate::lake::clock::parse_seconds;
+use crate::bills::{self, Bill, BillSummary};
+use crate::lake::failures::Failures;
 use crate::lake::keys::bills as keys;
 use crate::lake::objects::concurrently;
 use crate::lake::reader::LakeReader;
-use crate::lake::settle::{Rewrite, perform, record_and_settle};
+use crate::lake::settle::{Rewrite, perform, record_and_settle, remove_bill};
 use crate::lake::state::bills::StoredBill;
-use crate::lake::state::markers::{WRITER_IS_GONE, Work};
+use crate::lake::state::markers::Work;
 use crate::lake::store::Body;
 use crate::lake::writer::Lake;
 
@@ -91,13 +90,14 @@ pub async fn import_bills(lake: &Lake, org: &OrgId, bills: Vec<Bill>) -> Result<
             .await?;
         }
     }
+    let mut failures = Failures::default();
     for Compared { change, bill, stored } in &compared {
         let BillSummary { account, month, .. } = &bill.summary;
         match change {
             BillChange::Expired => {}
             // An earlier import of the same files may have stopped half-way.
             BillChange::Unchanged => {
-                perform(lake, Work::of_bill(org, account, *month)).await?;
+                failures.set_aside(perform(lake, Work::of_bill(org, account, *month)).await)?;
             }
             BillChange::New | BillChange::Replaced => {
                 let new = StoredBill {
@@ -106,24 +106,25 @@ pub async fn import_bills(lake: &Lake, org: &OrgId, bills: Vec<Bill>) -> Result<
                     import: import.clone(),
                     files: Some(bill.files.iter().map(|(&day, file)| (day, file.digest)).collect()),
                 };
-                let key = keys::bill(org, account, *month);
+
                 let work = Work::of_bill(org, account, *month);
-                record_and_settle(lake, work, objects.switch_json(&key, &new), Rewrite::Stale).await?;
+                let switch = lake.reader.bills.switch(org, account, *month, Some(&new));
+                failures.set_aside(record_and_settle(lake, work, switch, Rewrite::Stale).await)?;
                 let switched: Vec<&StoredBill> = stored.iter().chain([&new]).collect();
-                remove_unused_lines(&lake.reader, org, account, *month, &switched).await?;
+                lake.reader
+                    .bills
+                    .remove_unused_lines(org, account, *month, &switched)
+                    .await?;
             }
         }
     }
+    failures.into_result()?;
     Ok(compared.into_iter().map(Imported::from).collect())
 }
 
 /// Removes an account's billing month.
 pub async fn forget_bill(lake: &Lake, org: &OrgId, bill: &StoredBill) -> Result<()> {
-    let BillSummary { account, month, .. } = &bill.summary;
-    let key = keys::bill(org, account, *month);
-    let removal = lake.reader.objects.store.switch(&key, None);
-    record_and_settle(lake, Work::of_bill(org, account, *month), removal, Rewrite::Stale).await?;
-    remove_unused_lines(&lake.reader, org, account, *month, &[bill]).await
+    remove_bill(lake, org, bill).await
 }
 
 async fn compare(lake: &LakeReader, org: &OrgId, bills: Vec<Bill>) -> Result<Vec<Compared>> {
@@ -178,30 +179,4 @@ async fn holds_the_same(
         }
     }
     Ok(true)
-}
-
-/// Deletes the lines of imports that never count again: those `switched` that are not current, and those
-/// that were abandoned. Any other import may be under way.
-async fn remove_unused_lines(
-    lake: &LakeReader,
-    org: &OrgId,
-    account: &Account,
-    month: Month,
-    switched: &[&StoredBill],
-) -> Result<()> {
-    let mut stored = lake
-        .objects
-        .store
-        .list(&keys::imports(org, account, month))
-        .await?;
-    let current = lake.bills.get(org, account, month).await?.map(|bill| bill.import);
-    let now = lake.objects.clock.now();
-    stored.retain(|key| {
-        let import = keys::import_of_lines(key);
-        let started = import.split('.').next().and_then(parse_seconds);
-        let is_abandoned = started.is_some_and(|started| now - started >= WRITER_IS_GONE);
-        let was_switched = switched.iter().any(|bill| bill.import == import);
-        current.as_deref() != Some(import) && (was_switched || is_abandoned)
-    });
-    lake.objects.delete_all(stored).await
 }

@@ -7,6 +7,7 @@ mod import;
 mod open;
 mod recheck;
 mod retract;
+mod upgrade;
 mod verify;
 mod verify_bills;
 mod verify_usage;
@@ -18,7 +19,7 @@ pub use configure::{
 pub use deliver::{DeferredManifests, Delivered, Delivery, deliver, finish_request, preview_delivery};
 pub use findings::{Verification, VerifyMode};
 pub use import::{BillChange, Imported, forget_bill, import_bills, preview_import};
-pub use open::open_or_create;
+pub use open::{open_for_writing, open_or_create};
 pub use recheck::{recheck, recheck_all};
 pub use retract::{Retracted, Retraction, forget, preview_forget, preview_prune, prune};
 pub use verify::verify;

@@ -6,10 +6,9 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::import::forget_bill;
 use crate::base::calendar::{Day, Month};
 use crate::base::error::Result;
-use crate::base::ids::{Digest, OrgId};
+use crate::base::ids::Digest;
 use crate::lake::keys;
 use crate::lake::objects::concurrently;
 use crate::lake::read::snapshot::survey;
@@ -79,7 +78,7 @@ pub async fn forget(lake: &Lake, registered: &Registered, retraction: Retraction
 /// What [`prune`] would take.
 pub async fn preview_prune(lake: &Lake, orgs: &Orgs, floor: Month) -> Result<Pruned> {
     let mut retracted = Vec::new();
-    for registered in lake.reader.sources.list(&before(orgs, floor)).await? {
+    for registered in lake.reader.sources.list(&before(orgs, floor)).await?.sound {
         retracted.push(count_rows(&lake.reader, &registered, |_, day| day.month() < floor).await?);
     }
     retracted.retain(|source| source.rows > 0);
@@ -95,29 +94,15 @@ pub async fn preview_prune(lake: &Lake, orgs: &Orgs, floor: Month) -> Result<Pru
 pub async fn prune(lake: &Lake, orgs: &Orgs, floor: Month) -> Result<Pruned> {
     let pruned = preview_prune(lake, orgs, floor).await?;
     let reader = &lake.reader;
-    let scope = before(orgs, floor);
-    record_and_settle(
-        lake,
-        Work::of_scope(&scope),
-        reader.objects.mark(&keys::floor(orgs, floor)),
-        Rewrite::Stale,
-    )
-    .await?;
-
-    let sources = reader.sources.list(&scope).await?;
-    let with_sources: BTreeSet<&OrgId> = sources
-        .iter()
-        .map(|registered| &registered.source.org_id)
-        .collect();
-    for org in with_sources {
-        requests::remove_old(&reader.objects, org).await?;
-    }
-    for org in &reader.bills.billed_orgs(orgs).await? {
-        for bill in reader.bills.of_months(org, |month| month < floor).await?.bills {
-            forget_bill(lake, org, &bill).await?;
+    // Only what no marker names comes before the settling, which an interrupted prune leaves to others.
+    let record = async {
+        concurrently(pruned.discarded_payloads.iter().map(|&id| lake.parked.remove(id))).await?;
+        for org in reader.sources.orgs(orgs).await? {
+            requests::remove_old(&reader.objects, &org).await?;
         }
-    }
-    concurrently(pruned.discarded_payloads.iter().map(|&id| lake.parked.remove(id))).await?;
+        reader.objects.mark(&keys::floor(orgs, floor)).await
+    };
+    record_and_settle(lake, Work::of_scope(&before(orgs, floor)), record, Rewrite::Stale).await?;
     Ok(pruned)
 }
 

@@ -1,10 +1,9 @@
 //! Checks that the tables match what was received.
 
-use super::findings::{Finding, Verification, VerifyMode};
+use super::findings::{Verification, VerifyMode};
 use super::verify_bills::verify_bills;
 use super::verify_usage::SourceCheck;
 use crate::base::error::Result;
-use crate::lake::keys;
 use crate::lake::scope::Scope;
 use crate::lake::writer::Lake;
 
@@ -14,24 +13,31 @@ pub async fn verify(lake: &Lake, scope: &Scope, mode: VerifyMode) -> Result<Veri
         pending_work,
         ..Verification::default()
     };
-    for registered in lake.reader.sources.list(scope).await? {
-        let mut check = SourceCheck {
+    let sources = lake.reader.sources.list(scope).await?;
+    for damage in sources.damaged {
+        found.add_damage(Err(damage))?;
+    }
+    for org in lake.reader.sources.orgs(&scope.orgs).await? {
+        if let Err(error) = lake.reader.settings.current(&org).await {
+            found.add_damage(Err(error))?;
+        }
+    }
+    for registered in &sources.sound {
+        let result = SourceCheck {
             lake,
-            registered: &registered,
+            registered,
             mode,
             found: &mut found,
-        };
-        match check.run(scope.days).await {
-            Err(error) if error.is_damage() => found
-                .findings
-                .push(Finding::new(keys::manifests(&registered.source), error)),
-            other => other?,
         }
+        .run(scope.days)
+        .await;
+        found.add_damage(result)?;
     }
     // A bill's lines belong to no cluster.
     if scope.cluster.is_none() {
         for org in lake.reader.bills.billed_orgs(&scope.orgs).await? {
-            verify_bills(lake, &org, scope.days, mode, &mut found).await?;
+            let result = verify_bills(lake, &org, scope.days, mode, &mut found).await;
+            found.add_damage(result)?;
         }
     }
     Ok(found)

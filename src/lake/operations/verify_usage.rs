@@ -5,18 +5,20 @@ use std::path::PathBuf;
 
 use super::configure::rebuild;
 use super::findings::{Finding, Verification, VerifyMode};
+use super::upgrade::seal_chosen;
 use crate::base::calendar::Day;
 use crate::base::error::{Kind, Result};
 use crate::base::ids::{Digest, Source};
 use crate::base::threads::blocking;
 use crate::lake::choice::{Choice, View};
-use crate::lake::keys::{self, Piece};
+use crate::lake::keys::{self};
+use crate::lake::read::intact::require_intact;
 use crate::lake::read::pieces::{FreshPieces, PieceSupply};
 use crate::lake::read::snapshot::{snapshot, survey};
 use crate::lake::read::summaries::build_summary;
 use crate::lake::read::summary_inputs::inputs_of_day;
 use crate::lake::reader::LakeReader;
-use crate::lake::receipt::{Slot, days_of, every_report_of, slots_of};
+use crate::lake::receipt::{Slot, days_of, every_report_of};
 use crate::lake::scope::{DayRange, Scope};
 use crate::lake::state::sources::Registered;
 use crate::lake::writer::Lake;
@@ -48,11 +50,8 @@ impl SourceCheck<'_> {
             self.found.findings.push(Finding::new(key, problem));
         }
         let stored = BTreeSet::from_iter(lake.receipts.pieces_under(&keys::pieces(source)).await?);
-        for piece in retained_pieces(&view) {
-            if range.contains(piece.day) && !stored.contains(&piece) {
-                let problem = "it is missing; replay its payload or forget its manifest";
-                self.found.findings.push(Finding::new(piece.key(source), problem));
-            }
+        for damage in view.damage() {
+            self.found.add_damage(Err(damage.clone()))?;
         }
 
         let mut days = tables.days;
@@ -65,51 +64,79 @@ impl SourceCheck<'_> {
     }
 
     async fn check_day(&mut self, view: &View, day: Day) -> Result<()> {
-        let source = &self.registered.source;
         let mut findings = Vec::new();
         let mut is_repairable = true;
         for slot in every_report_of([day]) {
-            let choice = view.choose(slot);
-            if !choice.pieces.is_empty() {
-                self.found.objects_checked += Grain::ALL.len() as u64;
-            }
-            self.found.rows_checked += choice.pieces.iter().map(|chosen| chosen.rows).sum::<u64>();
-            match check_slot_twice(&self.lake.reader, source, slot, &choice).await {
+            match self.check_slot_and_pieces(view, slot).await {
                 Ok(wrong) => findings.extend(wrong),
-                Err(error) if error.is_damage() => {
+                Err(error) => {
                     is_repairable = false;
-                    let key = keys::table_object(source, &slot.report.table(Grain::Hourly), day);
-                    findings.push(Finding::new(key, error));
+                    self.found.add_damage(Err(error))?;
                 }
-                Err(other) => return Err(other),
             }
         }
         if self.lake.summarizes && is_repairable {
-            findings.extend(self.check_summary(day).await?);
+            match self.check_summary(day).await {
+                Ok(wrong) => findings.extend(wrong),
+                Err(error) => self.found.add_damage(Err(error))?,
+            }
         }
         if self.mode == VerifyMode::Repair && is_repairable && !findings.is_empty() {
-            rebuild(
-                self.lake,
-                &Scope {
-                    days: DayRange::between(day, day),
-                    ..self.registered.scope()
-                },
-            )
-            .await?;
-            for finding in &mut findings {
-                finding.repaired = true;
+            let scope = Scope {
+                days: DayRange::between(day, day),
+                ..self.registered.scope()
+            };
+            match rebuild(self.lake, &scope).await {
+                Ok(_) => {
+                    for finding in &mut findings {
+                        finding.repaired = true;
+                    }
+                }
+                Err(error) => self.found.add_damage(Err(error))?,
             }
         }
         self.found.findings.extend(findings);
         Ok(())
     }
 
+    /// Returns what is wrong with the slot's tables, and fails if what they are made from is damaged.
+    async fn check_slot_and_pieces(&mut self, view: &View, slot: Slot) -> Result<Vec<Finding>> {
+        let lake = &self.lake.reader;
+        let source = &self.registered.source;
+        let choice = view.choose(slot);
+        if !choice.pieces.is_empty() {
+            self.found.objects_checked += Grain::ALL.len() as u64;
+        }
+        self.found.rows_checked += choice.pieces.iter().map(|chosen| chosen.rows).sum::<u64>();
+
+        let fresh = FreshPieces::default();
+        let supply = PieceSupply::new(lake, source, &fresh);
+        for whole in view.whole_pieces(slot) {
+            let workspace = lake.scratch().workspace()?;
+            let Err(mut damage) = supply.fetch_stored(&whole.piece, workspace.path()).await else {
+                continue;
+            };
+            let is_chosen = choice.pieces.iter().any(|chosen| chosen.piece == whole.piece);
+            if self.mode == VerifyMode::Repair && is_chosen && damage.is_damage() {
+                // A consumer of the earlier release may have stored it during the upgrade.
+                seal_chosen(lake, source, slot, &choice).await?;
+                match supply.fetch_stored(&whole.piece, workspace.path()).await {
+                    Ok(_) => continue,
+                    Err(error) => damage = error,
+                }
+            }
+            self.found.add_damage(Err(damage))?;
+        }
+        check_slot_twice(lake, source, slot, &choice).await
+    }
+
     async fn check_summary(&mut self, day: Day) -> Result<Option<Finding>> {
         let lake = &self.lake.reader;
         let source = &self.registered.source;
         let inputs = inputs_of_day(lake, source, day, None).await?;
-        let is_missing = lake.tables.footer(&inputs.key()).await?.is_none();
-        if is_missing && lake.objects.exists(&keys::unsummarized(source)).await? {
+        let footer = lake.tables.footer(&inputs.key()).await?;
+        inputs.require_intact(lake, footer.as_ref()).await?;
+        if footer.is_none() && lake.objects.exists(&keys::unsummarized(source)).await? {
             return Ok(None);
         }
         let workspace = lake.scratch().workspace()?;
@@ -131,22 +158,6 @@ impl SourceCheck<'_> {
     }
 }
 
-/// Every piece that a receipt describes and that could still win.
-fn retained_pieces(view: &View) -> Vec<Piece> {
-    let mut pieces = Vec::new();
-    for (&manifest, state) in &view.manifests {
-        for file in &state.counted {
-            for slot in slots_of([file]) {
-                let has_rows = !file.days[&slot.day].hours().is_empty();
-                if has_rows && !view.is_retracted(manifest, slot.day) {
-                    pieces.push(file.piece(manifest, slot));
-                }
-            }
-        }
-    }
-    pieces
-}
-
 /// Checks a slot, and once more if it looks wrong and a payload has arrived since `choice` was made.
 async fn check_slot_twice(
     lake: &LakeReader,
@@ -158,10 +169,12 @@ async fn check_slot_twice(
     if findings.is_empty() {
         return Ok(findings);
     }
-    let latest = snapshot(lake, source, &BTreeSet::from([slot]), None)
-        .await?
-        .view
-        .choose(slot);
+    let snapshot = snapshot(lake, source, &BTreeSet::from([slot]), None).await?;
+    for finding in &findings {
+        let footer = lake.tables.footer(&finding.key).await?;
+        require_intact(lake, source, &snapshot, &[slot], footer.as_ref()).await?;
+    }
+    let latest = snapshot.view.choose(slot);
     if latest == *choice {
         return Ok(findings);
     }
@@ -172,11 +185,8 @@ async fn check_slot(lake: &LakeReader, source: &Source, slot: Slot, choice: &Cho
     let workspace = lake.scratch().workspace()?;
     let mut built = None;
     if let Some(fingerprint) = choice.fingerprint() {
-        let supply = PieceSupply {
-            lake,
-            source,
-            fresh: &FreshPieces::default(),
-        };
+        let fresh = FreshPieces::default();
+        let supply = PieceSupply::new(lake, source, &fresh);
         built = Some((
             fingerprint,
             supply.merge(slot.report, choice, workspace.path()).await?,
@@ -199,11 +209,15 @@ async fn check_object(lake: &LakeReader, key: String, expected: Option<Expected>
         (None, None) => return Ok(None),
         (None, Some(_)) => "it is missing",
         (Some(_), None) => "no received rows belong in it",
-        (Some(Footer::Stamped(stamp)), Some(expected)) if stamp == expected.fingerprint => {
+        (Some(Footer::Stamped(stamp)), Some(expected)) if stamp.fingerprint == expected.fingerprint => {
             if has_rows_of(lake, &key, expected.rows).await? {
                 return Ok(None);
             }
-            "its rows differ from those received"
+            if lake.format.seals_pieces() {
+                "its rows differ from those received"
+            } else {
+                "its rows differ from its pieces, which have no digest in format 1, so either may be damaged; replay their payloads"
+            }
         }
         (Some(Footer::Stamped(_)), Some(_)) => "it is out of date",
         (Some(_), Some(_)) => "it is unreadable, or was not written by ocp-usage",

@@ -1,5 +1,6 @@
 //! What follows from the stored state. Nothing here writes to the store.
 
+pub(super) mod intact;
 pub(super) mod pieces;
 mod reconcile;
 pub(super) mod snapshot;

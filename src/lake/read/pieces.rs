@@ -13,6 +13,7 @@ use crate::lake::objects::concurrently;
 use crate::lake::reader::LakeReader;
 use crate::tables::hourly::{self, DayFiles, RowCounts};
 use crate::tables::reports::{EffectiveUsage, Grain, ReportType};
+use crate::tables::{Seal, check_seal};
 
 /// Pieces that were delivered just now and are still on the scratch disk, with their daily files.
 #[derive(Default)]
@@ -31,15 +32,37 @@ impl FreshPieces {
     }
 }
 
+/// What is made of a piece without a seal. Under format 2 that is damage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unsealed {
+    Accepted,
+    Refused,
+}
+
 /// Where one source's pieces come from.
 #[derive(Clone, Copy)]
 pub struct PieceSupply<'a> {
     pub lake: &'a LakeReader,
     pub source: &'a Source,
     pub fresh: &'a FreshPieces,
+    pub unsealed: Unsealed,
 }
 
-impl PieceSupply<'_> {
+impl<'a> PieceSupply<'a> {
+    pub fn new(lake: &'a LakeReader, source: &'a Source, fresh: &'a FreshPieces) -> Self {
+        let unsealed = if lake.format.seals_pieces() {
+            Unsealed::Refused
+        } else {
+            Unsealed::Accepted
+        };
+        Self {
+            lake,
+            source,
+            fresh,
+            unsealed,
+        }
+    }
+
     /// Builds the files of a choice in `folder`.
     pub async fn merge(self, report: ReportType, choice: &Choice, folder: &Path) -> Result<DayFiles> {
         let inputs = self.fetch(choice, folder).await?;
@@ -61,12 +84,28 @@ impl PieceSupply<'_> {
         if let Some(files) = self.fresh.files.get(&chosen.piece) {
             return Ok((files.path(Grain::Hourly), chosen.hours));
         }
-        let key = chosen.piece.key(self.source);
+        Ok((self.fetch_stored(&chosen.piece, folder).await?, chosen.hours))
+    }
+
+    /// Fetches a piece from the store, and checks its seal.
+    pub async fn fetch_stored(self, piece: &Piece, folder: &Path) -> Result<PathBuf> {
+        let key = piece.key(self.source);
         let path = folder.join(keys::name(&key));
         if !self.lake.objects.store.fetch(&key, &path).await? {
             return Err(damaged_piece(&key, "it is missing"));
         }
-        Ok((path, chosen.hours))
+        let fetched = path.clone();
+        match (
+            blocking(move || check_seal(&fetched).map_err(Error::scratch)).await?,
+            self.unsealed,
+        ) {
+            (Seal::Intact, _) | (Seal::Absent, Unsealed::Accepted) => Ok(path),
+            (Seal::Broken, _) => Err(damaged_piece(&key, "its content does not match its digest")),
+            (Seal::Absent, Unsealed::Refused) => Err(damaged_piece(
+                &key,
+                "it has no digest: it is cut short, or differed from its table when the lake was upgraded",
+            )),
+        }
     }
 }
 
@@ -84,7 +123,7 @@ pub fn check_rows(source: &Source, choice: &Choice, counts: RowCounts) -> Result
     Ok(())
 }
 
-fn damaged_piece(key: &str, cause: &str) -> Error {
+pub fn damaged_piece(key: &str, cause: &str) -> Error {
     Error::damaged(key, format!("{cause}; replay its payload or forget its manifest"))
         .with_code(Code::DamagedPiece)
 }

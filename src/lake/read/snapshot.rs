@@ -19,6 +19,35 @@ pub struct Snapshot {
     pub pieces: Vec<Piece>,
 }
 
+impl Snapshot {
+    /// Fails if a manifest with a piece in the slot has a receipt that cannot be read.
+    pub fn require_readable(&self, slot: Slot) -> Result<()> {
+        for piece in self.pieces.iter().filter(|piece| piece.slot() == slot) {
+            let damage = self
+                .view
+                .manifests
+                .get(&piece.manifest)
+                .and_then(|state| state.damage.as_ref());
+            if let Some(damage) = damage
+                && !self.view.is_retracted(piece.manifest, piece.day)
+            {
+                return Err(damage.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the piece is retracted, or is stored and has its receipt.
+    pub fn accounts_for(&self, piece: &Piece) -> bool {
+        let has_receipt = self
+            .view
+            .manifests
+            .get(&piece.manifest)
+            .is_some_and(|state| state.describes(piece));
+        self.view.is_retracted(piece.manifest, piece.day) || (has_receipt && self.pieces.contains(piece))
+    }
+}
+
 /// Reads only what concerns the slots, so its cost does not grow with the lake.
 /// The manifest in `also` is read even if it has no piece there.
 pub async fn snapshot(
@@ -38,12 +67,7 @@ pub async fn snapshot(
         listings
     )?;
     let mut pieces = listings.concat();
-    pieces.retain(|piece| {
-        slots.contains(&Slot {
-            day: piece.day,
-            report: piece.report,
-        })
-    });
+    pieces.retain(|piece| slots.contains(&piece.slot()));
 
     let uuids: BTreeSet<Uuid> = pieces.iter().map(|piece| piece.manifest).chain(also).collect();
     let states = concurrently(uuids.iter().map(|&uuid| lake.receipts.manifest(source, uuid))).await?;

@@ -12,7 +12,6 @@ use crate::lake::choice::{Counts, View};
 use crate::lake::keys;
 use crate::lake::receipt::{CONFLICT, ManifestState, slots_of};
 use crate::lake::scope::{DayRange, Scope};
-use crate::lake::state::format::FORMAT_VERSION;
 use crate::lake::state::parked::Parked;
 use crate::lake::state::sources::Registered;
 use crate::lake::writer::Lake;
@@ -69,12 +68,12 @@ pub struct Problem {
 
 pub async fn status(lake: &Lake, scope: &Scope) -> Result<LakeStatus> {
     let mut sources = Vec::new();
-    for registered in lake.reader.sources.list(scope).await? {
+    for registered in lake.reader.sources.list(scope).await?.sound {
         let view = survey(&lake.reader, &registered.source).await?;
         sources.push(SourceStatus::of(registered, &view, scope.days));
     }
     Ok(LakeStatus {
-        format_version: FORMAT_VERSION,
+        format_version: lake.reader.format.version(),
         effective_usage: lake.reader.format.rule(),
         sources,
         unpublished: lake.parked.list(&scope.orgs).await?,

@@ -23,7 +23,7 @@ use crate::lake::objects::concurrently;
 use crate::lake::reader::LakeReader;
 use crate::lake::state::bills::StoredBill;
 use crate::tables::summary::{DISTRIBUTION_KEY, HOURS_KEY, NO_MODEL, PRICED, PRICING_KEY};
-use crate::tables::{self, FINGERPRINT_KEY, RULE_KEY, TableWriter, hourly};
+use crate::tables::{self, FINGERPRINT_KEY, PIECES_KEY, RULE_KEY, TableWriter, hourly};
 
 pub struct SummaryFile {
     pub path: PathBuf,
@@ -39,6 +39,9 @@ pub async fn preview_summary(
     folder: &Path,
 ) -> Result<Option<PathBuf>> {
     let inputs = inputs_of_day(lake, source, day, Some(model)).await?;
+    inputs
+        .require_intact(lake, lake.tables.footer(&inputs.key()).await?.as_ref())
+        .await?;
     if inputs.fingerprint().is_none() {
         return Ok(None);
     }
@@ -80,11 +83,7 @@ async fn summarize_usage(
     fresh: &FreshPieces,
     folder: &Path,
 ) -> Result<DaySummary> {
-    let supply = PieceSupply {
-        lake,
-        source: inputs.source(),
-        fresh,
-    };
+    let supply = PieceSupply::new(lake, inputs.source(), fresh);
     let files = concurrently(inputs.choices.iter().map(|choice| supply.fetch(choice, folder))).await?;
     let inputs = inputs.clone();
     blocking(move || {
@@ -132,6 +131,7 @@ pub struct DayContents {
 
 impl DayContents {
     pub async fn read(lake: &LakeReader, day: &BilledDay) -> Result<Self> {
+        day.require_intact(lake).await?;
         let mut summaries = Vec::new();
         for inputs in &day.clusters {
             let workspace = lake.scratch().workspace()?;
@@ -185,6 +185,7 @@ fn write_summary(path: &Path, inputs: &SummaryInputs, summary: &DaySummary, pric
             FINGERPRINT_KEY,
             inputs.fingerprint().unwrap_or_default().to_string(),
         ),
+        (PIECES_KEY, tables::pieces_value(&inputs.piece_names())),
         (DISTRIBUTION_KEY, json::name_of(&distribution)),
         (HOURS_KEY, summary.hours.count().to_string()),
         (PRICING_KEY, outcome.to_owned()),

@@ -8,16 +8,17 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Serialize, Serializer};
 
-use super::snapshot::snapshot;
+use super::intact::require_intact;
+use super::snapshot::{Snapshot, snapshot};
 use crate::base::calendar::{Day, Month};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::ids::{Digest, OrgId, Source};
 use crate::base::json;
 use crate::bills::billing_months_of;
 use crate::costing::matching::NodeCount;
 use crate::costing::pricing::Model;
 use crate::costing::summary::{DaySummary, SummaryBuilder};
-use crate::lake::choice::{Choice, View};
+use crate::lake::choice::Choice;
 use crate::lake::keys;
 use crate::lake::org_settings::{MonthSettings, OrgSettings};
 use crate::lake::reader::LakeReader;
@@ -25,6 +26,7 @@ use crate::lake::receipt::{Slot, every_report_of};
 use crate::lake::scope::Scope;
 use crate::lake::state::bills::OrgBills;
 use crate::lake::state::sources::Registered;
+use crate::tables::Footer;
 use crate::tables::reports::EffectiveUsage;
 
 /// Raise this when the same rows and settings should give another summary.
@@ -48,6 +50,9 @@ pub struct SummaryInputs {
     /// In the order of [`SummaryBuilder::ORDER`].
     #[serde(skip)]
     pub choices: [Choice; 6],
+    /// What the choices were made from.
+    #[serde(skip)]
+    snapshot: Arc<Snapshot>,
 }
 
 fn as_fingerprint<S: Serializer>(day: &Option<Arc<BilledDay>>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -58,10 +63,11 @@ impl SummaryInputs {
     fn new(
         registered: &Registered,
         day: Day,
-        view: &View,
+        snapshot: &Arc<Snapshot>,
         settings: &OrgSettings,
         preview: Option<&Model>,
     ) -> Self {
+        let view = &snapshot.view;
         let choices = SummaryBuilder::ORDER.map(|report| view.choose(Slot { day, report }));
         Self {
             version: CALCULATION_VERSION,
@@ -72,6 +78,7 @@ impl SummaryInputs {
             fingerprints: choices.each_ref().map(Choice::fingerprint),
             billed_day: None,
             choices,
+            snapshot: snapshot.clone(),
         }
     }
 
@@ -92,9 +99,29 @@ impl SummaryInputs {
         keys::summary_object(self.source(), self.day)
     }
 
+    /// Fails if they rest on damage. `footer` is that of the stored summary.
+    pub async fn require_intact(&self, lake: &LakeReader, footer: Option<&Footer>) -> Result<()> {
+        let slots = SummaryBuilder::ORDER.map(|report| Slot {
+            day: self.day,
+            report,
+        });
+        require_intact(lake, self.source(), &self.snapshot, &slots, footer).await
+    }
+
+    pub fn piece_names(&self) -> Vec<String> {
+        self.choices.iter().flat_map(Choice::piece_names).collect()
+    }
+
     pub fn may_be_charged_by(&self, bills: &OrgBills) -> bool {
         bills.may_charge(&self.registered.cluster_id, self.day)
     }
+}
+
+/// The usage of all of an organisation's clusters, day by day, as it would be without any bill.
+pub struct OrgUsage {
+    pub inputs: Vec<SummaryInputs>,
+    /// One error for each source that is left out because it cannot be read.
+    pub damaged: Vec<Error>,
 }
 
 /// All that the sharing of one organisation's bills on one day depends on.
@@ -104,17 +131,23 @@ pub struct BilledDay {
     pub bills: Arc<OrgBills>,
     /// Those that have usage and may run on one of the day's accounts.
     pub clusters: Vec<SummaryInputs>,
+    /// Those that would take part if they had usage, which may be lost.
+    idle: Vec<SummaryInputs>,
+    /// Set if a source cannot be read, which may be one that takes part.
+    damage: Option<Error>,
     fingerprint: Digest,
     /// One matching serves all of the clusters, and each takes its part from here.
     pub unclaimed: Mutex<BTreeMap<Source, (DaySummary, NodeCount)>>,
 }
 
 impl BilledDay {
-    pub fn new(org: &OrgId, day: Day, bills: &Arc<OrgBills>, all_usage: &[SummaryInputs]) -> Self {
-        let takes_part = |inputs: &&SummaryInputs| {
-            inputs.day == day && inputs.may_be_charged_by(bills) && inputs.has_rows()
-        };
-        let mut clusters: Vec<SummaryInputs> = all_usage.iter().filter(takes_part).cloned().collect();
+    pub fn new(org: &OrgId, day: Day, bills: &Arc<OrgBills>, all_usage: &OrgUsage) -> Self {
+        let on_the_accounts = all_usage
+            .inputs
+            .iter()
+            .filter(|inputs| inputs.day == day && inputs.may_be_charged_by(bills));
+        let (mut clusters, idle): (Vec<_>, Vec<_>) =
+            on_the_accounts.cloned().partition(SummaryInputs::has_rows);
         clusters.sort_by_key(|inputs| (inputs.registered.cluster_id.clone(), inputs.source().clone()));
 
         let mut lines = Vec::new();
@@ -138,18 +171,28 @@ impl BilledDay {
             bills: bills.clone(),
             fingerprint: Digest::of(json::to_bytes(&(lines, usage))),
             clusters,
+            idle,
+            damage: all_usage.damaged.first().cloned(),
             unclaimed: Mutex::default(),
         }
+    }
+
+    /// Fails if any cluster's usage is damaged, since the others would be charged its part of the bill.
+    pub async fn require_intact(&self, lake: &LakeReader) -> Result<()> {
+        if let Some(damage) = &self.damage {
+            return Err(damage.clone());
+        }
+        for inputs in self.clusters.iter().chain(&self.idle) {
+            inputs
+                .require_intact(lake, lake.tables.footer(&inputs.key()).await?.as_ref())
+                .await?;
+        }
+        Ok(())
     }
 }
 
 /// Gives each of `inputs` that a bill may charge its day's [`BilledDay`].
-pub fn attach_bills(
-    org: &OrgId,
-    bills: &Arc<OrgBills>,
-    all_usage: &[SummaryInputs],
-    inputs: &mut [SummaryInputs],
-) {
+pub fn attach_bills(org: &OrgId, bills: &Arc<OrgBills>, all_usage: &OrgUsage, inputs: &mut [SummaryInputs]) {
     let mut days: BTreeMap<Day, Arc<BilledDay>> = BTreeMap::new();
     for inputs in inputs.iter_mut().filter(|inputs| inputs.may_be_charged_by(bills)) {
         let new = || Arc::new(BilledDay::new(org, inputs.day, bills, all_usage));
@@ -160,7 +203,7 @@ pub fn attach_bills(
 /// The bills that can have lines on these days.
 pub async fn bills_of_days(lake: &LakeReader, org: &OrgId, days: &BTreeSet<Day>) -> Result<Arc<OrgBills>> {
     let months: BTreeSet<Month> = days.iter().copied().flat_map(billing_months_of).collect();
-    let bills = lake.bills.of_months(org, |month| months.contains(&month)).await?;
+    let bills = lake.bills.to_charge(org, |month| months.contains(&month)).await?;
     Ok(Arc::new(bills))
 }
 
@@ -177,22 +220,22 @@ pub async fn usage_of_source(
         snapshot(lake, source, &slots, None),
         lake.settings.current(&source.org_id)
     )?;
-    let inputs_of = |&day| SummaryInputs::new(&registered, day, &snapshot.view, &settings, preview);
+    let snapshot = Arc::new(snapshot);
+    let inputs_of = |&day| SummaryInputs::new(&registered, day, &snapshot, &settings, preview);
     Ok(days.iter().map(inputs_of).collect())
 }
 
-/// The inputs of all of an organisation's clusters, day by day, as they would be without any bill.
-pub async fn usage_of_org(
-    lake: &LakeReader,
-    org: &OrgId,
-    days: &BTreeSet<Day>,
-) -> Result<Vec<SummaryInputs>> {
-    let mut all = Vec::new();
-    for registered in lake.sources.list(&Scope::of_org(org)).await? {
-        all.extend(usage_of_source(lake, &registered.source, days, None).await?);
+pub async fn usage_of_org(lake: &LakeReader, org: &OrgId, days: &BTreeSet<Day>) -> Result<OrgUsage> {
+    let sources = lake.sources.list(&Scope::of_org(org)).await?;
+    let mut inputs = Vec::new();
+    for registered in sources.sound {
+        inputs.extend(usage_of_source(lake, &registered.source, days, None).await?);
     }
-    all.sort_by_key(|inputs| inputs.day);
-    Ok(all)
+    inputs.sort_by_key(|inputs| inputs.day);
+    Ok(OrgUsage {
+        inputs,
+        damaged: sources.damaged,
+    })
 }
 
 /// The whole inputs of one summary, with its bills and the clusters that share them.
@@ -210,8 +253,8 @@ pub async fn inputs_of_day(
     )?;
     if own[0].may_be_charged_by(&bills) {
         let mut all_usage = usage_of_org(lake, org, &days).await?;
-        all_usage.retain(|inputs| inputs.source() != source);
-        all_usage.extend_from_slice(&own);
+        all_usage.inputs.retain(|inputs| inputs.source() != source);
+        all_usage.inputs.extend_from_slice(&own);
         attach_bills(org, &bills, &all_usage, &mut own);
     }
     Ok(own.remove(0))

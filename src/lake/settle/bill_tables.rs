@@ -12,10 +12,12 @@ use crate::base::error::Result;
 use crate::base::ids::{Digest, OrgId};
 use crate::base::json;
 use crate::base::threads::blocking;
-use crate::bills::{self, Account};
+use crate::bills::{self, Account, BillSummary};
 use crate::lake::keys;
 use crate::lake::scope::DayRange;
 use crate::lake::state::bills::StoredBill;
+use crate::lake::state::markers::Work;
+use crate::lake::writer::Lake;
 use crate::lake::written::Written;
 
 /// Settles the table and the summaries of the days that one bill can reach.
@@ -30,9 +32,68 @@ pub async fn settle_bill(
         org,
         account,
         month,
+        range: DayRange::ALL,
+        rewrite: Rewrite::Stale,
     };
-    let mut written = converge(&table).await?.written;
+    let mut written = table.settle().await?;
     written.extend(settle_org(task, org, DayRange::between(table.first_day(), table.last_day())).await?);
+    task.lake
+        .reader
+        .bills
+        .remove_unused_lines(org, account, month, &[])
+        .await?;
+    Ok(written)
+}
+
+/// Removes an account's billing month, under a marker of its own.
+pub async fn remove_bill(lake: &Lake, org: &OrgId, bill: &StoredBill) -> Result<()> {
+    let BillSummary { account, month, .. } = &bill.summary;
+    let task = Task::new(lake, Work::of_bill(org, account, *month));
+    task.cover().await?;
+    lake.reader.bills.switch(org, account, *month, None).await?;
+    settle_bill(&task, org, account, *month).await?;
+    lake.reader
+        .bills
+        .remove_unused_lines(org, account, *month, &[bill])
+        .await?;
+    task.release().await
+}
+
+/// Removes the organisation's bills that have expired, and settles the lines of the others within a range.
+pub async fn settle_bills_of_org(
+    task: &Task<'_>,
+    org: &OrgId,
+    range: DayRange,
+    rewrite: Rewrite,
+) -> Result<Vec<Written>> {
+    let lake = &task.lake.reader;
+    let floor = lake.retractions.floor(org).await?;
+    let mut written = Vec::new();
+    for bill in lake.bills.all(org).await?.bills {
+        let BillSummary {
+            account, month, days, ..
+        } = &bill.summary;
+        if floor.is_some_and(|floor| *month < floor) {
+            task.set_aside(remove_bill(task.lake, org, &bill).await)?;
+            continue;
+        }
+        let mut wanted = days.keys().copied().filter(|&day| range.contains(day));
+        if let Some(first) = wanted.next() {
+            let range = DayRange::between(first, wanted.next_back().unwrap_or(first));
+            written.extend(
+                BillTable {
+                    task,
+                    org,
+                    account,
+                    month: *month,
+                    range,
+                    rewrite,
+                }
+                .settle()
+                .await?,
+            );
+        }
+    }
     Ok(written)
 }
 
@@ -42,9 +103,20 @@ struct BillTable<'a> {
     org: &'a OrgId,
     account: &'a Account,
     month: Month,
+    /// Days outside it are left alone.
+    range: DayRange,
+    rewrite: Rewrite,
 }
 
 impl BillTable<'_> {
+    async fn settle(&self) -> Result<Vec<Written>> {
+        let settled = converge(self).await?;
+        for (_, failure) in settled.failed {
+            self.task.fail(failure);
+        }
+        Ok(settled.written)
+    }
+
     fn first_day(&self) -> Day {
         self.month.plus(-1).first_day()
     }
@@ -97,7 +169,7 @@ impl Derived for BillTable<'_> {
                 day,
                 bills: bills.of_account_on(self.account, day),
             };
-            if !inputs.bills.is_empty() || stored.contains(&key) {
+            if self.range.contains(day) && (!inputs.bills.is_empty() || stored.contains(&key)) {
                 plans.push(Plan {
                     unit: key,
                     fingerprint: inputs.fingerprint(),
@@ -111,11 +183,8 @@ impl Derived for BillTable<'_> {
 
     async fn apply(&self, plan: &Plan<BillDay>) -> Result<Vec<Written>> {
         let key = plan.unit.clone();
-        if !self
-            .task
-            .must_change(&key, plan.fingerprint, Rewrite::Stale)
-            .await?
-        {
+        let footer = self.task.lake.reader.tables.footer(&key).await?;
+        if !self.rewrite.must_change(footer.as_ref(), plan.fingerprint) {
             return Ok(Vec::new());
         }
         let Some(fingerprint) = plan.fingerprint else {
@@ -132,6 +201,10 @@ impl Derived for BillTable<'_> {
             let output = file.clone();
             blocking(move || bills::write_lines(&output, &lines)).await?;
         }
-        Ok(vec![self.task.stamp_and_replace(key, file, fingerprint).await?])
+        Ok(vec![
+            self.task
+                .stamp_and_replace(key, file, fingerprint, Vec::new())
+                .await?,
+        ])
     }
 }

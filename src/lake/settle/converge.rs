@@ -45,6 +45,8 @@ pub trait Derived: Sync {
 pub struct Settled<S> {
     pub seen: S,
     pub written: Vec<Written>,
+    /// The units that were left as they are, each with the reason.
+    pub failed: Vec<(String, Error)>,
 }
 
 /// What was last done for a unit.
@@ -61,20 +63,23 @@ pub async fn converge<D: Derived>(derived: &D) -> Result<Settled<D::Seen>> {
     loop {
         let Look { seen, plans } = derived.look().await?;
         let mut changed = Vec::new();
-        let mut lasting_damage = Vec::new();
+        let mut failed = Vec::new();
         for plan in plans {
             match attempts.get(&plan.unit) {
                 Some(last) if last.fingerprint == plan.fingerprint => {
-                    lasting_damage.extend(last.damage.clone())
+                    if let Some(damage) = &last.damage {
+                        failed.push((plan.unit, damage.clone()));
+                    }
                 }
                 _ => changed.push(attempt(derived, plan)),
             }
         }
         if changed.is_empty() {
-            return match lasting_damage.into_iter().next() {
-                Some(damage) => Err(damage),
-                None => Ok(Settled { seen, written }),
-            };
+            return Ok(Settled {
+                seen,
+                written,
+                failed,
+            });
         }
         let mut results = futures::stream::iter(changed).buffered(derived.concurrency());
         while let Some((unit, attempt, objects)) = results.try_next().await? {
@@ -88,7 +93,7 @@ pub async fn converge<D: Derived>(derived: &D) -> Result<Settled<D::Seen>> {
 async fn attempt<D: Derived>(derived: &D, plan: Plan<D::Inputs>) -> Result<(String, Attempt, Vec<Written>)> {
     let (written, damage) = match derived.apply(&plan).await {
         Ok(written) => (written, None),
-        Err(error) if error.is_damage() => (Vec::new(), Some(error)),
+        Err(error) if !error.is_transient() => (Vec::new(), Some(error)),
         Err(other) => return Err(other),
     };
     Ok((

@@ -11,6 +11,7 @@ mod task;
 mod usage_tables;
 mod work;
 
+pub use bill_tables::remove_bill;
 pub use task::{Rewrite, Task};
 pub use usage_tables::SourceWork;
 pub use work::{carry_out, perform, record_and_settle, settle_slots};

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
-use super::converge::{Derived, Look, Plan, converge};
-use super::task::{Rewrite, Task};
+use super::converge::{Derived, Look, Plan, Settled, converge};
+use super::task::Task;
 use super::usage_tables::SourceWork;
 use crate::base::calendar::Day;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::ids::{OrgId, Source};
+use crate::lake::keys;
 use crate::lake::objects::CONCURRENT_REQUESTS;
 use crate::lake::read::summaries::build_summary;
 use crate::lake::read::summary_inputs::{
@@ -29,26 +30,40 @@ pub async fn settle_source_days(work: &SourceWork<'_>, days: &BTreeSet<Day>) -> 
     let (Some(&first), Some(&last)) = (days.first(), days.last()) else {
         return Ok(Vec::new());
     };
-    let lake = work.task.lake;
-    let settled = converge(&SourceSummaries { work, days }).await?;
-    let mut written = settled.written;
-    match settled.seen {
-        Billing::Unbilled => update_sink(lake, std::slice::from_ref(work.source), days).await?,
+    let Settled {
+        seen,
+        mut written,
+        failed,
+    } = converge(&SourceSummaries { work, days }).await?;
+    for (_, failure) in failed {
+        work.task.fail(failure);
+    }
+    match seen {
+        Billing::Unbilled => {
+            work.task
+                .set_aside(update_sink(work.task.lake, work.source, days).await)?;
+        }
         Billing::Billed => {
             // The other clusters need a marker that names them too.
             let org = &work.source.org_id;
-            let task = Task::new(lake, Work::of_summaries(org, DayRange::between(first, last)));
-            let rewritten = (work.rewrite == Rewrite::All).then_some(work.source);
+            let task = Task::new(
+                work.task.lake,
+                Work::of_summaries(org, DayRange::between(first, last)),
+            );
             written.extend(
                 settle_org_days(OrgSummaries {
                     task: &task,
                     org,
                     days,
-                    rewritten,
+                    asked_by: Some(work),
                 })
                 .await?,
             );
-            task.release().await?;
+            match task.release().await {
+                // Its marker stays, and `work` has been told of what concerns it.
+                Err(failure) if !failure.is_transient() => tracing::warn!("{failure}"),
+                other => other?,
+            }
         }
     }
     Ok(written)
@@ -61,7 +76,7 @@ pub async fn settle_org(task: &Task<'_>, org: &OrgId, range: DayRange) -> Result
     }
     let lake = &task.lake.reader;
     let mut days = BTreeSet::new();
-    for registered in lake.sources.list(&Scope::of_org(org)).await? {
+    for registered in lake.sources.list(&Scope::of_org(org)).await?.sound {
         days.extend(lake.receipts.days_with_rows(&registered.source).await?);
         days.extend(lake.tables.days(&registered.source, summary::NAME).await?);
     }
@@ -74,7 +89,7 @@ pub async fn settle_org(task: &Task<'_>, org: &OrgId, range: DayRange) -> Result
                 task,
                 org,
                 days,
-                rewritten: None,
+                asked_by: None,
             })
             .await?,
         );
@@ -83,25 +98,42 @@ pub async fn settle_org(task: &Task<'_>, org: &OrgId, range: DayRange) -> Result
 }
 
 async fn settle_org_days(summaries: OrgSummaries<'_>) -> Result<Vec<Written>> {
-    let settled = converge(&summaries).await?;
-    update_sink(summaries.task.lake, &settled.seen, summaries.days).await?;
-    Ok(settled.written)
-}
-
-async fn update_sink(lake: &Lake, sources: &[Source], days: &BTreeSet<Day>) -> Result<()> {
-    let Some(sink) = &lake.sink else {
-        return Ok(());
+    let OrgSummaries {
+        task, days, asked_by, ..
+    } = summaries;
+    let fail = |source: Option<&Source>, failure: Error| {
+        if let Some(work) = asked_by.filter(|work| Some(work.source) == source) {
+            work.task.fail(failure.clone());
+        }
+        task.fail(failure);
     };
-    let days: Vec<Day> = days.iter().copied().collect();
-    let mut outcome = Ok(());
-    for source in sources {
-        match sink.update(&lake.reader, source, &days).await {
-            // The other clusters need not wait for this one.
-            Err(refusal) if refusal.is_damage() => outcome = Err(refusal),
+    let Settled {
+        seen,
+        written,
+        failed,
+    } = converge(&summaries).await?;
+    for (key, failure) in failed {
+        let owner = keys::owner_of_table_object(&key).map(|(source, ..)| source);
+        fail(owner.as_ref(), failure);
+    }
+    for damage in seen.damaged {
+        fail(None, damage);
+    }
+    for source in &seen.sound {
+        match update_sink(task.lake, source, days).await {
+            Err(refusal) if !refusal.is_transient() => fail(Some(source), refusal),
             other => other?,
         }
     }
-    outcome
+    Ok(written)
+}
+
+async fn update_sink(lake: &Lake, source: &Source, days: &BTreeSet<Day>) -> Result<()> {
+    let Some(sink) = &lake.sink else {
+        return Ok(());
+    };
+    sink.update(&lake.reader, source, &Vec::from_iter(days.iter().copied()))
+        .await
 }
 
 /// Whether a bill may charge the source on one of the days.
@@ -154,13 +186,19 @@ struct OrgSummaries<'a> {
     task: &'a Task<'a>,
     org: &'a OrgId,
     days: &'a BTreeSet<Day>,
-    /// The source whose summaries are written even if they are current.
-    rewritten: Option<&'a Source>,
+    /// The work on one source that led here, if any.
+    asked_by: Option<&'a SourceWork<'a>>,
+}
+
+/// The sources of the last look.
+struct SeenSources {
+    sound: Vec<Source>,
+    damaged: Vec<Error>,
 }
 
 #[async_trait]
 impl Derived for OrgSummaries<'_> {
-    type Seen = Vec<Source>;
+    type Seen = SeenSources;
     type Inputs = SummaryInputs;
 
     /// One at a time, so that a day's matching is dropped before the next is made.
@@ -168,25 +206,29 @@ impl Derived for OrgSummaries<'_> {
         1
     }
 
-    async fn look(&self) -> Result<Look<Vec<Source>, SummaryInputs>> {
+    async fn look(&self) -> Result<Look<SeenSources, SummaryInputs>> {
         let lake = &self.task.lake.reader;
         let bills = bills_of_days(lake, self.org, self.days).await?;
         let all_usage = usage_of_org(lake, self.org, self.days).await?;
-        let mut inputs = all_usage.clone();
+        let mut inputs = all_usage.inputs.clone();
         attach_bills(self.org, &bills, &all_usage, &mut inputs);
         let of_first_day = all_usage
+            .inputs
             .iter()
             .filter(|inputs| Some(&inputs.day) == self.days.first());
         Ok(Look {
-            seen: of_first_day.map(|inputs| inputs.source().clone()).collect(),
+            seen: SeenSources {
+                sound: of_first_day.map(|inputs| inputs.source().clone()).collect(),
+                damaged: all_usage.damaged,
+            },
             plans: inputs.into_iter().map(plan_of).collect(),
         })
     }
 
     async fn apply(&self, plan: &Plan<SummaryInputs>) -> Result<Vec<Written>> {
         let mut work = SourceWork::new(self.task, plan.inputs.source());
-        if self.rewritten == Some(work.source) {
-            work.rewrite = Rewrite::All;
+        if let Some(asked_by) = self.asked_by.filter(|asked_by| asked_by.source == work.source) {
+            work.rewrite = asked_by.rewrite;
         }
         apply_summary(&work, plan).await
     }
@@ -203,9 +245,13 @@ fn plan_of(inputs: SummaryInputs) -> Plan<SummaryInputs> {
 async fn apply_summary(work: &SourceWork<'_>, plan: &Plan<SummaryInputs>) -> Result<Vec<Written>> {
     let task = work.task;
     let key = plan.inputs.key();
-    if !task.must_change(&key, plan.fingerprint, work.rewrite).await? {
+    let footer = task.lake.reader.tables.footer(&key).await?;
+    if !work.rewrite.must_change(footer.as_ref(), plan.fingerprint) {
         return Ok(Vec::new());
     }
+    plan.inputs
+        .require_intact(&task.lake.reader, footer.as_ref())
+        .await?;
     if plan.fingerprint.is_none() {
         return Ok(vec![task.remove(key).await?]);
     }

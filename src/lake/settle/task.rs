@@ -8,7 +8,8 @@ use tokio::sync::Mutex;
 
 use crate::base::error::{Error, Result};
 use crate::base::ids::Digest;
-use crate::base::threads::blocking;
+use crate::base::threads::{blocking, locked};
+use crate::lake::failures::Failures;
 use crate::lake::keys;
 use crate::lake::state::markers::{Marker, Work};
 use crate::lake::state::outbox::ChangedDay;
@@ -27,12 +28,25 @@ pub enum Rewrite {
     All,
 }
 
+impl Rewrite {
+    /// Whether an object with this footer must be written, or removed if no fingerprint is wanted.
+    pub fn must_change(self, footer: Option<&Footer>, wanted: Option<Digest>) -> bool {
+        match (footer, wanted) {
+            (None, None) => false,
+            (Some(footer), Some(_)) => self == Self::All || footer.fingerprint() != wanted,
+            (None, Some(_)) | (Some(_), None) => true,
+        }
+    }
+}
+
 pub struct Task<'a> {
     pub lake: &'a Lake,
     pub work: Work,
     marker: Mutex<Option<Marker>>,
     /// The days of which the outbox has a note.
     noted: Mutex<BTreeSet<ChangedDay>>,
+    /// What could not be done. The rest goes on, and the marker stays.
+    failures: std::sync::Mutex<Failures>,
 }
 
 impl<'a> Task<'a> {
@@ -43,6 +57,7 @@ impl<'a> Task<'a> {
             work,
             marker: Mutex::new(None),
             noted: Mutex::default(),
+            failures: Default::default(),
         }
     }
 
@@ -62,8 +77,20 @@ impl<'a> Task<'a> {
         Ok(())
     }
 
-    /// Deletes the marker. Only for work that ended without an error: a write that failed may still land.
+    pub fn fail(&self, failure: Error) {
+        locked(&self.failures).add(failure);
+    }
+
+    /// Keeps a lasting failure for the end and gives `None`, so that the rest of the work goes on.
+    pub fn set_aside<T>(&self, result: Result<T>) -> Result<Option<T>> {
+        locked(&self.failures).set_aside(result)
+    }
+
+    /// Deletes the marker, or else returns the failures. Only for work that met no outage: a write that
+    /// failed may still land.
     pub async fn release(self) -> Result<()> {
+        let failures = std::mem::take(&mut *locked(&self.failures));
+        failures.into_result()?;
         if let Some(marker) = self.marker.into_inner() {
             self.lake.markers.remove(&marker).await?;
             self.lake.outbox.announce_news();
@@ -76,24 +103,18 @@ impl<'a> Task<'a> {
         self.marker.into_inner()
     }
 
-    /// Whether a table's object must be written, or removed if no fingerprint is wanted.
-    pub async fn must_change(&self, key: &str, wanted: Option<Digest>, rewrite: Rewrite) -> Result<bool> {
-        let footer = self.lake.reader.tables.footer(key).await?;
-        let is_forced = rewrite == Rewrite::All && wanted.is_some();
-        Ok(is_forced || footer != wanted.map(Footer::Stamped))
-    }
-
-    /// Replaces a table's object with a copy of `file` that is stamped with the fingerprint.
+    /// Replaces a table's object with a copy of `file` that is stamped with what it was made from.
     pub async fn stamp_and_replace(
         &self,
         key: String,
         file: PathBuf,
         fingerprint: Digest,
+        pieces: Vec<String>,
     ) -> Result<Written> {
         let workspace = self.lake.reader.scratch().workspace()?;
         let stamped = workspace.path().join("stamped");
         let output = stamped.clone();
-        blocking(move || tables::restamp(&file, &output, fingerprint)).await?;
+        blocking(move || tables::restamp(&file, &output, fingerprint, &pieces)).await?;
         self.replace(key, &stamped).await
     }
 

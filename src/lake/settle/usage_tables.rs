@@ -1,6 +1,7 @@
 //! The hourly and daily tables, which follow the chosen pieces.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use tokio::sync::Mutex;
@@ -13,6 +14,7 @@ use crate::base::ids::Source;
 use crate::lake::choice::Choice;
 use crate::lake::keys;
 use crate::lake::objects::{CONCURRENT_REQUESTS, concurrently};
+use crate::lake::read::intact::require_intact;
 use crate::lake::read::pieces::{FreshPieces, PieceSupply};
 use crate::lake::read::snapshot::{Snapshot, snapshot};
 use crate::lake::receipt::Slot;
@@ -49,36 +51,46 @@ pub struct UsageTables<'a> {
     pub slots: &'a BTreeSet<Slot>,
 }
 
+pub struct SlotInputs {
+    slot: Slot,
+    choice: Choice,
+    snapshot: Arc<Snapshot>,
+}
+
 #[async_trait]
 impl Derived for UsageTables<'_> {
-    type Seen = Snapshot;
-    type Inputs = (Slot, Choice);
+    type Seen = Arc<Snapshot>;
+    type Inputs = SlotInputs;
 
     fn concurrency(&self) -> usize {
         CONCURRENT_REQUESTS
     }
 
-    async fn look(&self) -> Result<Look<Snapshot, (Slot, Choice)>> {
+    async fn look(&self) -> Result<Look<Arc<Snapshot>, SlotInputs>> {
         let SourceWork {
             task,
             source,
             manifest,
             ..
         } = self.work;
-        let seen = snapshot(&task.lake.reader, source, self.slots, *manifest).await?;
+        let seen = Arc::new(snapshot(&task.lake.reader, source, self.slots, *manifest).await?);
         let mut plans = Vec::new();
         for &slot in self.slots {
             let choice = seen.view.choose(slot);
             plans.push(Plan {
                 unit: format!("{} {}", slot.day, slot.report),
                 fingerprint: choice.fingerprint(),
-                inputs: (slot, choice),
+                inputs: SlotInputs {
+                    slot,
+                    choice,
+                    snapshot: seen.clone(),
+                },
             });
         }
         Ok(Look { seen, plans })
     }
 
-    async fn apply(&self, plan: &Plan<(Slot, Choice)>) -> Result<Vec<Written>> {
+    async fn apply(&self, plan: &Plan<SlotInputs>) -> Result<Vec<Written>> {
         let SourceWork {
             task,
             source,
@@ -87,11 +99,18 @@ impl Derived for UsageTables<'_> {
             building,
             ..
         } = self.work;
-        let (slot, choice) = &plan.inputs;
+        let SlotInputs {
+            slot,
+            choice,
+            snapshot,
+        } = &plan.inputs;
+        let lake = &task.lake.reader;
         let mut stale = Vec::new();
         for grain in Grain::ALL {
             let key = keys::table_object(source, &slot.report.table(grain), slot.day);
-            if task.must_change(&key, plan.fingerprint, *rewrite).await? {
+            let footer = lake.tables.footer(&key).await?;
+            if rewrite.must_change(footer.as_ref(), plan.fingerprint) {
+                require_intact(lake, source, snapshot, &[*slot], footer.as_ref()).await?;
                 stale.push((grain, key));
             }
         }
@@ -102,20 +121,24 @@ impl Derived for UsageTables<'_> {
             return concurrently(stale.into_iter().map(|(_, key)| task.remove(key))).await;
         };
 
-        let lake = &task.lake.reader;
         let workspace = lake.scratch().workspace()?;
         let files = match fresh.as_whole_day(choice) {
             Some(files) => files.clone(),
             None => {
                 let _turn = building.lock().await;
-                PieceSupply { lake, source, fresh }
+                PieceSupply::new(lake, source, fresh)
                     .merge(slot.report, choice, workspace.path())
                     .await?
             }
         };
-        let replacements = stale
-            .into_iter()
-            .map(|(grain, key)| task.stamp_and_replace(key, files.path(grain), fingerprint));
+        let replacements = stale.into_iter().map(|(grain, key)| {
+            task.stamp_and_replace(
+                key,
+                files.path(grain),
+                fingerprint,
+                choice.piece_names().collect(),
+            )
+        });
         concurrently(replacements).await
     }
 }

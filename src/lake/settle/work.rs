@@ -1,8 +1,9 @@
 //! Carries out what a marker names.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::bill_tables::settle_bill;
+use super::bill_tables::{settle_bill, settle_bills_of_org};
 use super::cleanup::{remove_retracted, remove_retracted_rejects};
 use super::converge::{Settled, converge};
 use super::summaries::{DAYS_AT_ONCE, settle_org, settle_source_days};
@@ -11,10 +12,10 @@ use super::usage_tables::{SourceWork, UsageTables};
 use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::Source;
-use crate::lake::choice::View;
 use crate::lake::keys;
+use crate::lake::read::snapshot::Snapshot;
 use crate::lake::receipt::{Slot, days_of, every_report_of, slots_of};
-use crate::lake::scope::DayRange;
+use crate::lake::scope::{DayRange, Scope};
 use crate::lake::state::markers::Work;
 use crate::lake::writer::Lake;
 use crate::lake::written::Written;
@@ -54,24 +55,24 @@ pub async fn carry_out(task: &Task<'_>, rewrite: Rewrite) -> Result<Vec<Written>
             let state = lake.receipts.manifest(source, *manifest).await?;
             let mut days = days.clone();
             days.extend(days_of(&slots_of(state.files())));
+            if state.damage.is_some() {
+                // The receipt that is gone may have had other days.
+                let pieces = lake.receipts.pieces_under(&keys::pieces(source)).await?;
+                days.extend(
+                    pieces
+                        .iter()
+                        .filter(|piece| piece.manifest == *manifest)
+                        .map(|piece| piece.day),
+                );
+            }
+
             let work = SourceWork {
                 manifest: Some(*manifest),
                 ..SourceWork::new(task, source)
             };
             Ok(settle_slots(&work, &every_report_of(days)).await?.written)
         }
-        Work::Scope(stored) => {
-            let scope = stored.to_scope();
-            let mut written = Vec::new();
-            for registered in lake.sources.list(&scope).await? {
-                let work = SourceWork {
-                    rewrite,
-                    ..SourceWork::new(task, &registered.source)
-                };
-                written.extend(settle_source(&work, scope.days).await?);
-            }
-            Ok(written)
-        }
+        Work::Scope(stored) => settle_scope(task, &stored.to_scope(), rewrite).await,
         Work::Summaries { org_id, from, to } => {
             settle_org(task, org_id, DayRange { from: *from, to: *to }).await
         }
@@ -81,6 +82,31 @@ pub async fn carry_out(task: &Task<'_>, rewrite: Rewrite) -> Result<Vec<Written>
             month,
         } => settle_bill(task, org_id, account, *month).await,
     }
+}
+
+async fn settle_scope(task: &Task<'_>, scope: &Scope, rewrite: Rewrite) -> Result<Vec<Written>> {
+    let lake = &task.lake.reader;
+    let mut written = Vec::new();
+    let sources = lake.sources.list(scope).await?;
+    for damage in sources.damaged {
+        task.fail(damage);
+    }
+    for registered in sources.sound {
+        let work = SourceWork {
+            rewrite,
+            ..SourceWork::new(task, &registered.source)
+        };
+        let result = settle_source(&work, scope.days).await;
+        written.extend(task.set_aside(result)?.unwrap_or_default());
+    }
+    // A bill's lines belong to no cluster.
+    if scope.cluster.is_none() {
+        for org in lake.bills.billed_orgs(&scope.orgs).await? {
+            let result = settle_bills_of_org(task, &org, scope.days, rewrite).await;
+            written.extend(task.set_aside(result)?.unwrap_or_default());
+        }
+    }
+    Ok(written)
 }
 
 async fn settle_source(work: &SourceWork<'_>, range: DayRange) -> Result<Vec<Written>> {
@@ -109,18 +135,33 @@ async fn days_held_anywhere(lake: &Lake, source: &Source) -> Result<Vec<Day>> {
     Ok(days.into_iter().collect())
 }
 
+/// What [`settle_slots`] saw at its last look, and what it changed.
+pub struct SettledSlots {
+    pub snapshot: Arc<Snapshot>,
+    pub written: Vec<Written>,
+}
+
 /// Settles the hourly and daily tables of the slots, and then the summaries of their days.
-pub async fn settle_slots(work: &SourceWork<'_>, slots: &BTreeSet<Slot>) -> Result<Settled<View>> {
-    let lake = work.task.lake;
-    let Settled { seen, mut written } = converge(&UsageTables { work, slots }).await?;
-    remove_retracted(work, slots, &seen).await?;
-    if lake.summarizes {
-        written.extend(settle_source_days(work, &days_of(slots)).await?);
-    } else if !written.is_empty() {
-        lake.reader.objects.mark(&keys::unsummarized(work.source)).await?;
+pub async fn settle_slots(work: &SourceWork<'_>, slots: &BTreeSet<Slot>) -> Result<SettledSlots> {
+    let task = work.task;
+    let Settled {
+        seen: snapshot,
+        mut written,
+        failed,
+    } = converge(&UsageTables { work, slots }).await?;
+    for (_, failure) in failed {
+        task.fail(failure);
     }
-    Ok(Settled {
-        seen: seen.view,
-        written,
-    })
+    remove_retracted(work, slots, &snapshot).await?;
+    if task.lake.summarizes {
+        let result = settle_source_days(work, &days_of(slots)).await;
+        written.extend(task.set_aside(result)?.unwrap_or_default());
+    } else if !written.is_empty() {
+        task.lake
+            .reader
+            .objects
+            .mark(&keys::unsummarized(work.source))
+            .await?;
+    }
+    Ok(SettledSlots { snapshot, written })
 }

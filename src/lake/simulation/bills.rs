@@ -11,10 +11,10 @@ use super::store::{Fate, Sabotage, Server, lake_of};
 use crate::base::error::{Error, Result};
 use crate::base::threads::locked;
 use crate::bills::{self, BillFile};
-use crate::lake::Lake;
 use crate::lake::operations::{self, Delivery};
 use crate::lake::scratch::Scratch;
 use crate::lake::state::markers::WRITER_IS_GONE;
+use crate::lake::{Lake, Orgs};
 use crate::usage::payload::{Archive, Input, Limits, Progress, UnpackOptions, unpack};
 
 #[derive(Debug, Clone, Copy)]
@@ -221,7 +221,7 @@ async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
     }
     locked(&site.server).is_direct = true;
     locked(&site.server).now += WRITER_IS_GONE;
-    operations::recheck_all(&site.lake(usize::MAX, Sabotage::None))
+    operations::recheck_all(&site.lake(usize::MAX, Sabotage::None), &Orgs::All)
         .await
         .unwrap();
     site.tables()

@@ -1,8 +1,10 @@
-//! Writers on a store that delays, fails, loses replies and stops them at any step.
+//! Writers on a store that delays, fails, loses replies and stops them at any step, and
+//! lasting damage to what they leave.
 //!
 //! `OCP_USAGE_TEST_SEEDS=7..8 cargo test --lib simulation` replays one seed; a wider range searches further.
 
 mod bills;
+mod damage;
 mod model;
 mod races;
 mod store;
@@ -22,8 +24,19 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
+/// A history that has been played to its end.
+struct Played {
+    world: World,
+    history: History,
+    random: Rng,
+}
+
 /// Returns every step that the store took, or how the lake differs from the model.
 async fn simulate(seed: u64, sabotage: Sabotage) -> Result<Vec<String>, String> {
+    Ok(play(seed, sabotage).await?.world.trace())
+}
+
+async fn play(seed: u64, sabotage: Sabotage) -> Result<Played, String> {
     let mut random = Rng::with_seed(seed);
     let history = History::random(&mut random);
     let mut world = World::new(&history, sabotage).await;
@@ -79,21 +92,41 @@ async fn simulate(seed: u64, sabotage: Sabotage) -> Result<Vec<String>, String> 
     }
     world.drain().await?;
     world.check(&history).await?;
-    Ok(world.trace())
+    Ok(Played {
+        world,
+        history,
+        random,
+    })
+}
+
+/// Plays a history and then damages its lake. Returns the store's steps, and whether a command was refused.
+async fn play_and_damage(seed: u64) -> Result<(Vec<String>, bool), String> {
+    let Played {
+        mut world,
+        history,
+        mut random,
+    } = play(seed, Sabotage::None).await?;
+    let was_refused = damage::harm_and_heal(&mut world, &history, &mut random).await?;
+    if random.u8(..4) == 0 {
+        damage::refuse_a_day(&mut world, &history, &mut random).await?;
+    }
+    Ok((world.trace(), was_refused))
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_tables_equal_the_model_whatever_fails() {
     let mut forgets = 0;
     let mut prunes = 0;
+    let mut refusals = 0;
     for seed in seeds() {
-        let trace = simulate(seed, Sabotage::None)
+        let (trace, was_refused) = play_and_damage(seed)
             .await
             .unwrap_or_else(|cause| panic!("seed {seed}: {cause}"));
+        refusals += usize::from(was_refused);
         forgets += usize::from(trace.iter().any(|step| step.contains("/forgotten")));
         prunes += usize::from(trace.iter().any(|step| step.contains("/before=")));
     }
-    assert!(seeds().count() < 20 || (forgets > 0 && prunes > 0));
+    assert!(seeds().count() < 20 || (forgets > 0 && prunes > 0 && refusals > 0));
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,7 +11,7 @@ use chrono::{DateTime, Utc};
 use tokio::sync::oneshot;
 
 use crate::base::calendar::Day;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::ids::Source;
 use crate::base::threads::locked;
 use crate::lake::clock::Clock;
@@ -24,7 +24,7 @@ use crate::lake::writer::{Lake, SummarySink, WriteOptions};
 use crate::tables::summary;
 
 /// The database's copy of a summary has the summary's key under this prefix.
-const DATABASE: &str = "database/";
+pub const DATABASE: &str = "database/";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Sabotage {
@@ -83,6 +83,8 @@ pub struct Server {
     /// Answers at once, for setting up and checking.
     pub is_direct: bool,
     pub now: DateTime<Utc>,
+    /// The key of the summary whose rows the database refuses.
+    pub refused_summary: Option<String>,
 }
 
 impl Server {
@@ -157,6 +159,7 @@ pub fn lake_of(
             summarizes: true,
             sink: Some(connection),
             followers: Vec::new(),
+            author: String::new(),
         },
     )
 }
@@ -217,12 +220,17 @@ impl Clock for Connection {
 #[async_trait]
 impl SummarySink for Connection {
     async fn update(&self, _: &LakeReader, source: &Source, days: &[Day]) -> Result<()> {
+        let mut outcome = Ok(());
         for &day in days {
             let summary = keys::summary_object(source, day);
+            if locked(&self.server).refused_summary.as_ref() == Some(&summary) {
+                outcome = Err(Error::new(Code::RowsRefused, "injected"));
+                continue;
+            }
             self.send(&format!("{DATABASE}{summary}"), Action::Publish)
                 .await?;
         }
-        Ok(())
+        outcome
     }
 
     async fn days(&self, source: &Source) -> Result<Vec<Day>> {
@@ -285,6 +293,16 @@ impl Store for Connection {
             .map(|bytes| std::fs::write(to, bytes))
             .transpose();
         Ok(written.map_err(Error::scratch)?.is_some())
+    }
+
+    async fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        let keys = self.list(prefix).await?;
+        let mut names: Vec<String> = keys
+            .iter()
+            .filter_map(|key| Some(key[prefix.len()..].split_once('/')?.0.to_owned()))
+            .collect();
+        names.dedup();
+        Ok(names)
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<String>> {

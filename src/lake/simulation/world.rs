@@ -24,10 +24,10 @@ use crate::tables::reports::EffectiveUsage;
 use crate::usage::payload::{Archive, Input, Limits, Progress, UnpackOptions, Unpacked, unpack};
 
 pub struct World {
-    server: Arc<Mutex<Server>>,
+    pub server: Arc<Mutex<Server>>,
     sabotage: Sabotage,
-    registered: Registered,
-    payloads: Vec<Arc<Unpacked>>,
+    pub registered: Registered,
+    pub payloads: Vec<Arc<Unpacked>>,
     writers: Vec<Writer>,
     trace: Vec<String>,
     scratch: Arc<Scratch>,
@@ -122,7 +122,7 @@ impl World {
                     )
                     .await?;
                 }
-                Job::Sweep => operations::recheck_all(&lake).await?,
+                Job::Sweep => operations::recheck_all(&lake, &Orgs::All).await?,
             }
             Ok(())
         });
@@ -242,12 +242,12 @@ impl World {
         }
         locked(&self.server).is_direct = true;
         self.pass(WRITER_IS_GONE);
-        operations::recheck_all(&self.lake())
+        operations::recheck_all(&self.lake(), &Orgs::All)
             .await
             .map_err(|error| error.to_string())
     }
 
-    fn lake(&self) -> Lake {
+    pub fn lake(&self) -> Lake {
         lake_of(usize::MAX, &self.server, Sabotage::None, &self.scratch)
     }
 
@@ -268,6 +268,11 @@ impl World {
     }
 
     pub async fn check(&self, history: &History) -> Result<(), String> {
+        self.check_tables(history)?;
+        self.check_state(history, history.expected().len() as u64).await
+    }
+
+    pub fn check_tables(&self, history: &History) -> Result<(), String> {
         let expected = history.expected();
         let mut hourly: Vec<_> = expected
             .iter()
@@ -305,8 +310,7 @@ impl World {
             }
         }
         self.check_summaries(history, &expected)?;
-        locked(&self.server).check_database()?;
-        self.check_state(history, expected.len() as u64).await
+        locked(&self.server).check_database()
     }
 
     /// By day: the project's usage and effective usage in core-seconds, and its cost.

@@ -5,21 +5,29 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::markers::WRITER_IS_GONE;
+use super::settings::SettingsLog;
+use super::witnesses;
 use crate::base::calendar::{Day, Month};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, Digest, OrgId};
 use crate::base::threads::blocking;
 use crate::bills::{self, Account, BillLine, BillSummary};
 use crate::costing::matching::{Link, Markups};
+use crate::lake::clock::parse_seconds;
 use crate::lake::keys::{self, bills as bill_keys};
-use crate::lake::objects::Objects;
+use crate::lake::objects::{Objects, concurrently};
+use crate::lake::org_settings::OrgSettings;
 use crate::lake::scope::Orgs;
 
 /// The document of one account's billing month. This is the stored format.
+///
+/// A bill that is removed leaves `null` in its place, so that a missing document is always damage.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StoredBill {
     #[serde(flatten)]
@@ -61,6 +69,19 @@ pub struct OrgBills {
 }
 
 impl OrgBills {
+    fn apply_terms(&mut self, settings: &OrgSettings) {
+        for (cluster, link) in &settings.links {
+            self.links.insert(cluster.clone(), link.clone());
+        }
+        self.links.retain(|_, link| *link != Link::Found);
+        for dated in &settings.markups {
+            self.markups
+                .entry(dated.account.clone())
+                .or_default()
+                .set(dated.percentage, dated.from);
+        }
+    }
+
     /// The bills that have lines on the day.
     pub fn on(&self, day: Day) -> impl Iterator<Item = &StoredBill> {
         self.bills
@@ -86,44 +107,111 @@ impl OrgBills {
 }
 
 pub struct BillStore {
+    settings: Arc<SettingsLog>,
     objects: Objects,
 }
 
 impl BillStore {
-    pub(in crate::lake) fn new(objects: Objects) -> Self {
-        Self { objects }
+    pub(in crate::lake) fn new(objects: Objects, settings: Arc<SettingsLog>) -> Self {
+        Self { settings, objects }
     }
 
     pub async fn all(&self, org: &OrgId) -> Result<OrgBills> {
         self.of_months(org, |_| true).await
     }
 
-    /// The bills of the wanted billing months. It takes one request for an organisation without bills.
+    /// The bills of the wanted billing months, with the links and markups.
     pub async fn of_months(&self, org: &OrgId, is_wanted: impl Fn(Month) -> bool) -> Result<OrgBills> {
-        let mut of_bills = Vec::new();
-        let mut of_links = Vec::new();
-        let mut of_markups = Vec::new();
-        for key in self.objects.store.list(&bill_keys::index(org)).await? {
-            let name = keys::name(&key);
-            if name.starts_with("link.") {
-                of_links.push(key);
-            } else if name.starts_with("markups.") {
-                of_markups.push(key);
-            } else if bill_keys::month_of_bill(&key).is_some_and(&is_wanted) {
-                of_bills.push(key);
-            }
+        let mut bills = self.read_index(org, is_wanted).await?;
+        bills.apply_terms(&self.settings.current(org).await?);
+        Ok(bills)
+    }
+
+    /// The same for charging clusters. It takes one request for an organisation without bills.
+    pub(in crate::lake) async fn to_charge(
+        &self,
+        org: &OrgId,
+        is_wanted: impl Fn(Month) -> bool,
+    ) -> Result<OrgBills> {
+        let mut bills = self.read_index(org, is_wanted).await?;
+        if !bills.bills.is_empty() {
+            bills.apply_terms(&self.settings.current(org).await?);
         }
-        let (mut bills, links, markups) = futures::try_join!(
-            self.objects.get_all_json::<StoredBill>(&of_bills),
-            self.objects.get_all_json::<(ClusterId, Link)>(&of_links),
-            self.objects.get_all_json::<(Account, Markups)>(&of_markups),
+        Ok(bills)
+    }
+
+    /// Only format 1 stored links and markups here.
+    async fn read_index(&self, org: &OrgId, is_wanted: impl Fn(Month) -> bool) -> Result<OrgBills> {
+        let documents = witnesses::documents_in(&self.objects.store.list(&bill_keys::index(org)).await?);
+        let named = |kind: &'static str| {
+            documents
+                .iter()
+                .filter(move |key| keys::name(key).starts_with(kind))
+        };
+        let wanted = documents
+            .iter()
+            .filter(|key| bill_keys::month_of_bill(key).is_some_and(&is_wanted));
+        let (bills, links, markups) = futures::try_join!(
+            concurrently(wanted.map(|key| self.read_bill(key))),
+            concurrently(named("link.").map(|key| self.objects.require_json::<(ClusterId, Link)>(key))),
+            concurrently(named("markups.").map(|key| self.objects.require_json::<(Account, Markups)>(key))),
         )?;
+        let mut bills: Vec<StoredBill> = bills.into_iter().flatten().collect();
         bills.sort_by_key(|bill| (bill.summary.account.clone(), bill.summary.month));
         Ok(OrgBills {
             bills,
             links: links.into_iter().collect(),
             markups: markups.into_iter().collect(),
         })
+    }
+
+    async fn read_bill(&self, key: &str) -> Result<Option<StoredBill>> {
+        self.objects.require_json(key).await.map_err(|error| {
+            if error.is_damage() {
+                error.followed_by("import that bill again")
+            } else {
+                error
+            }
+        })
+    }
+
+    /// Replaces an account's billing month, or with `None` removes it.
+    pub(in crate::lake) async fn switch(
+        &self,
+        org: &OrgId,
+        account: &Account,
+        month: Month,
+        bill: Option<&StoredBill>,
+    ) -> Result<()> {
+        let key = bill_keys::bill(org, account, month);
+        self.objects.switch_json(&key, &bill).await?;
+        witnesses::add(&self.objects, &key).await
+    }
+
+    /// Deletes the lines of imports that never count again: those `switched` that are not current, and those
+    /// that were abandoned. Any other import may be under way.
+    pub(in crate::lake) async fn remove_unused_lines(
+        &self,
+        org: &OrgId,
+        account: &Account,
+        month: Month,
+        switched: &[&StoredBill],
+    ) -> Result<()> {
+        let mut stored = self
+            .objects
+            .store
+            .list(&bill_keys::imports(org, account, month))
+            .await?;
+        let current = self.get(org, account, month).await?.map(|bill| bill.import);
+        let now = self.objects.clock.now();
+        stored.retain(|key| {
+            let import = bill_keys::import_of_lines(key);
+            let started = import.split('.').next().and_then(parse_seconds);
+            let is_abandoned = started.is_some_and(|started| now - started >= WRITER_IS_GONE);
+            let was_switched = switched.iter().any(|bill| bill.import == import);
+            current.as_deref() != Some(import) && (was_switched || is_abandoned)
+        });
+        self.objects.delete_all(stored).await
     }
 
     /// The bills that can share a day with those of `month`.
@@ -138,7 +226,11 @@ impl BillStore {
         account: &Account,
         month: Month,
     ) -> Result<Option<StoredBill>> {
-        self.objects.get_json(&bill_keys::bill(org, account, month)).await
+        let document = self
+            .objects
+            .get_json(&bill_keys::bill(org, account, month))
+            .await?;
+        Ok(document.unwrap_or(None))
     }
 
     /// The one organisation, or all that have imported a bill.

@@ -87,6 +87,15 @@ impl Work {
         }
     }
 
+    /// The organisation that it concerns, or `None` for work on the whole lake.
+    pub fn org(&self) -> Option<&OrgId> {
+        match self {
+            Self::Manifest { source, .. } => Some(&source.org_id),
+            Self::Scope(stored) => stored.org_id.as_ref(),
+            Self::Summaries { org_id, .. } | Self::Bill { org_id, .. } => Some(org_id),
+        }
+    }
+
     pub fn id(&self) -> Digest {
         Digest::of(json::to_bytes(self))
     }
@@ -184,11 +193,14 @@ impl Markers {
         self.objects.store.delete(&marker.key).await
     }
 
-    /// `None` if all of its markers have gone since they were listed.
+    /// What the markers name, or `None` if all of them have gone since they were listed.
     pub(in crate::lake) async fn work_of(&self, leftover: &Leftover) -> Result<Option<Work>> {
         for marker in &leftover.markers {
-            if let Some(work) = self.objects.get_json(&marker.key).await? {
-                return Ok(Some(work));
+            match self.objects.get_json(&marker.key).await {
+                Ok(None) => {}
+                // It could have named anything.
+                Err(error) if error.is_damage() => return Ok(Some(Work::of_scope(&Scope::WHOLE_LAKE))),
+                result => return result,
             }
         }
         Ok(None)

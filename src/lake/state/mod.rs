@@ -11,3 +11,4 @@ pub mod retractions;
 pub mod settings;
 pub mod sources;
 pub mod tables;
+pub mod witnesses;

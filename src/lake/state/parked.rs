@@ -10,7 +10,7 @@ use uuid::Uuid;
 use crate::base::error::Result;
 use crate::base::ids::{Digest, OrgId};
 use crate::lake::keys;
-use crate::lake::objects::Objects;
+use crate::lake::objects::{Objects, concurrently};
 use crate::lake::scope::Orgs;
 use crate::lake::store::Body;
 
@@ -83,7 +83,12 @@ impl ParkedPayloads {
     pub async fn list(&self, orgs: &Orgs) -> Result<Vec<Parked>> {
         let mut keys = self.objects.store.list(&keys::parked()).await?;
         keys.retain(|key| key.ends_with(RECORD));
-        let mut records: Vec<Parked> = self.objects.get_all_json(&keys).await?;
+        let records = concurrently(
+            keys.iter()
+                .map(|key| self.objects.get_json_if_sound::<Parked>(key)),
+        )
+        .await?;
+        let mut records: Vec<Parked> = records.into_iter().flatten().collect();
         records.retain(|record| match &record.org_id {
             Some(org) => orgs.contains(org),
             None => *orgs == Orgs::All,

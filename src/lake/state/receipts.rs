@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use uuid::Uuid;
 
+use super::witnesses;
 use crate::base::calendar::Day;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{Digest, Source};
@@ -102,6 +103,7 @@ impl Receipts {
         let size = bytes.len();
         let key = keys::receipt(source, receipt.manifest.uuid, Digest::of(&bytes));
         self.objects.store.put(&key, Body::Bytes(bytes.into())).await?;
+        witnesses::add(&self.objects, &key).await?;
         locked(&self.cache).insert(key, receipt.clone(), size);
         Ok(())
     }
@@ -113,13 +115,22 @@ impl Receipts {
         listing: &[String],
         unwritten: Option<&Arc<Receipt>>,
     ) -> Result<ManifestState> {
-        let stored = listing
-            .iter()
-            .filter(|key| keys::digest_of_receipt(key).is_some());
-        let mut receipts = concurrently(stored.map(|key| self.read(key))).await?;
-        receipts.extend(unwritten.cloned());
+        let mut stored = witnesses::documents_in(listing);
+        stored.retain(|key| keys::digest_of_receipt(key).is_some());
+        let mut receipts = Vec::from_iter(unwritten.cloned());
+        let mut damage = None;
+        for result in concurrently(stored.iter().map(|key| async move { Ok(self.read(key).await) })).await? {
+            match result {
+                Ok(receipt) => receipts.push(receipt),
+                Err(error) if error.is_damage() => damage = Some(error),
+                Err(other) => return Err(other),
+            }
+        }
         let is_forgotten = listing.contains(&keys::manifest_tombstone(source, uuid));
-        Ok(ManifestState::of(&receipts, is_forgotten))
+        Ok(ManifestState {
+            damage,
+            ..ManifestState::of(&receipts, is_forgotten)
+        })
     }
 
     async fn read(&self, key: &str) -> Result<Arc<Receipt>> {
@@ -127,7 +138,10 @@ impl Receipts {
             return Ok(receipt.clone());
         }
         let Some(bytes) = self.objects.store.get(key).await? else {
-            return Err(Error::damaged(key, "it is listed but cannot be read"));
+            return Err(Error::damaged(
+                key,
+                "it is missing; replaying its payload writes it again",
+            ));
         };
         if keys::digest_of_receipt(key) != Some(Digest::of(&bytes)) {
             let cause = "its content does not match its name; replaying its payload writes it again";

@@ -36,7 +36,7 @@ pub async fn record(objects: &Objects, request_id: &str, source: &Source, receip
 /// The request's note, if an earlier attempt got as far as storing its receipt.
 pub async fn find_stored(objects: &Objects, org: &OrgId, request_id: &str) -> Result<Option<RequestNote>> {
     let Some(note) = objects
-        .get_json::<RequestNote>(&keys::request(org, request_id))
+        .get_json_if_sound::<RequestNote>(&keys::request(org, request_id))
         .await?
     else {
         return Ok(None);
@@ -49,7 +49,11 @@ pub async fn find_stored(objects: &Objects, org: &OrgId, request_id: &str) -> Re
 
 pub async fn remove_old(objects: &Objects, org: &OrgId) -> Result<()> {
     let keys = objects.store.list(&keys::requests(org)).await?;
-    let notes = concurrently(keys.iter().map(|key| objects.get_json::<RequestNote>(key))).await?;
+    let notes = concurrently(
+        keys.iter()
+            .map(|key| objects.get_json_if_sound::<RequestNote>(key)),
+    )
+    .await?;
     let now = objects.clock.now();
     let mut old = Vec::new();
     for (key, note) in keys.into_iter().zip(notes) {

@@ -1,14 +1,16 @@
 //! Which cluster is which source. A second source for a cluster would bill its hours twice, and a second
 //! cluster in a source would supersede the first one's.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::base::error::{Code, Error, Result};
 use crate::base::ids::{ClusterId, OrgId, Source, derived_source};
 use crate::lake::keys;
-use crate::lake::objects::Objects;
-use crate::lake::scope::Scope;
+use crate::lake::objects::{Objects, concurrently};
+use crate::lake::scope::{Orgs, Scope};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Registered {
@@ -30,11 +32,20 @@ impl Registered {
     }
 }
 
+/// The sources of a scope.
+#[derive(Default)]
+pub struct SourceListing {
+    /// Sorted by organisation and cluster.
+    pub sound: Vec<Registered>,
+    /// One error for each source whose record is lost or unreadable.
+    pub damaged: Vec<Error>,
+}
+
 /// How a cluster stands with the source that it would get.
 enum Claim {
-    Held(Source),
+    Held(Registered),
     New(Registered),
-    /// The cluster had another source, which was forgotten.
+    /// The cluster's record names a source that was forgotten, or is damaged.
     Replacing(Registered),
 }
 
@@ -48,27 +59,84 @@ impl Sources {
     }
 
     pub async fn get(&self, source: &Source) -> Result<Registered> {
-        let key = keys::source(source);
-        let registered = self.objects.get_json(&key).await?;
-        registered.ok_or_else(|| Error::damaged(&key, "it is missing"))
+        self.objects
+            .require_json(&keys::source(source))
+            .await
+            .map_err(|error| {
+                if error.is_damage() {
+                    error.followed_by("the cluster's next payload, or a replay, writes it again")
+                } else {
+                    error
+                }
+            })
     }
 
-    /// Sorted by organisation and cluster.
-    pub async fn list(&self, scope: &Scope) -> Result<Vec<Registered>> {
-        let mut keys = self.objects.store.list(&keys::sources(&scope.orgs)).await?;
-        keys.retain(|key| key.ends_with(".json"));
-        let mut sources: Vec<Registered> = self.objects.get_all_json(&keys).await?;
-        if let Some(cluster) = &scope.cluster {
-            sources.retain(|registered| registered.cluster_id == *cluster);
+    /// The one organisation, or all that have any state.
+    pub async fn orgs(&self, orgs: &Orgs) -> Result<Vec<OrgId>> {
+        if let Orgs::One(org) = orgs {
+            return Ok(vec![org.clone()]);
         }
-        sources.sort_by_key(|registered| (registered.source.org_id.clone(), registered.cluster_id.clone()));
+        let folders = self.objects.store.folders(&keys::state()).await?;
+        Ok(folders
+            .iter()
+            .filter_map(|name| keys::org_of_folder(name))
+            .collect())
+    }
+
+    /// The sources that have a folder of pieces or receipts, whatever has become of their records.
+    pub(in crate::lake) async fn with_state(&self, orgs: &Orgs) -> Result<BTreeSet<Source>> {
+        let mut sources = BTreeSet::new();
+        for org in self.orgs(orgs).await? {
+            let folders = self.objects.store.folders(&keys::org_state(&org)).await?;
+            sources.extend(
+                folders
+                    .iter()
+                    .filter_map(|name| keys::source_of_folder(&org, name)),
+            );
+        }
         Ok(sources)
+    }
+
+    pub async fn list(&self, scope: &Scope) -> Result<SourceListing> {
+        let prefix = keys::sources(&scope.orgs);
+        let (records, mut sources) =
+            futures::try_join!(self.objects.store.list(&prefix), self.with_state(&scope.orgs))?;
+        sources.extend(records.iter().filter_map(|key| keys::source_of_record(key)));
+        let reads = concurrently(
+            sources
+                .iter()
+                .map(|source| async move { Ok(self.get(source).await) }),
+        )
+        .await?;
+
+        let mut listing = SourceListing::default();
+        for (source, read) in sources.iter().zip(reads) {
+            match (read, &scope.cluster) {
+                (Ok(registered), Some(cluster)) if registered.cluster_id != *cluster => {}
+                (Ok(registered), _) => listing.sound.push(registered),
+                (Err(error), _) if !error.is_damage() => return Err(error),
+                (Err(_), Some(cluster)) if !self.belongs_to(source, cluster).await? => {}
+                (Err(damage), _) => listing.damaged.push(damage),
+            }
+        }
+        listing
+            .sound
+            .sort_by_key(|registered| (registered.source.org_id.clone(), registered.cluster_id.clone()));
+        Ok(listing)
+    }
+
+    async fn belongs_to(&self, source: &Source, cluster: &ClusterId) -> Result<bool> {
+        let record = self
+            .objects
+            .get_json_if_sound::<Registered>(&keys::cluster(&source.org_id, cluster))
+            .await?;
+        Ok(record.is_some_and(|record| record.source == *source))
     }
 
     /// The source that `register` would give the cluster.
     pub async fn propose(&self, org: &OrgId, cluster: &ClusterId, asked: Option<Uuid>) -> Result<Source> {
         match self.claim(org, cluster, asked).await? {
-            Claim::Held(source) => Ok(source),
+            Claim::Held(known) => Ok(known.source),
             Claim::New(wanted) | Claim::Replacing(wanted) => {
                 if let Some(stored) = self.objects.get_json(&keys::source(&wanted.source)).await? {
                     require_same_pair(&stored, &wanted)?;
@@ -87,7 +155,18 @@ impl Sources {
     ) -> Result<Source> {
         let cluster_key = keys::cluster(org, cluster);
         match self.claim(org, cluster, asked).await? {
-            Claim::Held(source) => Ok(source),
+            Claim::Held(known) => {
+                // The cluster's record is a second copy of the source's.
+                match self.get(&known.source).await {
+                    Ok(_) => {}
+                    Err(damage) if damage.is_damage() => {
+                        tracing::warn!("{damage}");
+                        self.replace(&known).await?;
+                    }
+                    Err(other) => return Err(other),
+                }
+                Ok(known.source)
+            }
             Claim::New(wanted) => {
                 self.record_pair(&keys::source(&wanted.source), &wanted).await?;
                 self.record_pair(&cluster_key, &wanted).await?;
@@ -117,24 +196,41 @@ impl Sources {
             cluster_id: cluster.clone(),
             alias: None,
         };
-        let Some(known) = self
+        let record = match self
             .objects
             .get_json::<Registered>(&keys::cluster(org, cluster))
-            .await?
-        else {
-            return Ok(Claim::New(wanted));
-        };
-        if asked.is_none_or(|asked| asked == known.source.source_uuid) {
-            return Ok(Claim::Held(known.source));
-        }
-        if self
-            .objects
-            .exists(&keys::source_tombstone(&known.source))
-            .await?
+            .await
         {
-            return Ok(Claim::Replacing(wanted));
+            Ok(Some(known)) if asked.is_none_or(|asked| asked == known.source.source_uuid) => {
+                return Ok(Claim::Held(known));
+            }
+            Ok(Some(known)) if self.is_forgotten(&known).await? => return Ok(Claim::Replacing(wanted)),
+            Ok(Some(known)) => return Err(taken(&known)),
+            Err(error) if !error.is_damage() => return Err(error),
+            absent_or_damaged => absent_or_damaged,
+        };
+        // If the record was lost, a second source would bill the cluster's hours twice.
+        let mut wanted = wanted;
+        for known in self.list(&Scope::of_cluster(org, cluster)).await?.sound {
+            if self.is_forgotten(&known).await? {
+                continue;
+            }
+            if asked.is_some_and(|asked| asked != known.source.source_uuid) {
+                return Err(taken(&known));
+            }
+            wanted.source = known.source;
         }
-        Err(taken(&known))
+        Ok(if record.is_ok() {
+            Claim::New(wanted)
+        } else {
+            Claim::Replacing(wanted)
+        })
+    }
+
+    async fn is_forgotten(&self, registered: &Registered) -> Result<bool> {
+        self.objects
+            .exists(&keys::source_tombstone(&registered.source))
+            .await
     }
 
     async fn record_pair(&self, key: &str, wanted: &Registered) -> Result<()> {

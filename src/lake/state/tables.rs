@@ -57,7 +57,7 @@ impl TableFiles {
         let key = keys::summary_object(source, day);
         match self.footer(&key).await? {
             None => Ok(None),
-            Some(Footer::Stamped(fingerprint)) => Ok(Some(fingerprint)),
+            Some(Footer::Stamped(stamp)) => Ok(Some(stamp.fingerprint)),
             Some(_) => Err(Error::damaged(&key, "it is unreadable").with_code(Code::DamagedSummary)),
         }
     }

@@ -39,6 +39,9 @@ pub trait Store: Send + Sync {
     /// Makes the object readable at `to`, if it exists.
     async fn fetch(&self, key: &str, to: &Path) -> Result<bool>;
 
+    /// The names of the folders just under a prefix that ends in `/`, sorted.
+    async fn folders(&self, prefix: &str) -> Result<Vec<String>>;
+
     /// The keys under a prefix that ends in `/`, sorted.
     async fn list(&self, prefix: &str) -> Result<Vec<String>>;
 }

@@ -220,6 +220,21 @@ impl Store for Folder {
         .await
     }
 
+    async fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        self.on("list", prefix, |_, folder| {
+            let mut names = Vec::new();
+            for entry in if_present(fs::read_dir(folder))?.into_iter().flatten() {
+                let entry = entry?;
+                if entry.path().is_dir() {
+                    names.push(entry.file_name().to_string_lossy().into_owned());
+                }
+            }
+            names.sort_unstable();
+            Ok(names)
+        })
+        .await
+    }
+
     async fn list(&self, prefix: &str) -> Result<Vec<String>> {
         let owned = prefix.to_owned();
         self.on("list", prefix, move |_, folder| {

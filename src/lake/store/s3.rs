@@ -287,6 +287,21 @@ impl Store for S3 {
         Ok(true)
     }
 
+    async fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        let path = self.path(prefix)?;
+        let listing = self.retrying.list_with_delimiter(Some(&path)).await;
+        let folders = listing
+            .map_err(|cause| self.failed("list", &path, &cause))?
+            .common_prefixes;
+        let mut names: Vec<String> = folders
+            .iter()
+            .filter_map(|folder| folder.filename())
+            .map(str::to_owned)
+            .collect();
+        names.sort_unstable();
+        Ok(names)
+    }
+
     async fn list(&self, prefix: &str) -> Result<Vec<String>> {
         let path = self.path(prefix)?;
         let key_of = |location: ObjectPath| {

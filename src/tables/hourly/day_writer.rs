@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::tables::footer::RULE_KEY;
 use crate::tables::hourly::{Batch, Cell, NULL, RollUp, Texts};
 use crate::tables::reports::{EffectiveUsage, Grain, Origin, Pace, ReportType};
+use crate::tables::seal::add_seal;
 
 const ROW_GROUP_ROWS: usize = 256 * 1024;
 
@@ -209,6 +210,7 @@ impl DayWriter {
                 hourly.copy_rows_of(original)?;
             }
             hourly.close()?;
+            add_seal(&files.path(Grain::Hourly))?;
             let mut daily = create_file(&files, report, Grain::Daily, rule)?;
             let positions: Vec<usize> = report
                 .columns_of(Grain::Daily)

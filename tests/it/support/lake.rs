@@ -204,6 +204,20 @@ impl Lake {
         objects
     }
 
+    /// Stores an object as a backup tool would.
+    pub fn put(&self, key: &str, bytes: Bytes) {
+        match &self.s3_prefix {
+            None => {
+                let path = self.root().join(key);
+                std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+                std::fs::write(path, bytes).unwrap();
+            }
+            Some(prefix) => {
+                block_on(minio().put(&format!("{prefix}/{key}").into(), bytes.into())).unwrap();
+            }
+        }
+    }
+
     pub fn objects(&self) -> Objects {
         Objects(
             self.everything()

@@ -12,8 +12,9 @@ use crate::base::threads::blocking;
 use crate::bills::{self, BillFile, FileRead};
 use crate::cli::context::{Access, Context};
 use crate::cli::output::{Output, count, say};
+use crate::lake::Orgs;
 use crate::lake::operations::{
-    BillChange, Imported, import_bills, open_or_create, preview_import, recheck_all,
+    BillChange, Imported, import_bills, open_for_writing, open_or_create, preview_import, recheck_all,
 };
 use crate::lake::store::Location;
 
@@ -40,7 +41,11 @@ impl ImportBills {
     pub async fn run(self, context: &Context) -> Result<()> {
         let rule = context.options.effective_usage;
         let lake = context.unopened_lake(Access::unless_dry_run(self.dry_run))?;
-        lake.reader.format.open(rule).await?;
+        if self.dry_run {
+            lake.reader.format.open(rule).await?;
+        } else {
+            open_for_writing(&lake, rule).await?;
+        }
         let workspace = lake.reader.scratch().workspace()?;
         let mut files = Vec::new();
         for (index, name) in self.files.iter().enumerate() {
@@ -63,7 +68,7 @@ impl ImportBills {
             preview_import(&lake.reader, &context.org(), bills).await?
         } else {
             open_or_create(&lake, rule).await?;
-            recheck_all(&lake).await?;
+            recheck_all(&lake, &Orgs::One(context.org())).await?;
             import_bills(&lake, &context.org(), bills).await?
         };
         for bill in &bills {
