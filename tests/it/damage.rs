@@ -452,14 +452,15 @@ fn assert_restores_from_a_live_backup(lake: &Lake, restored: &Lake) {
         .stdout(Stdio::null())
         .spawn()
         .unwrap();
-    let step_of = |key: &str| match key {
-        _ if key.contains("/manifests/") || key.contains("/cloud/index/") => 1,
-        _ if key.contains("/source=") || key.contains("/cloud/") => 2,
-        _ => 3,
+    let is_index = |key: &str| key.contains("/manifests/") || key.contains("/cloud/index/");
+    let is_copied_in = |step: u8, key: &str| match step {
+        1 => is_index(key),
+        2 => !is_index(key) && !key.contains("/scratch/"),
+        _ => key.contains("/sources/") || key.contains("/clusters/"),
     };
     for step in 1..=3 {
         for (key, bytes) in lake.everything() {
-            if key.starts_with("_ocp-usage/") && !key.contains("/scratch/") && step_of(&key) == step {
+            if key.starts_with("_ocp-usage/") && is_copied_in(step, &key) {
                 restored.put(&key, bytes);
             }
         }
