@@ -433,7 +433,7 @@ fn an_upgrade_does_not_bless_a_piece_that_differs_from_its_table() {
         .says("has no digest");
     lake.run(&["rebuild"]).exits(1);
     assert_eq!(lake.objects().tables(), sound);
-    let payloads = ["payloads/day.tar.gz", "payloads/split.0.tar.gz"].map(sample);
+    let payloads = ["payloads/legacy.tar.gz", "payloads/day.tar.gz"].map(sample);
     lake.run(&["replay", &payloads[0], &payloads[1]]).exits(0);
     lake.run(&["verify"]).exits(0);
     assert_eq!(lake.objects().tables(), sound);
