@@ -25,7 +25,7 @@ spec:
           for: 15m
           labels: {severity: critical}
           annotations:
-            summary: Payloads wait for the store, a database or the scratch disk.
+            summary: Payloads wait for the store, a database, the scratch disk or the topic of the replies.
             description: Run `ocp-usage doctor` in a pod.
         - alert: OcpUsageFallingBehind
           expr: >-

@@ -64,13 +64,15 @@ macro_rules! text_id {
 text_id!(OrgId, check_org);
 text_id!(ClusterId, check_cluster);
 
+/// A dot must stand between other characters, so that no id passes for a hidden file or a parent folder.
 fn check_org(text: &str) -> Result<(), String> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-    if (1..=64).contains(&text.len()) && text.bytes().all(allowed) {
+    let is_word = |part: &str| !part.is_empty() && part.bytes().all(allowed);
+    if text.len() <= 64 && text.split('.').all(is_word) {
         return Ok(());
     }
     Err(format!(
-        "organisation id {} must be 1 to 64 letters, digits, '_' or '-'",
+        "organisation id {} must be 1 to 64 letters, digits, '_' or '-', with single dots between them",
         quoted(text)
     ))
 }
@@ -163,6 +165,8 @@ mod tests {
             assert!(text.parse::<ClusterId>().is_err(), "{text:?}");
         }
         assert!("my cluster #1".parse::<ClusterId>().is_ok());
-        assert!("my org".parse::<OrgId>().is_err());
+        for text in ["my org", ".a", "a."] {
+            assert!(text.parse::<OrgId>().is_err(), "{text:?}");
+        }
     }
 }

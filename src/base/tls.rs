@@ -2,12 +2,26 @@
 
 use std::fmt;
 
+use super::text::printable;
+
 const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
 const END: &str = "-----END CERTIFICATE-----";
 
-/// Each entry is one certificate in PEM form that is known to parse.
 #[derive(Clone, Default)]
-pub struct CaBundle(Vec<String>);
+pub struct CaBundle {
+    /// Each is one certificate in PEM form that is known to parse.
+    pems: Vec<String>,
+    inherited: Vec<InheritedFile>,
+}
+
+/// A file of certificates that a variable names for other programs too.
+///
+/// It often holds all the system's, so it is read only when a client needs it.
+#[derive(Clone)]
+pub struct InheritedFile {
+    pub variable: &'static str,
+    pub path: String,
+}
 
 impl CaBundle {
     pub fn from_file(path: &str) -> Result<Self, String> {
@@ -26,17 +40,25 @@ impl CaBundle {
         if certificates.is_empty() {
             return Err(format!("it holds no certificate; expected {BEGIN}"));
         }
-        Ok(Self(certificates))
+        Ok(Self {
+            pems: certificates,
+            inherited: Vec::new(),
+        })
+    }
+
+    pub fn inheriting(mut self, files: &[InheritedFile]) -> Self {
+        self.inherited.extend_from_slice(files);
+        self
     }
 
     /// Both bundles together.
     pub fn and(mut self, more: Self) -> Self {
-        self.0.extend(more.0);
-        self
+        self.pems.extend(more.pems);
+        self.inheriting(&more.inherited)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.pems.is_empty() && self.inherited.is_empty()
     }
 
     /// One PEM bundle, for a client that cannot add to the system's certificates.
@@ -44,17 +66,29 @@ impl CaBundle {
         let bundle = openssl_probe::probe()
             .cert_file
             .and_then(|path| Self::from_file(path.to_str()?).ok());
-        self.clone().and(bundle.unwrap_or_default()).0.concat()
+        self.clone().and(bundle.unwrap_or_default()).all_pems().concat()
     }
 
     /// The certificates, as the type that `parse` makes of one in PEM form.
     pub fn certificates<T, E>(&self, parse: impl Fn(&[u8]) -> Result<T, E>) -> Result<Vec<T>, E> {
-        self.0.iter().map(|pem| parse(pem.as_bytes())).collect()
+        self.all_pems().iter().map(|pem| parse(pem.as_bytes())).collect()
+    }
+
+    /// Reads the inherited files. One that is unusable is left out, since we may not need it at all.
+    fn all_pems(&self) -> Vec<String> {
+        let mut pems = self.pems.clone();
+        for InheritedFile { variable, path } in &self.inherited {
+            match Self::from_file(path) {
+                Ok(bundle) => pems.extend(bundle.pems),
+                Err(cause) => tracing::warn!("{variable} is ignored: {}: {cause}", printable(path)),
+            }
+        }
+        pems
     }
 }
 
 impl fmt::Debug for CaBundle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} private certificates", self.0.len())
+        write!(f, "{} private certificates", self.pems.len())
     }
 }

@@ -50,7 +50,9 @@ pub fn fix_for(error: &Error) -> Option<&'static str> {
         Code::SaslRefused => {
             "check --kafka-username, --kafka-password, --kafka-mechanism and --kafka-protocol"
         }
-        Code::NoSuchTopic => "create the topic or grant access to it, or correct its name",
+        Code::NoSuchTopic => {
+            "create the topic or grant access to it, or correct its name; --no-replies needs no validation topic"
+        }
         Code::NoConditionalWrites => {
             "use a store that honours If-None-Match, or change settings one at a time"
         }

@@ -75,10 +75,15 @@ impl Context {
         self.options.ca_file.clone().unwrap_or_default()
     }
 
+    /// For S3, downloads and Trino.
+    pub fn https_ca_bundle(&self) -> CaBundle {
+        self.ca_bundle().inheriting(&self.fallbacks.https_ca_files)
+    }
+
     pub fn s3_access(&self) -> S3Access {
         S3Access {
             uses_instance_credentials: self.options.s3_instance_credentials,
-            ca_bundle: self.ca_bundle(),
+            ca_bundle: self.https_ca_bundle(),
             fallback: self.fallbacks.s3.clone(),
         }
     }

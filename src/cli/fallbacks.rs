@@ -9,7 +9,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::base::text::printable;
-use crate::base::tls::CaBundle;
+use crate::base::tls::{CaBundle, InheritedFile};
 use crate::lake::store::{S3Fallback, S3Keys};
 
 /// Keeps the lake apart from Koku's own objects in a shared bucket.
@@ -21,6 +21,8 @@ pub struct Fallbacks {
     pub options: BTreeMap<String, Vec<String>>,
     pub s3: S3Fallback,
     pub kafka_ca: Option<Authority>,
+    /// What Koku trusts for S3, downloads and Trino.
+    pub https_ca_files: Vec<InheritedFile>,
     /// Only for `--sources-database koku`.
     pub database: Option<KokusDatabase>,
     /// Only for `--trino koku`.
@@ -88,6 +90,11 @@ impl Fallbacks {
     fn of(variable: Variables, clowder: Option<&Value>) -> Self {
         let mut this = Self::default();
         this.s3.region = variable("S3_REGION");
+        for name in ["AWS_CA_BUNDLE", "REQUESTS_CA_BUNDLE"] {
+            if let Some(path) = variable(name) {
+                this.https_ca_files.push(InheritedFile { variable: name, path });
+            }
+        }
         let port = variable("TRINO_PORT").unwrap_or("8080".to_owned());
         this.trino = variable("TRINO_HOST").map(|host| format!("http://{host}:{port}"));
         this.set(

@@ -27,7 +27,7 @@ pub fn pipeline(context: &Context, lake: Lake, options: &PipelineOptions) -> Res
     };
     let config = PipelineConfig {
         limits: options.limits.limits(),
-        download: options.download.config(context.ca_bundle()),
+        download: options.download.config(context.https_ca_bundle()),
         archive,
         ships_ros: options.ros.ros_bucket.is_some(),
         explain,
@@ -110,7 +110,7 @@ pub fn trino(context: &Context) -> Result<Option<Trino>> {
         url,
         &options.trino.layout(),
         &options.lake,
-        &context.ca_bundle(),
+        &context.https_ca_bundle(),
     )?))
 }
 

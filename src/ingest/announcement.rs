@@ -18,7 +18,7 @@ use crate::usage::payload::SignedUrl;
 pub struct WireAnnouncement {
     /// Echoed in the reply.
     request_id: String,
-    /// 1 to 64 letters, digits, '_' or '-'.
+    /// 1 to 64 letters, digits, '_' or '-', with single dots between them.
     org_id: String,
     /// Where a plain GET fetches the tar.gz.
     url: String,

@@ -121,7 +121,7 @@ pub struct Metrics {
     is_lake_reachable: AtomicBool,
 }
 
-/// Counts a message as waiting for our own store or disk, until it is dropped.
+/// Counts a message as waiting for our own store, disk or reply topic, until it is dropped.
 pub struct Outage(Gauge);
 
 impl Drop for Outage {
@@ -154,7 +154,7 @@ impl Metrics {
             blocked: register(
                 registry,
                 "blocked_messages",
-                "Messages that wait for our store or disk",
+                "Messages that wait for our store, disk or reply topic",
             ),
             outbox_notes: register(
                 registry,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::admission::Admission;
+use super::admission::{Admission, SPARE_WORKERS};
 use super::backoff::{Backoff, RetryPolicy};
 use super::metrics::Metrics;
 use super::pipeline::Pipeline;
@@ -15,13 +15,19 @@ use crate::tables::reports::EffectiveUsage;
 
 #[derive(Clone, Copy)]
 pub struct ServiceConfig {
-    /// Payloads converted at once.
+    /// Payloads converted at once, not counting the spare worker.
     pub workers: usize,
     pub retry: RetryPolicy,
     /// How often to look for the work of writers that stopped.
     pub sweep_interval: Duration,
     /// The rule that the lake must have, or is created with.
     pub rule: Option<EffectiveUsage>,
+}
+
+impl ServiceConfig {
+    pub fn workers_with_spare(&self) -> usize {
+        self.workers + SPARE_WORKERS
+    }
 }
 
 pub struct Service {

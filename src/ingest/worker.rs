@@ -16,7 +16,7 @@ use super::admission::Admitted;
 use super::announcement::{Announcement, BadMessage};
 use super::backoff::{Backoff, Verdict};
 use super::crashes::{CrashRecord, GIVE_UP_AFTER};
-use super::metrics::{Ending, Retried};
+use super::metrics::{Ending, Outage, Retried};
 use super::parking::parked_as;
 use super::pipeline::Job;
 use super::service::Service;
@@ -99,8 +99,10 @@ pub async fn handle(
         backoff: Backoff::new(service.config.retry),
         download: None,
         failure: None,
+        ending: None,
+        outage: None,
     };
-    case.run(replier).instrument(span).await
+    case.run_despite_panics(replier).instrument(span).await
 }
 
 /// A payload on the scratch disk.
@@ -145,11 +147,39 @@ struct Case<'a> {
     download: Option<Download>,
     /// Once this is set, all that is left to do is to park the payload.
     failure: Option<Refusal>,
+    /// Once this is set, all that is left to do is to reply.
+    ending: Option<Ending>,
+    /// Counts this message as blocked for as long as it is set.
+    outage: Option<Outage>,
 }
 
 impl Case<'_> {
+    /// Takes the case up again after a panic, which would otherwise hold its offset with nobody at work on it.
+    ///
+    /// A case that keeps panicking is parked. If parking or replying is what panics, it stays blocked.
+    async fn run_despite_panics(&mut self, replier: Option<&dyn Replier>) -> Result<(), Abandoned> {
+        let mut panics = 0;
+        loop {
+            if let Ok(result) = AssertUnwindSafe(self.run(replier)).catch_unwind().await {
+                return result;
+            }
+            panics += 1;
+            if panics >= GIVE_UP_AFTER && self.ending.is_none() && self.failure.is_none() {
+                self.failure = Some(Refusal {
+                    state: ParkedAs::Parked,
+                    reason: format!("this message crashed its worker {panics} times"),
+                });
+            }
+            self.wait(Retried::Crash, "the worker panicked").await?;
+        }
+    }
+
     async fn run(&mut self, replier: Option<&dyn Replier>) -> Result<(), Abandoned> {
-        let ending = self.reach_ending().await?;
+        let ending = match self.ending {
+            Some(ending) => ending,
+            None => self.reach_ending().await?,
+        };
+        self.ending = Some(ending);
         self.download = None;
         self.crashes().clear();
         if let (Some(replier), Some(request_id)) = (replier, self.arrival.request_id()) {
@@ -161,8 +191,6 @@ impl Case<'_> {
     }
 
     async fn reach_ending(&mut self) -> Result<Ending, Abandoned> {
-        // Counts this message as blocked for as long as it is held.
-        let mut _outage = None;
         loop {
             match self.attempt().await {
                 Ok(ending) => return Ok(ending),
@@ -175,8 +203,6 @@ impl Case<'_> {
                     });
                 }
                 Err(Setback::Retry(retried, cause)) => {
-                    let is_ours = retried != Retried::Download;
-                    _outage = is_ours.then(|| self.service.metrics.outage());
                     // Downloads that wait for room would otherwise be what fills the disk.
                     if retried == Retried::Scratch && self.failure.is_none() {
                         self.download = None;
@@ -201,6 +227,8 @@ impl Case<'_> {
     }
 
     async fn wait(&mut self, retried: Retried, cause: &str) -> Result<(), Abandoned> {
+        let is_ours = retried != Retried::Download;
+        self.outage = is_ours.then(|| self.service.metrics.outage());
         let wait = self.backoff.next_wait();
         self.service.metrics.retrying(retried, cause, wait);
         self.service
@@ -286,9 +314,9 @@ impl Case<'_> {
         }
         let waiting = async {
             if crashes.must_run_alone() {
-                service.admission.all_workers().await
+                service.admission.all_workers(&announcement.org).await
             } else {
-                service.admission.one_worker().await
+                service.admission.one_worker(&announcement.org).await
             }
         };
         let _worker = service.unless_stopping(waiting).await.ok_or(Setback::Stopping)?;
@@ -344,3 +372,6 @@ impl Case<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -79,6 +79,9 @@ impl KafkaConfig {
         if !self.ca_bundle.is_empty() {
             // librdkafka trusts these instead of the system's, so those come along.
             config.set("ssl.ca.pem", self.ca_bundle.with_those_of_the_system());
+        } else if !self.overrides.iter().any(|(key, _)| key.starts_with("ssl.ca.")) {
+            let is_set = |variable| std::env::var_os(variable).is_some_and(|value| !value.is_empty());
+            trust_the_system(&mut config, is_set);
         }
         for &(key, value) in defaults {
             config.set(key, value);
@@ -87,6 +90,14 @@ impl KafkaConfig {
             config.set(key, value);
         }
         config
+    }
+}
+
+/// Has librdkafka look for the system's certificates, since our own OpenSSL expects them where no system
+/// keeps them. Looking would pass over OpenSSL's variables, so it is left out if one of them is set.
+fn trust_the_system(config: &mut ClientConfig, is_set: impl Fn(&'static str) -> bool) {
+    if !is_set("SSL_CERT_FILE") && !is_set("SSL_CERT_DIR") {
+        config.set("ssl.ca.location", "probe");
     }
 }
 
@@ -100,4 +111,22 @@ pub(super) fn misconfigured(error: KafkaError) -> Error {
 
 fn wrong_setting(message: &str) -> Error {
     Error::new(Code::InvalidKafkaSetting, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_systems_certificates_are_looked_for_unless_a_variable_names_them() {
+        for (variable, location) in [
+            ("HOME", Some("probe")),
+            ("SSL_CERT_FILE", None),
+            ("SSL_CERT_DIR", None),
+        ] {
+            let mut config = ClientConfig::new();
+            trust_the_system(&mut config, |name| name == variable);
+            assert_eq!(config.get("ssl.ca.location"), location);
+        }
+    }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use prometheus_client::registry::Registry;
 use rdkafka::consumer::BaseConsumer;
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::config::{KafkaConfig, misconfigured};
@@ -15,6 +16,7 @@ use super::metrics::KafkaMetrics;
 use super::poll::{DRAIN_TIME, Polling};
 use super::probes::{self, Probes};
 use super::producer::Producer;
+use super::work_threads::WorkThreads;
 use crate::base::error::{Error, Result};
 use crate::ingest::{Metrics, Pipeline, Recipient, Replier, Service, ServiceConfig, sweep_forever};
 
@@ -33,6 +35,19 @@ pub struct ConsumerConfig {
 
 /// Consumes until `stop` completes.
 pub async fn consume(
+    config: &ConsumerConfig,
+    pipeline: Pipeline,
+    recipients: &[Recipient],
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
+    let threads = WorkThreads::start(config.service.workers_with_spare())?;
+    let consumed = consume_on(&threads.handle, config, pipeline, recipients, stop).await;
+    threads.stop().await?;
+    consumed
+}
+
+async fn consume_on(
+    work_threads: &Handle,
     config: &ConsumerConfig,
     pipeline: Pipeline,
     recipients: &[Recipient],
@@ -72,7 +87,14 @@ pub async fn consume(
             name: kafka.validation_topic.clone(),
         }));
     }
-    let polling = Polling::new(&kafka.topic, config.most_held, service.clone(), replier, metrics);
+    let polling = Polling::new(
+        &kafka.topic,
+        config.most_held,
+        service.clone(),
+        replier,
+        metrics,
+        work_threads.clone(),
+    );
     let mut polled = poll_on_a_thread(
         client_config
             .create_with_context(polling)
@@ -84,13 +106,16 @@ pub async fn consume(
     let dispatching = recipients
         .iter()
         .map(|recipient| recipient.dispatch_forever(&service, &*producer));
-    let background = futures::future::join(sweep_forever(&service), futures::future::join_all(dispatching));
+    let swept = service.clone();
+    let mut sweeping = work_threads.spawn(async move { sweep_forever(&swept).await });
     let crashed = |_| Error::crashed("the Kafka thread crashed");
     tokio::select! {
         result = &mut polled => return result.map_err(crashed)?,
-        _ = background => {}
+        _ = &mut sweeping => return Err(Error::crashed("the sweep crashed")),
+        _ = futures::future::join_all(dispatching), if !recipients.is_empty() => {}
         () = stop => {}
     }
+    sweeping.abort();
     tracing::info!("stopping");
     service.stop();
     let Ok(result) = tokio::time::timeout(DRAIN_TIME + CLOSING_TIME, polled).await else {

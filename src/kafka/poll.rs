@@ -57,6 +57,7 @@ impl Polling {
         service: Arc<Service>,
         replier: Option<Arc<dyn Replier>>,
         metrics: Arc<KafkaMetrics>,
+        runtime: Handle,
     ) -> Self {
         Self {
             topic: topic.to_owned(),
@@ -64,7 +65,7 @@ impl Polling {
             service,
             replier,
             metrics,
-            runtime: Handle::current(),
+            runtime,
             offsets: Arc::new(Mutex::new(Offsets::new())),
             is_paused: AtomicBool::new(false),
         }

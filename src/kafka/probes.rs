@@ -53,7 +53,7 @@ async fn readyz(State(probes): State<Arc<Probes>>) -> impl IntoResponse {
     } else if !probes.kafka.is_connected() {
         Some("no Kafka broker is connected")
     } else if probes.ingest.has_blocked_messages() {
-        Some("messages wait for the store or the scratch disk")
+        Some("messages wait for the store, the scratch disk or the topic of the replies")
     } else {
         None
     };

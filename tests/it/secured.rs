@@ -20,7 +20,7 @@ fn authority() -> String {
     std::fs::read_to_string(services::ca_file()).unwrap()
 }
 
-fn served_over_tls(payload: Vec<u8>) -> String {
+pub fn served_over_tls(payload: Vec<u8>) -> String {
     let options =
         ClientOptions::new().with_root_certificate(Certificate::from_pem(authority().as_bytes()).unwrap());
     let builder = AmazonS3Builder::new()

@@ -18,7 +18,10 @@ pub struct ConsumerOptions {
     /// Run beside Koku: send no replies, and consume as ocp-usage-shadow unless --group names a new group
     #[arg(long)]
     pub shadow: bool,
-    /// Payloads converted at once
+    /// Send no replies, where nothing reads them or their topic does not exist
+    #[arg(long)]
+    no_replies: bool,
+    /// Payloads converted at once; one more worker is kept for an organisation that has none
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
     workers: u16,
     /// Stop reading while this many messages are unfinished
@@ -66,7 +69,7 @@ impl ConsumerOptions {
                 rule,
             },
             listen: self.listen,
-            sends_replies: !self.shadow,
+            sends_replies: !self.shadow && !self.no_replies,
             most_held: self.max_held as usize,
         }
     }

@@ -36,12 +36,18 @@ pub struct LimitOptions {
     /// Size of manifest.json
     #[arg(long, value_name = "SIZE", default_value_t = Limits::DEFAULT.max_manifest_bytes)]
     max_manifest_bytes: ByteSize,
+    /// Files that manifest.json lists
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.max_manifest_files)]
+    max_manifest_files: u64,
     /// Size of one CSV record
     #[arg(long, value_name = "SIZE", default_value_t = Limits::DEFAULT.max_record_bytes)]
     max_record_bytes: ByteSize,
     /// Distinct days in the rows
     #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.max_days)]
     max_days: u64,
+    /// The days of each file, added up
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.max_file_days)]
+    max_file_days: u64,
     /// Rejected rows; past this the payload is rejected whole
     #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.max_rejected_rows)]
     max_rejected_rows: u64,
@@ -54,8 +60,10 @@ impl LimitOptions {
             max_inflated_bytes: self.max_inflated_bytes,
             max_members: self.max_members,
             max_manifest_bytes: self.max_manifest_bytes,
+            max_manifest_files: self.max_manifest_files,
             max_record_bytes: self.max_record_bytes,
             max_days: self.max_days,
+            max_file_days: self.max_file_days,
             max_rejected_rows: self.max_rejected_rows,
         }
     }

@@ -103,11 +103,12 @@ fn array(values: [&str; 4]) -> String {
     format!("ARRAY[{}]", values.map(sql_text).join(", "))
 }
 
-/// Spells an id so that no two organisations share a schema: a metastore folds case and refuses `-`.
+/// Spells an id so that no two organisations share a schema: a metastore folds case and refuses `-` and `.`.
 fn name_of(org: &OrgId) -> String {
     let spell = |character: char| match character {
         '_' => "__".to_owned(),
         '-' => "_0".to_owned(),
+        '.' => "_1".to_owned(),
         'A'..='Z' => format!("_{}", character.to_ascii_lowercase()),
         other => other.to_string(),
     };

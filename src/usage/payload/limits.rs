@@ -2,6 +2,7 @@
 
 use bytesize::ByteSize;
 
+use super::Manifest;
 use crate::base::error::{Code, Error};
 
 #[derive(Debug, Clone, Copy)]
@@ -14,10 +15,14 @@ pub struct Limits {
     pub max_members: u64,
     /// Size of manifest.json
     pub max_manifest_bytes: ByteSize,
+    /// Files that manifest.json lists
+    pub max_manifest_files: u64,
     /// Size of one CSV record
     pub max_record_bytes: ByteSize,
     /// Distinct days in the rows
     pub max_days: u64,
+    /// The days of each file, added up
+    pub max_file_days: u64,
     /// Rejected rows; past this the payload is rejected whole
     pub max_rejected_rows: u64,
 }
@@ -28,8 +33,11 @@ impl Limits {
         max_inflated_bytes: ByteSize::gib(16),
         max_members: 4096,
         max_manifest_bytes: ByteSize::mib(10),
+        max_manifest_files: 4096,
         max_record_bytes: ByteSize::mib(1),
         max_days: 400,
+        // Room for all six reports on every one of those days.
+        max_file_days: 2500,
         max_rejected_rows: 1_000_000,
     };
 
@@ -40,6 +48,41 @@ impl Limits {
             self.max_compressed_bytes,
             "max_compressed_bytes",
         )
+    }
+
+    pub(super) fn check_listed_files(&self, manifest: &Manifest) -> Result<(), Error> {
+        let listed = manifest.files.len() + manifest.resource_optimization_files.len();
+        check(
+            "the number of files that manifest.json lists",
+            listed as u64,
+            self.max_manifest_files,
+            "max_manifest_files",
+        )
+    }
+}
+
+/// Bounds the reading that bad quotes waste.
+///
+/// After a line with a bad quote, the lines that it seemed to span are read again. A stray quote here and
+/// there adds one reading at most. Lines that each seem to span all the rest would take hours.
+#[derive(Default)]
+pub(super) struct Rereading {
+    pub input_bytes: u64,
+    wasted_bytes: u64,
+}
+
+impl Rereading {
+    const ALWAYS_ALLOWED_BYTES: u64 = 16 << 20;
+    const MOST_REREADINGS: u64 = 4;
+
+    pub fn waste(&mut self, bytes: usize) -> Result<(), Error> {
+        self.wasted_bytes += bytes as u64;
+        if self.wasted_bytes > Self::ALWAYS_ALLOWED_BYTES + Self::MOST_REREADINGS * self.input_bytes {
+            return Err(Error::rejected(
+                "too many lines open a quote that runs on through the lines after them",
+            ));
+        }
+        Ok(())
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Member {
     pub why_unrecognised: Option<String>,
     pub unknown_columns: Vec<String>,
     pub days: BTreeMap<Day, DayOutput>,
-    /// Rejected rows without a readable `interval_start`.
+    /// Rejected rows without a usable `interval_start`.
     pub undated_rejections: u64,
     pub first_rejection: Option<String>,
     /// The rejected rows, or the whole file if it is not recognised.

@@ -10,20 +10,23 @@ use std::path::PathBuf;
 
 use super::day_spool::DaySpool;
 use super::encoder::{EncoderQueue, EncoderTask};
-use super::limits::{check, exceeded};
+use super::limits::{Rereading, check, exceeded};
 use super::{Archive, DayOutput, Member, Tally, UnpackOptions};
 use crate::base::calendar::{Day, hour_of_day};
 use crate::base::error::{Error, Result};
 use crate::tables::hourly::DayFiles;
 use crate::usage::reports::records::{Record, Split, Splitter};
-use crate::usage::reports::{Decoder, Header};
+use crate::usage::reports::{Decoder, Header, leading_blank_records};
 
 /// What the reports of one payload share.
 pub(super) struct PayloadState<'a> {
     pub options: &'a UnpackOptions,
     pub encoder: EncoderQueue,
     pub days: BTreeSet<Day>,
+    /// The days of each file, added up.
+    pub file_days: u64,
     pub rejected_rows: u64,
+    pub rereading: Rereading,
 }
 
 /// Takes a report's bytes, chunk by chunk.
@@ -40,6 +43,8 @@ struct RowRouter {
     stem: PathBuf,
     decoder: Decoder,
     line: u64,
+    /// The days of its rows, accepted or not.
+    days: BTreeSet<Day>,
     open: Option<Day>,
     opened: BTreeSet<Day>,
     late_days: BTreeSet<Day>,
@@ -55,6 +60,11 @@ enum Ending {
     Last,
 }
 
+enum Taken {
+    Row,
+    Blank,
+}
+
 impl DaySplitter {
     /// Starts a report. `line` is the number of the first line after the header.
     pub fn new(member: Member, stem: PathBuf, header: Header, line: u64, options: &UnpackOptions) -> Self {
@@ -68,6 +78,7 @@ impl DaySplitter {
             member,
             decoder: Decoder::new(header),
             line,
+            days: BTreeSet::new(),
             open: None,
             opened: BTreeSet::new(),
             late_days: BTreeSet::new(),
@@ -86,6 +97,7 @@ impl DaySplitter {
 
     /// Takes the next bytes of the report.
     pub fn feed(&mut self, chunk: &[u8], payload: &mut PayloadState) -> Result<()> {
+        payload.rereading.input_bytes += chunk.len() as u64;
         self.split(chunk, Ending::MoreFollows, payload)
     }
 
@@ -100,10 +112,14 @@ impl DaySplitter {
         };
         loop {
             let (length, lines) = match self.splitter.split(rest, is_last) {
-                Split::Record(record) => {
-                    self.router.take(&record, payload)?;
-                    (record.raw.len(), record.line_count())
-                }
+                Split::Record(record) => match self.router.take(&record, payload)? {
+                    Taken::Row => (record.raw.len(), record.line_count()),
+                    Taken::Blank => {
+                        let more = leading_blank_records(&rest[record.raw.len()..]);
+                        let more_lines = memchr::memchr_iter(b'\n', more).count() as u64;
+                        (record.raw.len() + more.len(), record.line_count() + more_lines)
+                    }
+                },
                 Split::BadQuoting(line) => {
                     let start = self.router.start_before_quote(line);
                     self.router.reject(
@@ -112,7 +128,12 @@ impl DaySplitter {
                         "has a quote that is not closed where a cell ends",
                         payload,
                     )?;
-                    (line.len(), 1)
+                    let length = line.len();
+                    payload
+                        .rereading
+                        .waste(self.splitter.bytes_given_up())
+                        .map_err(|error| error.within(self.router.member.shown_name()))?;
+                    (length, 1)
                 }
                 Split::TooLong => {
                     let what = format!(
@@ -156,14 +177,17 @@ impl DaySplitter {
 
 impl RowRouter {
     #[inline]
-    fn take(&mut self, record: &Record, payload: &mut PayloadState) -> Result<()> {
-        let start = match self.decoder.read_period(record) {
-            Ok(start) => start,
-            Err(_) if record.is_blank() => return Ok(()),
-            Err(cause) => {
-                return self.reject(record.raw, self.decoder.salvage_start(record), &cause, payload);
-            }
-        };
+    fn take(&mut self, record: &Record, payload: &mut PayloadState) -> Result<Taken> {
+        match self.decoder.read_period(record) {
+            Ok(start) => self.route(record, start, payload)?,
+            Err(_) if record.is_blank() => return Ok(Taken::Blank),
+            Err(cause) => self.reject(record.raw, self.decoder.salvage_start(record), &cause, payload)?,
+        }
+        Ok(Taken::Row)
+    }
+
+    #[inline]
+    fn route(&mut self, record: &Record, start: i64, payload: &mut PayloadState) -> Result<()> {
         let day = Day::containing(start);
         if self.open != Some(day) {
             if self.opened.contains(&day) {
@@ -204,7 +228,7 @@ impl RowRouter {
             payload.encoder.send(EncoderTask::Close)?;
         }
         let Some(day) = day else { return Ok(()) };
-        payload.count_day(day)?;
+        self.count_day(day, payload)?;
         if self.opened.insert(day)
             && let Some(archive) = &mut self.archive
         {
@@ -213,6 +237,13 @@ impl RowRouter {
         payload
             .encoder
             .send(EncoderTask::Open(self.decoder.header().report, self.files(day)))
+    }
+
+    fn count_day(&mut self, day: Day, payload: &mut PayloadState) -> Result<()> {
+        if self.days.insert(day) {
+            payload.count_file_day(day)?;
+        }
+        Ok(())
     }
 
     fn files(&self, day: Day) -> DayFiles {
@@ -254,7 +285,7 @@ impl RowRouter {
         }
         match start {
             Some(start) => {
-                payload.count_day(Day::containing(start))?;
+                self.count_day(Day::containing(start), payload)?;
                 self.tallies.entry(Day::containing(start)).or_default().rejected[hour_of_day(start)] += 1;
             }
             None => self.member.undated_rejections += 1,
@@ -303,13 +334,21 @@ impl RowRouter {
 }
 
 impl PayloadState<'_> {
-    fn count_day(&mut self, day: Day) -> Result<()> {
+    /// Counts a day that is new to one of the files against the limits.
+    fn count_file_day(&mut self, day: Day) -> Result<()> {
         self.days.insert(day);
+        self.file_days += 1;
         check(
             "the number of distinct days",
             self.days.len() as u64,
             self.options.limits.max_days,
             "max_days",
+        )?;
+        check(
+            "the sum of each file's days",
+            self.file_days,
+            self.options.limits.max_file_days,
+            "max_file_days",
         )
     }
 }

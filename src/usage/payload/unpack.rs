@@ -12,6 +12,7 @@ use twox_hash::XxHash3_128;
 
 use super::archive::{MemberEvent, MemberReader};
 use super::encoder::EncoderQueue;
+use super::limits::Rereading;
 use super::splitter::{DaySplitter, PayloadState};
 use super::stages::Stopwatch;
 use super::{Input, Manifest, Member, Progress, Stage, Timings, UnpackOptions, encoder};
@@ -80,7 +81,9 @@ pub fn unpack(
             options,
             encoder,
             days: BTreeSet::new(),
+            file_days: 0,
             rejected_rows: 0,
+            rereading: Rereading::default(),
         };
         (
             parse(events, buffer_sender, folder, payload, &mut timings),
@@ -100,6 +103,7 @@ pub fn unpack(
     let manifest =
         manifest.ok_or_else(|| Error::rejected(format!("the payload has no {}", Manifest::NAME)))?;
     let manifest = Manifest::parse(&manifest)?;
+    options.limits.check_listed_files(&manifest)?;
     let reports = manifest
         .files
         .iter()

@@ -16,6 +16,12 @@ use crate::tables::reports::{CellType, Pace, ReportType};
 /// Past this the known series are forgotten, which costs time and changes no result.
 const MOST_SERIES: usize = 200_000;
 
+/// The years 2000 to 2099, in milliseconds. Outside them lie the times of clocks and fields that were never set.
+///
+/// They are fixed, so that every replay gives the same answer. A manifest's date is no guide: Koku's samples
+/// are dated a century after their rows.
+const PLAUSIBLE_STARTS: Range<i64> = 946_684_800_000..4_102_444_800_000;
+
 /// A column that changes with every row.
 #[derive(Clone, Copy)]
 struct Measure {
@@ -90,8 +96,11 @@ impl Decoder {
             let mut period = self.period;
             for (column, value) in period.iter_mut().enumerate() {
                 let cell = self.cell(record, column).unwrap_or_default();
-                *value =
-                    cells::timestamp(cell).map_err(|cause| self.describe_fault(column, cell, cause))? as Cell;
+                let time = match column {
+                    ReportType::INTERVAL_START => interval_start(cell),
+                    _ => cells::timestamp(cell),
+                };
+                *value = time.map_err(|cause| self.describe_fault(column, cell, cause))? as Cell;
             }
             self.period = period;
             self.period_key.clone_from(&self.key);
@@ -100,13 +109,13 @@ impl Decoder {
         Ok(self.period[ReportType::INTERVAL_START] as i64)
     }
 
-    /// The `interval_start` of a record that is rejected, if it has a readable one.
+    /// The `interval_start` of a record that is rejected, if it has a usable one.
     pub fn salvage_start(&self, record: &Record) -> Option<i64> {
         let cell = self.header.cell_of_column[ReportType::INTERVAL_START]?;
         if cell >= record.cell_count() {
             return None;
         }
-        cells::timestamp(record.cell(cell)).ok()
+        interval_start(record.cell(cell)).ok()
     }
 
     /// Adds the record that `read_period` accepted last. On an error nothing is added.
@@ -198,6 +207,15 @@ impl Decoder {
             quoted(cell)
         )
     }
+}
+
+/// Parses the time that decides a row's day and price.
+fn interval_start(cell: &[u8]) -> Result<i64, &'static str> {
+    let start = cells::timestamp(cell)?;
+    if !PLAUSIBLE_STARTS.contains(&start) {
+        return Err("is not in the years 2000 to 2099");
+    }
+    Ok(start)
 }
 
 /// The runs of adjacent cells that hold the columns of one pace.

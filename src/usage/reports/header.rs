@@ -1,5 +1,6 @@
 //! Tells a report's type from its first line, or says why that cannot be done.
 
+use super::leading_blank_records;
 use super::records::{Split, Splitter};
 use crate::base::text::quoted;
 use crate::tables::reports::{Origin, ReportType};
@@ -45,7 +46,7 @@ impl Header {
                     .map(Some)
                     .map_err(|cause| other_format(rest).map_or(cause, str::to_owned));
             }
-            rest = after;
+            rest = &after[leading_blank_records(after).len()..];
         }
     }
 

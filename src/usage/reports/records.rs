@@ -125,6 +125,11 @@ impl Splitter {
         }
     }
 
+    /// About how many bytes were read in vain before the last [`Split::BadQuoting`].
+    pub fn bytes_given_up(&self) -> usize {
+        self.unquoted.len()
+    }
+
     /// Finds the commas of a line 64 bytes at a time. `None` if the line has a quote.
     #[inline]
     fn scan_plain(&mut self, input: &[u8], is_last: bool) -> Option<Scan> {
