@@ -5,10 +5,9 @@ use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{
-    FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter,
-};
+use parquet::file::metadata::{FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataReader};
 
+use super::column_order::footer_in_type_defined_order;
 use super::reports::EffectiveUsage;
 use super::seal::seal_length;
 use crate::base::error::{Error, Result};
@@ -119,10 +118,7 @@ fn copy_with_fingerprint(
     let mut output = BufWriter::new(File::create(to)?);
     input.rewind()?;
     io::copy(&mut input.take(body), &mut output)?;
-    ParquetMetaDataWriter::new(
-        &mut output,
-        &ParquetMetaData::new(stamped, metadata.row_groups().to_vec()),
-    )
-    .finish()?;
+    let metadata = ParquetMetaData::new(stamped, metadata.row_groups().to_vec());
+    output.write_all(&footer_in_type_defined_order(metadata)?)?;
     Ok(output.flush()?)
 }

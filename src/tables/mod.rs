@@ -3,6 +3,7 @@
 pub mod arrays;
 pub mod bill_lines;
 pub mod catalog;
+mod column_order;
 mod digest;
 mod files;
 mod footer;

@@ -15,7 +15,7 @@ fn testdata(name: &str) -> String {
         .to_string()
 }
 
-fn lake_of_format_1() -> Lake {
+pub fn lake_of_format_1() -> Lake {
     let lake = Lake::new();
     let file = std::fs::File::open(testdata("lake-format-1.tar.gz")).unwrap();
     tar::Archive::new(flate2::read::GzDecoder::new(file))

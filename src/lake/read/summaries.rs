@@ -23,7 +23,7 @@ use crate::lake::objects::concurrently;
 use crate::lake::reader::LakeReader;
 use crate::lake::state::bills::StoredBill;
 use crate::tables::summary::{DISTRIBUTION_KEY, HOURS_KEY, NO_MODEL, PRICED, PRICING_KEY};
-use crate::tables::{self, FINGERPRINT_KEY, PIECES_KEY, RULE_KEY, TableWriter, hourly};
+use crate::tables::{self, RULE_KEY, TableWriter, hourly};
 
 pub struct SummaryFile {
     pub path: PathBuf,
@@ -181,11 +181,6 @@ fn write_summary(path: &Path, inputs: &SummaryInputs, summary: &DaySummary, pric
     };
     let footer = vec![
         (RULE_KEY, inputs.rule.to_string()),
-        (
-            FINGERPRINT_KEY,
-            inputs.fingerprint().unwrap_or_default().to_string(),
-        ),
-        (PIECES_KEY, tables::pieces_value(&inputs.piece_names())),
         (DISTRIBUTION_KEY, json::name_of(&distribution)),
         (HOURS_KEY, summary.hours.count().to_string()),
         (PRICING_KEY, outcome.to_owned()),

@@ -252,15 +252,15 @@ async fn apply_summary(work: &SourceWork<'_>, plan: &Plan<SummaryInputs>) -> Res
     plan.inputs
         .require_intact(&task.lake.reader, footer.as_ref())
         .await?;
-    if plan.fingerprint.is_none() {
+    let Some(fingerprint) = plan.fingerprint else {
         return Ok(vec![task.remove(key).await?]);
-    }
+    };
     let workspace = task.lake.reader.scratch().workspace()?;
     let file = {
         let _turn = work.building.lock().await;
         build_summary(&task.lake.reader, &plan.inputs, &work.fresh, workspace.path()).await?
     };
-    let written = task.replace(key, &file.path).await?;
+    let written = task.stamp_and_replace(key, file.path, fingerprint, plan.inputs.piece_names()).await?;
     Ok(vec![Written {
         pricing: Some(file.pricing),
         ..written

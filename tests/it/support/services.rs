@@ -55,6 +55,11 @@ pub fn duckdb_program() -> String {
     provided_by("duckdb", "OCP_USAGE_TEST_DUCKDB")
 }
 
+/// A Python that can import Polars.
+pub fn polars_python() -> String {
+    provided_by("polars", "OCP_USAGE_TEST_POLARS")
+}
+
 pub fn nise_program() -> String {
     provided_by("nise", "OCP_USAGE_TEST_NISE")
 }
