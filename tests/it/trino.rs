@@ -83,6 +83,17 @@ impl Trino {
         rows.unwrap_or_else(|message| panic!("{message}: {sql}"))
     }
 
+    fn run_printed_definitions(&self, lake: &Lake) {
+        let definitions = lake
+            .run(&["ddl", "--engine", "trino", "--trino-schema-prefix", &self.prefix])
+            .exits(0);
+        for statement in definitions.stdout.split(";\n") {
+            if !statement.trim().is_empty() {
+                self.query(statement);
+            }
+        }
+    }
+
     fn registered_days(&self) -> Value {
         json!(
             self.query("SELECT month || day FROM \"openshift_pod_usage_line_items$partitions\" ORDER BY 1")
@@ -122,16 +133,7 @@ fn printed_definitions_find_the_partitions_of_every_report_type() {
     let trino = Trino::new("hive");
     lake.run(&["replay", &lake.generate(&["--pods", "40", "--hours", "3"])[0]])
         .exits(0);
-    let definitions = lake
-        .run(&["ddl", "--engine", "trino", "--trino-schema-prefix", &trino.prefix])
-        .exits(0);
-    for statement in definitions
-        .stdout
-        .split(";\n")
-        .filter(|statement| !statement.trim().is_empty())
-    {
-        trino.query(statement);
-    }
+    trino.run_printed_definitions(&lake);
     assert_every_table_is_whole(&lake, &|sql| trino.query(sql));
 }
 
@@ -170,4 +172,34 @@ fn an_outage_of_trino_holds_up_no_payload_and_loses_no_partition() {
         trino.query("SELECT count(*) FROM openshift_pod_usage_line_items"),
         [[json!(4)]]
     );
+}
+
+#[test]
+#[ignore = "needs minio trino"]
+fn a_folder_lake_gets_tables_that_have_no_file_and_can_lose_its_last_day() {
+    let lake = Lake::new();
+    let trino = Trino::new("hive");
+    lake.replay(&Upload::new(1).hours(0..1).bytes(), &trino.options())
+        .exits(0);
+    assert_eq!(
+        trino.query("SELECT count(*) FROM openshift_pod_usage_line_items"),
+        [[json!(1)]]
+    );
+    assert_eq!(
+        trino.query("SELECT count(*) FROM cloud_line_items_daily"),
+        [[json!(0)]]
+    );
+    lake.run(&[&["forget", "--manifest", &manifest_uuid(1)], &trino.options()[..]].concat())
+        .exits(0);
+    assert_eq!(trino.registered_days(), json!([]));
+}
+
+#[test]
+#[ignore = "needs minio trino"]
+fn printed_definitions_run_on_a_folder_lake_that_lacks_some_reports() {
+    let lake = Lake::new();
+    let trino = Trino::new("hive");
+    lake.accept(&Upload::new(1).hours(0..1).bytes());
+    trino.run_printed_definitions(&lake);
+    assert_eq!(trino.registered_days(), json!(["0530"]));
 }

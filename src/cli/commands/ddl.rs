@@ -5,7 +5,7 @@ use crate::cli::context::{Access, Context};
 use crate::cli::output::{Exit, say};
 use crate::lake::keys;
 use crate::lake::store::Location;
-use crate::sinks::duckdb;
+use crate::sinks::{duckdb, trino};
 use crate::tables::catalog;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -27,7 +27,12 @@ impl DdlCommand {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let options = &context.options;
         let statements = match self.engine {
-            Engine::Trino => options.trino.layout().definitions(&options.lake, &context.org()),
+            Engine::Trino => {
+                if let Err(error) = trino::create_table_folders(&options.lake, &context.org()).await {
+                    tracing::warn!("{error}; Trino refuses a table whose folder is missing");
+                }
+                options.trino.layout().definitions(&options.lake, &context.org())
+            }
             Engine::Duckdb => duckdb_statements(context).await?,
         };
         for statement in statements {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use reqwest::{RequestBuilder, StatusCode, Url, redirect};
+use reqwest::{RequestBuilder, Response, StatusCode, Url, redirect};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ use crate::base::tls::CaBundle;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// Long enough to list the partitions of a large table.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(600);
+/// The waits before each repeat of a request that a gateway could not pass on.
+const RETRY_WAITS_MILLIS: [u64; 6] = [100, 200, 400, 800, 1600, 3200];
 
 /// Runs statements at one coordinator. It prints as its origin, without the user and password.
 pub struct TrinoClient {
@@ -150,7 +152,9 @@ impl TrinoClient {
         if let Some(password) = &self.password {
             request = request.basic_auth(&self.user, Some(password));
         }
-        let response = request.send().await.map_err(|cause| self.request_failed(cause))?;
+        let response = send_with_retries(request)
+            .await
+            .map_err(|cause| self.request_failed(cause))?;
         let status = response.status();
         if status != StatusCode::OK {
             let code = match status {
@@ -181,6 +185,23 @@ impl fmt::Display for TrinoClient {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.origin)
     }
+}
+
+/// Repeats a request that gets 502, 503 or 504, as the protocol asks. Our statements may all run twice.
+async fn send_with_retries(request: RequestBuilder) -> reqwest::Result<Response> {
+    for wait in RETRY_WAITS_MILLIS {
+        // Only a request that could not be built has no copy, and sending it says why.
+        let Some(attempt) = request.try_clone() else { break };
+        let response = attempt.send().await?;
+        if !matches!(
+            response.status(),
+            StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE | StatusCode::GATEWAY_TIMEOUT
+        ) {
+            return Ok(response);
+        }
+        tokio::time::sleep(Duration::from_millis(wait)).await;
+    }
+    request.send().await
 }
 
 fn http_client(authorities: &CaBundle) -> reqwest::Result<reqwest::Client> {

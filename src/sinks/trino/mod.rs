@@ -61,9 +61,29 @@ fn table_location(root: &str, org: &OrgId, table: &str) -> String {
     format!("{root}/{}", folder.trim_end_matches('/'))
 }
 
+/// Gives each of an organisation's tables its folder, if the lake is a folder that exists.
+///
+/// Trino refuses a table whose folder is missing, and a table without files has none.
+pub async fn create_table_folders(lake: &Location, org: &OrgId) -> Result<()> {
+    let Location::Folder(root) = lake else {
+        return Ok(());
+    };
+    if !root.is_dir() {
+        return Ok(());
+    }
+    for table in catalog::tables() {
+        let folder = root.join(keys::table_root(org, &table.name));
+        tokio::fs::create_dir_all(&folder).await.map_err(|cause| {
+            Error::unavailable(format!("cannot create {}: {cause}", folder.display())).caused_by(cause)
+        })?;
+    }
+    Ok(())
+}
+
 pub struct Trino {
     client: TrinoClient,
     layout: TrinoLayout,
+    lake: Location,
     root: String,
 }
 
@@ -72,6 +92,7 @@ impl Trino {
         Ok(Self {
             client: TrinoClient::new(url, authorities)?,
             layout: layout.clone(),
+            lake: lake.clone(),
             root: layout.root(lake),
         })
     }
@@ -90,6 +111,7 @@ impl Trino {
         let partitions = SourcePartitions {
             client: &self.client,
             schema: self.layout.schema(&source.org_id),
+            lake: &self.lake,
             root: &self.root,
             source,
         };
@@ -116,6 +138,7 @@ impl Trino {
 struct SourcePartitions<'a> {
     client: &'a TrinoClient,
     schema: HiveSchema,
+    lake: &'a Location,
     root: &'a str,
     source: &'a Source,
 }
@@ -146,6 +169,7 @@ impl SourcePartitions<'_> {
     }
 
     async fn create_tables(&self, tables: &[Table]) -> Result<()> {
+        create_table_folders(self.lake, &self.source.org_id).await?;
         self.client.run(&self.schema.create()).await?;
         for table in tables {
             let location = table_location(self.root, &self.source.org_id, &table.name);
@@ -203,6 +227,8 @@ impl SourcePartitions<'_> {
     }
 
     async fn sync(&self, table: &str) -> Result<()> {
+        // A folder goes with its last file.
+        create_table_folders(self.lake, &self.source.org_id).await?;
         self.client.run(&self.schema.sync_partitions(table)).await?;
         Ok(())
     }
