@@ -1,11 +1,13 @@
 //! A payload from its arrival to its outcome, whichever transport brought it.
 //!
 //! The `pipeline` takes one payload to the tables once. A long-running process puts a `worker` around it,
-//! which admits, retries and parks, and runs the `sweep` and the outbox's `dispatch` beside that.
+//! which admits, retries and parks, and runs the `sweep`, the outbox's `dispatch` and PostgreSQL's
+//! `catch_up` beside that.
 
 mod admission;
 pub mod announcement;
 mod backoff;
+mod catch_up;
 mod crashes;
 mod dispatch;
 mod metrics;
@@ -18,6 +20,7 @@ mod sweep;
 mod worker;
 
 pub use backoff::RetryPolicy;
+pub use catch_up::catch_up_forever;
 pub use dispatch::{Recipient, register_with_trino};
 pub use metrics::{Metrics, register};
 pub use outcome::Outcome;

@@ -18,7 +18,10 @@ use super::probes::{self, Probes};
 use super::producer::Producer;
 use super::work_threads::WorkThreads;
 use crate::base::error::{Error, Result};
-use crate::ingest::{Metrics, Pipeline, Recipient, Replier, Service, ServiceConfig, sweep_forever};
+use crate::ingest::{
+    Metrics, Pipeline, Recipient, Replier, Service, ServiceConfig, catch_up_forever, sweep_forever,
+};
+use crate::sinks::postgres::Database;
 
 /// For the last commit and for leaving the group, which have no deadline of their own.
 const CLOSING_TIME: Duration = Duration::from_secs(5);
@@ -38,6 +41,7 @@ pub async fn consume(
     config: &ConsumerConfig,
     pipeline: Pipeline,
     recipients: &[Recipient],
+    database: Option<&Database>,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     let threads = WorkThreads::start(config.service.workers_with_spare())?;
@@ -108,11 +112,17 @@ async fn consume_on(
         .map(|recipient| recipient.dispatch_forever(&service, &*producer));
     let swept = service.clone();
     let mut sweeping = work_threads.spawn(async move { sweep_forever(&swept).await });
+    let following = async {
+        let catching_up = catch_up_forever(&service, database);
+        futures::future::join(catching_up, futures::future::join_all(dispatching)).await;
+        // Without a database or a recipient there is nothing to do, which is no reason to stop.
+        std::future::pending().await
+    };
     let crashed = |_| Error::crashed("the Kafka thread crashed");
     tokio::select! {
         result = &mut polled => return result.map_err(crashed)?,
         _ = &mut sweeping => return Err(Error::crashed("the sweep crashed")),
-        _ = futures::future::join_all(dispatching), if !recipients.is_empty() => {}
+        () = following => {}
         () = stop => {}
     }
     sweeping.abort();

@@ -107,7 +107,7 @@ async fn a_certificate_of_an_unknown_authority_is_not_trusted() {
         offer_self_signed_certificate(stream);
     });
     assert_eq!(
-        postgres_failure(postgres, "sslmode=verify-ca").await,
+        postgres_failure(postgres, "sslmode=verify-full").await,
         Code::CertificateNotTrusted
     );
     let trino = serve(offer_self_signed_certificate);

@@ -264,14 +264,25 @@ fn an_outage_holds_the_offset_and_refused_rows_are_parked() {
             database.url.rsplit('/').next().unwrap()
         ))
     };
+    let earlier = Day::example().lake();
+    earlier.run(&["summarize", "--postgres", &database.url]).exits(0);
+    earlier
+        .run(&[
+            "forget",
+            "--manifest",
+            &manifest_uuid(1),
+            "--postgres",
+            &database.url,
+        ])
+        .exits(0);
+    database.query(&format!(
+        "ALTER TABLE {SUMMARY} ADD CHECK (cluster_id <> 'unwelcome')"
+    ));
     alter_database("ALLOW_CONNECTIONS false");
     kafka.announce("good", Day::example().upload(1).bytes());
     kafka.announce(
-        "too-long",
-        Day::example()
-            .upload(2)
-            .with("cluster_id", "x".repeat(51))
-            .bytes(),
+        "refused",
+        Day::example().upload(2).with("cluster_id", "unwelcome").bytes(),
     );
     let consumer = kafka.consume(&lake, &["--postgres", &database.url]);
     eventually("both wait", || consumer.metric("blocked_messages") == 2.0);
@@ -281,7 +292,7 @@ fn an_outage_holds_the_offset_and_refused_rows_are_parked() {
     );
     alter_database("ALLOW_CONNECTIONS true");
     kafka.expect_success("good");
-    kafka.expect_failure("too-long", "too long");
+    kafka.expect_failure("refused", "check constraint");
     kafka.await_lag(0);
     assert_eq!(lake.status()["unpublished"][0]["state"], "parked");
     assert_eq!(

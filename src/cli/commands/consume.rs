@@ -20,7 +20,11 @@ impl ConsumeCommand {
         let config = services::consumer(context, &self.consumer, &self.pipeline.ros)?;
         let recipients = services::recipients(context, &self.pipeline.ros)?;
         let pipeline = services::pipeline(context, context.unopened_lake(Access::Write)?, &self.pipeline)?;
-        consume(&config, pipeline, &recipients, stop).await?;
+        let database = match &context.options.postgres {
+            Some(url) => Some(context.database(url)?),
+            None => None,
+        };
+        consume(&config, pipeline, &recipients, database.as_ref(), stop).await?;
         Ok(0)
     }
 }

@@ -98,7 +98,7 @@ async fn announce_and_consume(context: &Context, urls: &[String]) -> Result<()> 
     let expected = urls.len();
     let mut replies = Ok(());
     let all_answered = async { replies = blocking(move || await_replies(&kafka, expected)).await };
-    consume(&config, pipeline, &[], all_answered).await?;
+    consume(&config, pipeline, &[], None, all_answered).await?;
     replies?;
     say(format!(
         "The consumer answered each with success on {}.\n",

@@ -133,6 +133,15 @@ impl Sources {
         Ok(record.is_some_and(|record| record.source == *source))
     }
 
+    /// Every source, from the keys alone, so that a damaged record hides none.
+    pub async fn ids(&self) -> Result<Vec<Source>> {
+        let listing = self.objects.store.list(&keys::sources(&Orgs::All)).await?;
+        Ok(listing
+            .iter()
+            .filter_map(|key| keys::source_of_record(key))
+            .collect())
+    }
+
     /// The source that `register` would give the cluster.
     pub async fn propose(&self, org: &OrgId, cluster: &ClusterId, asked: Option<Uuid>) -> Result<Source> {
         match self.claim(org, cluster, asked).await? {

@@ -2,6 +2,7 @@
 
 use tokio_postgres::{Error, Transaction};
 
+use super::text::storable_name;
 use crate::costing::summary::{Categories, PLATFORM};
 
 const DELETE_ALL: &str = "
@@ -25,11 +26,17 @@ pub async fn replace(transaction: &Transaction<'_>, categories: &Categories) -> 
     // A pattern belongs to the greatest id that lists it.
     for category in categories.0.iter().rev() {
         let is_built_in = category.id == PLATFORM;
+        let name = storable_name(&category.name);
+        let patterns: Vec<_> = category
+            .patterns
+            .iter()
+            .map(|pattern| storable_name(pattern))
+            .collect();
         transaction
-            .execute(INSERT_CATEGORY, &[&category.id, &category.name, &is_built_in])
+            .execute(INSERT_CATEGORY, &[&category.id, &name, &is_built_in])
             .await?;
         transaction
-            .execute(INSERT_PATTERNS, &[&category.id, &category.patterns, &built_in])
+            .execute(INSERT_PATTERNS, &[&category.id, &patterns, &built_in])
             .await?;
     }
     Ok(())

@@ -3,15 +3,13 @@
 use std::fmt;
 use std::time::Duration;
 
-use native_tls::{Certificate, TlsConnector};
-use percent_encoding::percent_decode_str;
-use postgres_native_tls::MakeTlsConnector;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::config::Host;
 use tokio_postgres::{Client, Config};
 
 use super::sql_state::code_of;
+use super::tls::TlsPolicy;
 use crate::base::error::{Code, Error, Result};
-use crate::base::text::{printable, quoted, with_causes};
+use crate::base::text::{printable, with_causes};
 use crate::base::tls::CaBundle;
 
 const DEFAULT_PORT: u16 = 5432;
@@ -19,29 +17,23 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a server that vanished without closing the connection goes unnoticed.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
-const IS_WRITABLE: &str = "
-    SELECT has_database_privilege(current_database(), 'CREATE')
-        AND current_setting('transaction_read_only') = 'off'";
+const IS_READ_ONLY: &str = "SELECT current_setting('transaction_read_only') = 'on'";
 
-/// How much of the server's certificate is checked.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum CertificateCheck {
-    Nothing,
-    Issuer,
-    IssuerAndName,
-}
+/// `CREATE` is for an organisation's schema, and `TEMP` for the table that a day is copied to.
+const MISSING_RIGHTS: &str = "
+    SELECT string_agg(name, ' and ') FROM unnest(ARRAY['CREATE', 'TEMP']) AS name
+    WHERE NOT has_database_privilege(current_database(), name)";
 
 /// A PostgreSQL database. It prints as `postgres://user@host:port/name`, never with its password.
 #[derive(Clone)]
 pub struct Database {
     config: Config,
-    check: CertificateCheck,
-    authorities: CaBundle,
+    tls: TlsPolicy,
 }
 
 impl Database {
     /// Takes a URL as libpq does, with its `sslmode` and `sslrootcert`.
-    pub fn new(url: &str, mut authorities: CaBundle) -> Result<Self> {
+    pub fn new(url: &str, authorities: CaBundle) -> Result<Self> {
         if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
             return Err(invalid_url(
                 "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE",
@@ -49,30 +41,27 @@ impl Database {
         }
         // The driver knows neither the verifying modes nor `sslrootcert`, so those are taken out.
         let (address, query) = url.split_once('?').unwrap_or((url, ""));
-        let mut sslmode = "prefer";
+        let mut sslmode = None;
+        let mut sslrootcert = None;
         let mut for_driver = Vec::new();
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
-                Some(("sslmode", value)) => sslmode = value,
-                Some(("sslrootcert", "system")) => {}
-                Some(("sslrootcert", path)) => authorities = authorities.and(read_root_certificates(path)?),
+                Some(("sslmode", value)) => sslmode = Some(value),
+                Some(("sslrootcert", value)) => sslrootcert = Some(value),
                 _ => for_driver.push(pair),
             }
         }
-        let (mode, check) = parse_sslmode(sslmode, &authorities)?;
+        let tls = TlsPolicy::new(sslmode, sslrootcert, authorities).map_err(|cause| invalid_url(&cause))?;
         let mut config = driver_config(&format!("{address}?{}", for_driver.join("&")))?;
-        config.ssl_mode(mode);
-        Ok(Self {
-            config,
-            check,
-            authorities,
-        })
+        config.ssl_mode(tls.mode);
+        Ok(Self { config, tls })
     }
 
     /// Opens a connection, which closes when the client is dropped.
     pub async fn connect(&self) -> Result<Client> {
         let tls = self
-            .tls()
+            .tls
+            .connector()
             .map_err(|cause| Error::misconfigured(format!("cannot set up TLS: {cause}")).caused_by(cause))?;
         // The driver's own time-out covers the socket, but not a server that accepts and stays silent.
         let limit = *self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
@@ -87,17 +76,26 @@ impl Database {
         Ok(client)
     }
 
-    /// Checks that this user may create an organisation's schema here.
+    /// Checks that this user may publish here.
     pub async fn check_writable(&self) -> Result<()> {
         let client = self.connect().await?;
-        let answer = client
-            .query_one(IS_WRITABLE, &[])
+        let unanswered = |cause| self.failed("ask", &cause).caused_by(cause);
+        let is_read_only: bool = client
+            .query_one(IS_READ_ONLY, &[])
             .await
-            .map_err(|cause| self.failed("ask", &cause).caused_by(cause))?;
-        let is_writable: bool = answer.get(0);
-        if !is_writable {
-            let message = format!("{self} is read-only, or lets this user create no schema");
-            return Err(Error::misconfigured(message));
+            .map_err(unanswered)?
+            .get(0);
+        if is_read_only {
+            return Err(Error::misconfigured(format!("{self} is read-only")));
+        }
+        let missing: Option<String> = client
+            .query_one(MISSING_RIGHTS, &[])
+            .await
+            .map_err(unanswered)?
+            .get(0);
+        if let Some(rights) = missing {
+            let message = format!("this user lacks {rights} on the database {self}");
+            return Err(Error::new(Code::PrivilegeMissing, message));
         }
         Ok(())
     }
@@ -110,39 +108,10 @@ impl Database {
         };
         Error::new(code_of(cause), format!("cannot {verb} {self}: {reason}"))
     }
-
-    fn tls(&self) -> native_tls::Result<MakeTlsConnector> {
-        let mut builder = TlsConnector::builder();
-        for certificate in self.authorities.certificates(Certificate::from_pem)? {
-            builder.add_root_certificate(certificate);
-        }
-        builder.danger_accept_invalid_certs(self.check == CertificateCheck::Nothing);
-        builder.danger_accept_invalid_hostnames(self.check != CertificateCheck::IssuerAndName);
-        builder.build().map(MakeTlsConnector::new)
-    }
 }
 
 fn invalid_url(cause: &str) -> Error {
     Error::misconfigured(format!("the PostgreSQL URL is not valid: {cause}"))
-}
-
-fn read_root_certificates(encoded_path: &str) -> Result<CaBundle> {
-    let path = percent_decode_str(encoded_path).decode_utf8_lossy();
-    CaBundle::from_file(&path).map_err(|cause| invalid_url(&format!("sslrootcert: {cause}")))
-}
-
-fn parse_sslmode(sslmode: &str, authorities: &CaBundle) -> Result<(SslMode, CertificateCheck)> {
-    match sslmode {
-        "disable" => Ok((SslMode::Disable, CertificateCheck::Nothing)),
-        "allow" | "prefer" => Ok((SslMode::Prefer, CertificateCheck::Nothing)),
-        "require" if authorities.is_empty() => Ok((SslMode::Require, CertificateCheck::Nothing)),
-        "require" | "verify-ca" => Ok((SslMode::Require, CertificateCheck::Issuer)),
-        "verify-full" => Ok((SslMode::Require, CertificateCheck::IssuerAndName)),
-        other => Err(invalid_url(&format!(
-            "sslmode is {}; expected disable, prefer, require, verify-ca or verify-full",
-            quoted(other)
-        ))),
-    }
 }
 
 /// Parses a URL that the driver understands, and adds our defaults.
@@ -194,7 +163,6 @@ mod tests {
         let url = "postgres://koku:hunter2@db.example:6432/cost?sslmode=verify-full&password=hunter2";
         let database = Database::new(url, CaBundle::default()).unwrap();
         assert_eq!(format!("{database:?}"), "postgres://koku@db.example:6432/cost");
-        assert_eq!(database.check, CertificateCheck::IssuerAndName);
     }
 
     #[test]

@@ -11,5 +11,7 @@ mod replace;
 mod schema;
 mod sql_state;
 mod staging;
+mod text;
+mod tls;
 
 pub use connection::Database;

@@ -1,5 +1,7 @@
 //! Brings a source's days in the database up to date with the lake, each in one transaction.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use tokio_postgres::{Client, Transaction};
 
@@ -15,7 +17,7 @@ use crate::tables::summary::DISTRIBUTION_KEY;
 use crate::tables::{FINGERPRINT_KEY, TableReader, summary};
 
 const PUBLISHED_DAYS: &str = "
-    SELECT day::text FROM ocp_usage_published_days WHERE source_uuid = $1::text::uuid";
+    SELECT day::text, fingerprint FROM ocp_usage_published_days WHERE source_uuid = $1::text::uuid";
 
 const PUBLISHED_FINGERPRINT: &str = "
     SELECT fingerprint FROM ocp_usage_published_days
@@ -24,7 +26,7 @@ const PUBLISHED_FINGERPRINT: &str = "
 #[async_trait]
 impl SummarySink for Database {
     async fn update(&self, lake: &LakeReader, source: &Source, days: &[Day]) -> Result<()> {
-        let schema = OrgSchema::of(&source.org_id)?;
+        let schema = OrgSchema::of(&source.org_id);
         let mut client = self.connect_to(&schema).await?;
         let publisher = Publisher { lake, schema, source };
         let mut refusal = None;
@@ -42,17 +44,27 @@ impl SummarySink for Database {
     }
 
     async fn days(&self, source: &Source) -> Result<Vec<Day>> {
-        let client = self.connect_to(&OrgSchema::of(&source.org_id)?).await?;
-        let rows = client
-            .query(PUBLISHED_DAYS, &[&source.source_uuid.to_string()])
-            .await
-            .map_err(|cause| self.failed("read", &cause).caused_by(cause))?;
-        let days = rows.iter().filter_map(|row| row.get::<_, &str>(0).parse().ok());
-        Ok(days.collect())
+        Ok(self.published_fingerprints(source).await?.into_keys().collect())
     }
 }
 
 impl Database {
+    /// The fingerprint of each of the source's days that the database holds.
+    pub async fn published_fingerprints(&self, source: &Source) -> Result<BTreeMap<Day, String>> {
+        let client = self.connect_to(&OrgSchema::of(&source.org_id)).await?;
+        let rows = client
+            .query(PUBLISHED_DAYS, &[&source.source_uuid.to_string()])
+            .await
+            .map_err(|cause| self.failed("read", &cause).caused_by(cause))?;
+        let mut fingerprints = BTreeMap::new();
+        for row in rows {
+            if let Ok(day) = row.get::<_, &str>(0).parse() {
+                fingerprints.insert(day, row.get(1));
+            }
+        }
+        Ok(fingerprints)
+    }
+
     async fn connect_to(&self, schema: &OrgSchema) -> Result<Client> {
         let mut client = self.connect().await?;
         schema

@@ -5,17 +5,19 @@
 use tokio_postgres::{Client, IsolationLevel, Transaction};
 
 use super::failure::PublishFailure;
+use super::text::shortened;
 use crate::base::calendar::Month;
-use crate::base::error::{Code, Error};
+use crate::base::error::Error;
 use crate::base::ids::{Digest, OrgId};
 
 /// Never edited once released; a change is a new file.
 const MIGRATIONS: &[&str] = &[
     include_str!("../../../schemas/postgres/0001_daily_summary.sql"),
     include_str!("../../../schemas/postgres/0002_cloud_costs.sql"),
+    include_str!("../../../schemas/postgres/0003_long_text.sql"),
 ];
 
-/// Longer names would be cut short, and two organisations could share a schema.
+/// The server would cut a longer name short, and two organisations could share a schema.
 const LONGEST_NAME: usize = 63;
 
 const SESSION_SETTINGS: &str = "
@@ -55,13 +57,9 @@ pub struct OrgSchema {
 }
 
 impl OrgSchema {
-    pub fn of(org: &OrgId) -> Result<Self, Error> {
-        let name = format!("org{org}");
-        if name.len() > LONGEST_NAME {
-            let message = format!("{name} is too long for a PostgreSQL schema");
-            return Err(Error::new(Code::RowsRefused, message));
-        }
-        Ok(Self { name })
+    pub fn of(org: &OrgId) -> Self {
+        let name = shortened(&format!("org{org}"), LONGEST_NAME).into_owned();
+        Self { name }
     }
 
     /// The key of an advisory lock that only this schema's writers take.

@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 use tokio_postgres::Client;
 
 use super::failure::PublishFailure;
+use super::text::{storable_json, storable_name};
 use crate::base::calendar::{DAY_MILLIS, Day};
 use crate::base::error::{Error, Result};
 use crate::base::money::Money;
@@ -39,7 +40,7 @@ fn postgres_type(field: &Field) -> &'static str {
     match ColumnType::of(field) {
         ColumnType::Text => match field.name().as_str() {
             "uuid" | "source_uuid" | "cloud_source_uuid" => "uuid",
-            "pod_labels" | "volume_labels" | "all_labels" => "jsonb",
+            _ if holds_json(field) => "jsonb",
             _ => "text COLLATE \"C\"",
         },
         ColumnType::Double | ColumnType::Money => "numeric(33,15)",
@@ -47,6 +48,13 @@ fn postgres_type(field: &Field) -> &'static str {
         ColumnType::Date => "date",
         ColumnType::Timestamp => "timestamp",
     }
+}
+
+fn holds_json(field: &Field) -> bool {
+    matches!(
+        field.name().as_str(),
+        "pod_labels" | "volume_labels" | "all_labels" | "cloud_cost_categories"
+    )
 }
 
 /// Streams a summary's rows into the table.
@@ -123,6 +131,7 @@ impl ColumnEncoder<'_> {
 
 enum TypedColumn<'a> {
     Text(TextColumn<'a>),
+    Json(TextColumn<'a>),
     Date(&'a Date32Array),
     Integer(&'a Int32Array),
     Double(&'a Float64Array),
@@ -132,6 +141,7 @@ enum TypedColumn<'a> {
 impl<'a> TypedColumn<'a> {
     fn of(field: &Field, array: &'a ArrayRef) -> Self {
         match ColumnType::of(field) {
+            ColumnType::Text if holds_json(field) => Self::Json(TextColumn::of(array)),
             ColumnType::Text => Self::Text(TextColumn::of(array)),
             ColumnType::Date => Self::Date(array.as_primitive()),
             ColumnType::Integer => Self::Integer(array.as_primitive()),
@@ -144,6 +154,7 @@ impl<'a> TypedColumn<'a> {
     fn get(&self, row: usize) -> CopyValue<'a> {
         match self {
             Self::Text(texts) => texts.get(row).map_or(CopyValue::Null, CopyValue::Text),
+            Self::Json(texts) => texts.get(row).map_or(CopyValue::Null, CopyValue::Json),
             Self::Date(days) if days.is_valid(row) => {
                 CopyValue::Date(Day::containing(i64::from(days.value(row)) * DAY_MILLIS))
             }
@@ -161,6 +172,7 @@ impl<'a> TypedColumn<'a> {
 enum CopyValue<'a> {
     Null,
     Text(&'a str),
+    Json(&'a str),
     Date(Day),
     Integer(i32),
     Double(f64),
@@ -171,7 +183,8 @@ impl CopyValue<'_> {
     fn write(self, out: &mut Vec<u8>) -> io::Result<()> {
         match self {
             Self::Null => out.write_all(b"\\N"),
-            Self::Text(text) => write_escaped(text, out),
+            Self::Text(text) => write_escaped(&storable_name(text), out),
+            Self::Json(json) => write_escaped(&storable_json(json), out),
             Self::Date(day) => write!(out, "{day}"),
             Self::Integer(number) => write!(out, "{number}"),
             Self::Double(number) => write!(out, "{number}"),
@@ -183,7 +196,7 @@ impl CopyValue<'_> {
 fn write_escaped(text: &str, out: &mut Vec<u8>) -> io::Result<()> {
     for byte in text.bytes() {
         match byte {
-            b'\\' | b'\t' | b'\n' | b'\r' | 0 => write!(out, "\\{byte:03o}")?,
+            b'\\' | b'\t' | b'\n' | b'\r' => write!(out, "\\{byte:03o}")?,
             _ => out.push(byte),
         }
     }

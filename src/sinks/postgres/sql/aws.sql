@@ -19,7 +19,7 @@ SELECT
     cost_category_id, data_source, namespace, node, persistentvolumeclaim, persistentvolume, storageclass,
     coalesce(pod_labels, volume_labels), coalesce(pod_labels, volume_labels), cloud_instance_type, direction,
     coalesce(cloud_sub_account, cloud_account), cloud_service, cloud_region, raw_currency,
-    cloud_resource_id, cloud_product_family, cloud_availability_zone, cloud_cost_categories::jsonb,
+    cloud_resource_id, cloud_product_family, cloud_availability_zone, cloud_cost_categories,
     cloud_unit,
     sum(infrastructure_data_in_gigabytes), sum(infrastructure_data_out_gigabytes), sum(cloud_unblended_cost),
     sum(cloud_unblended_cost * cloud_markup_percent / 100), sum(cloud_blended_cost),
@@ -33,7 +33,7 @@ GROUP BY
     cost_category_id, data_source, namespace, node, persistentvolumeclaim, persistentvolume, storageclass,
     coalesce(pod_labels, volume_labels), cloud_instance_type, direction,
     coalesce(cloud_sub_account, cloud_account), cloud_service, cloud_region, raw_currency,
-    cloud_resource_id, cloud_product_family, cloud_availability_zone, cloud_cost_categories::jsonb,
+    cloud_resource_id, cloud_product_family, cloud_availability_zone, cloud_cost_categories,
     cloud_unit;
 
 DELETE FROM reporting_ocpaws_daily_summary_p

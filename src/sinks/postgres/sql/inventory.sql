@@ -19,7 +19,9 @@ WITH entries (kind, name, facts) AS (
     FROM staged WHERE node_role IS NULL AND raw_currency IS NULL AND namespace <> '' GROUP BY namespace
 ), new AS (
     INSERT INTO ocp_usage_inventory_days
-    SELECT ocp_usage_id($1::text || kind || name), $2, $1, kind, facts FROM entries RETURNING id
+    SELECT ocp_usage_id($1::text || kind || name), $2, $1, kind, facts FROM entries
+    -- Two nodes have one name here if one has a NUL where the other has its replacement.
+    ON CONFLICT DO NOTHING RETURNING id
 )
 INSERT INTO touched_entries SELECT id FROM new;
 

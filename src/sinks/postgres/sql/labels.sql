@@ -46,6 +46,8 @@ INSERT INTO reporting_ocptags_values
 SELECT ocp_usage_id(ROW(key, value)::text), key, value, array_agg(DISTINCT cluster_id), array_agg(DISTINCT cluster_alias),
     array_agg(DISTINCT namespace), array_agg(DISTINCT node) FILTER (WHERE node <> '')
 FROM touched_values
-JOIN ocp_usage_label_days USING (key, value)
+JOIN ocp_usage_label_days known USING (key, value)
 JOIN reporting_ocpusagereportperiod periods ON periods.id = report_period_id
+-- The index holds only the start of a label.
+WHERE left(known.key, 256) = left(touched_values.key, 256) AND left(known.value, 256) = left(touched_values.value, 256)
 GROUP BY key, value;

@@ -55,7 +55,9 @@ SELECT ocp_usage_id(ROW($1, $2, namespace, node, all_labels)::text), $1, $2, $2,
     sum(cost_model_cpu_cost), sum(cost_model_memory_cost), sum(cost_model_volume_cost), sum(cost_model_gpu_cost),
     all_labels ->> 'gpu-vendor', all_labels ->> 'gpu-model', all_labels ->> 'gpu-uuid', all_labels ->> 'mig-instance-id',
     all_labels ->> 'gpu-mode', all_labels ->> 'mig-profile', all_labels ->> 'mig-strategy',
-    (all_labels ->> 'mig-slice-count')::integer, (all_labels ->> 'gpu-max-slices')::integer,
+    -- A count that is no integer becomes null.
+    substring(all_labels ->> 'mig-slice-count' FROM '^[0-9]{1,9}$')::integer,
+    substring(all_labels ->> 'gpu-max-slices' FROM '^[0-9]{1,9}$')::integer,
     (all_labels ->> 'gpu-memory-mib')::numeric * 0.001048576, (all_labels ->> 'mig-memory-mib')::numeric * 0.001048576
 FROM staged WHERE data_source = 'GPU' AND all_labels ? 'gpu-mode'
 GROUP BY namespace, node, all_labels;
