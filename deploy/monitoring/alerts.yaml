@@ -55,6 +55,17 @@ spec:
           annotations:
             summary: A cluster without a source sends usage.
             description: "`ocp-usage status` names it. Register it, then run `ocp-usage retry`."
+        - alert: OcpUsageClusterSilent
+          expr: >-
+            time() - max by (namespace, org_id, cluster_id) (ocp_usage_last_upload_timestamp_seconds)
+            > 24 * 3600 < 30 * 24 * 3600
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: "Cluster {{ $labels.cluster_id }} of organisation {{ $labels.org_id }} has sent no usage for a day."
+            description: >-
+              Look at the cluster's operator, and at `ocp-usage status` for payloads that were not published.
+              After 30 days the cluster is taken to be retired, and this alert ends.
         - alert: OcpUsageManyRejections
           expr: >-
             sum by (namespace) (increase(ocp_usage_payloads_total{outcome="rejected"}[6h]))

@@ -1,6 +1,8 @@
 //! Everything an operator may care about. Each event writes its log line and its metric in one place.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -13,6 +15,8 @@ use serde::Serialize;
 
 use super::outcome::Outcome;
 use crate::base::json::name_of;
+use crate::base::threads::locked;
+use crate::lake::read::LastUpload;
 use crate::lake::{Note, Queue};
 use crate::tables::reports::ReportType;
 use crate::usage::payload::Stage;
@@ -77,6 +81,16 @@ impl Retried {
 type Label = [(&'static str, String); 1];
 type Counters = Family<Label, Counter>;
 
+/// An organisation and a cluster.
+type ClusterLabels = [(&'static str, String); 2];
+
+fn cluster_labels(upload: &LastUpload) -> ClusterLabels {
+    [
+        ("org_id", upload.registered.source.org_id.to_string()),
+        ("cluster_id", upload.registered.cluster_id.to_string()),
+    ]
+}
+
 fn label(name: &'static str, value: &impl Serialize) -> Label {
     [(name, name_of(value))]
 }
@@ -118,6 +132,9 @@ pub struct Metrics {
     outbox_notes: Family<Label, Gauge>,
     outbox_deliveries: Counters,
     outbox_failures: Counters,
+    last_upload: Family<ClusterLabels, Gauge>,
+    /// The series that `last_upload` has.
+    uploading_clusters: Mutex<BTreeSet<ClusterLabels>>,
     is_lake_reachable: AtomicBool,
 }
 
@@ -167,6 +184,12 @@ impl Metrics {
                 "Registrations, events and shipments",
             ),
             outbox_failures: register(registry, "outbox_failures", "Deliveries that will be tried again"),
+            last_upload: register(
+                registry,
+                "last_upload_timestamp_seconds",
+                "When a cluster's newest payload was packaged",
+            ),
+            uploading_clusters: Mutex::default(),
             is_lake_reachable: AtomicBool::new(false),
         };
         registry.register(
@@ -211,6 +234,23 @@ impl Metrics {
     pub(super) fn lake_unreachable(&self, cause: &dyn Display) {
         self.is_lake_reachable.store(false, Relaxed);
         tracing::warn!("{cause}");
+    }
+
+    /// Sets the series of these clusters, and removes those of any others.
+    pub(super) fn last_uploads_read(&self, uploads: &[LastUpload]) {
+        let mut current = BTreeSet::new();
+        for upload in uploads {
+            let labels = cluster_labels(upload);
+            self.last_upload
+                .get_or_create(&labels)
+                .set(upload.packaged.timestamp());
+            current.insert(labels);
+        }
+        let mut known = locked(&self.uploading_clusters);
+        for gone in known.difference(&current) {
+            self.last_upload.remove(gone);
+        }
+        *known = current;
     }
 
     pub(super) fn outage(&self) -> Outage {

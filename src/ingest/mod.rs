@@ -10,6 +10,7 @@ mod backoff;
 mod catch_up;
 mod crashes;
 mod dispatch;
+mod last_uploads;
 mod metrics;
 mod outcome;
 pub mod parking;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::crashes::CrashRecord;
+use super::last_uploads::watch_uploads_forever;
 use super::service::Service;
 use crate::base::error::Error;
 use crate::base::ids::Digest;
@@ -11,6 +12,10 @@ use crate::lake::operations::recheck;
 use crate::lake::{Leftover, Orgs};
 
 pub async fn sweep_forever(service: &Service) {
+    futures::join!(recheck_forever(service), watch_uploads_forever(service));
+}
+
+async fn recheck_forever(service: &Service) {
     let mut sweep = Sweep {
         service,
         started: Instant::now(),

@@ -6,14 +6,14 @@ use std::path::Path;
 use arrow_array::{Array, Decimal128Array, Float64Array, RecordBatch};
 use foldhash::HashMap;
 
+use super::GroupBy;
 use super::figures::{Cost, Figures, Resource};
-use super::{Gap, GroupBy};
 use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::money::Money;
 use crate::costing::summary::{PLATFORM_UNALLOCATED, WORKER_UNALLOCATED};
+use crate::lake::read::gaps::SummaryFooter;
 use crate::tables::arrays::{Columns, TextColumn};
-use crate::tables::summary::{HOURS_KEY, NO_MODEL, PRICED, PRICING_KEY};
 use crate::tables::{TableReader, summary};
 
 const PROJECT: &str = "namespace";
@@ -43,14 +43,14 @@ pub struct DayFigures {
     /// The key is `None` for what has no such node or label.
     pub groups: HashMap<Option<String>, Figures>,
     pub projects: HashMap<String, Figures>,
-    pub gaps: Vec<Gap>,
+    pub footer: SummaryFooter,
 }
 
 impl DayFigures {
     pub fn read(path: &Path, day: Day, group_by: &GroupBy) -> Result<Self> {
         let file = TableReader::open(path, &summary::schema())?;
         let mut figures = Self {
-            gaps: gaps_of(file.footer(HOURS_KEY), file.footer(PRICING_KEY)),
+            footer: SummaryFooter::new(|key| file.footer(key)),
             ..Self::default()
         };
         for batch in file.read(&columns_to_read(group_by))? {
@@ -86,22 +86,6 @@ impl DayFigures {
             run = Figures::default();
         }
     }
-}
-
-/// The gaps that a summary's footer records.
-fn gaps_of(hours: Option<&str>, pricing: Option<&str>) -> Vec<Gap> {
-    let mut gaps = Vec::new();
-    if hours != Some("24") {
-        gaps.push(Gap::PartialDay);
-    }
-    match pricing {
-        Some(PRICED) => {}
-        Some(NO_MODEL) | None => gaps.push(Gap::NoCostModel),
-        Some(cause) => gaps.push(Gap::NotPriced {
-            cause: cause.to_owned(),
-        }),
-    }
-    gaps
 }
 
 fn columns_to_read(group_by: &GroupBy) -> Vec<&'static str> {
@@ -322,16 +306,5 @@ mod tests {
         );
         assert_eq!(day.groups[&Some("x".to_owned())].cpu_core_hours.usage, 5.0);
         assert_eq!(day.groups[&None].cpu_core_hours.usage, 10.0);
-    }
-
-    #[test]
-    fn only_a_whole_and_priced_day_has_no_gap() {
-        assert_eq!(gaps_of(Some("24"), Some(PRICED)), []);
-        assert_eq!(
-            gaps_of(Some("23"), Some(NO_MODEL)),
-            [Gap::PartialDay, Gap::NoCostModel]
-        );
-        let cause = "too large".to_owned();
-        assert_eq!(gaps_of(Some("24"), Some("too large")), [Gap::NotPriced { cause }]);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::calendar::Day;
 use crate::base::ids::ClusterId;
+use crate::lake::read::gaps::Gap;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ReportNote {
@@ -18,20 +19,4 @@ pub enum ReportNote {
     NoRows,
     /// The row without the label has cost, which includes any distributed overhead.
     OverheadHasNoLabel,
-}
-
-/// What is the matter with one cluster's day. A report lists gaps in this order.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gap {
-    /// The day has usage but no summary, so the report leaves it out.
-    NotSummarized,
-    NoCostModel,
-    /// Nothing arrived for the day, though it did for an earlier and a later one.
-    NoUsage,
-    /// There is a cost model, and pricing by it failed.
-    NotPriced {
-        cause: String,
-    },
-    /// Fewer than 24 hours have pod usage.
-    PartialDay,
 }

@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use super::day::DayFigures;
 use super::figures::Figures;
-use super::{Gap, GroupBy, Query, ReportNote};
+use super::{GroupBy, Query, ReportNote};
 use crate::base::calendar::Day;
 use crate::base::ids::{ClusterId, OrgId};
 use crate::base::money::Money;
+use crate::lake::read::gaps::{Gap, Gaps};
 use crate::tables::reports::EffectiveUsage;
 
 #[derive(Debug)]
@@ -69,9 +70,6 @@ impl<'a> ReportBuilder<'a> {
 
     pub fn add_day(&mut self, cluster: &ClusterId, day: Day, of_day: DayFigures) {
         self.clusters.insert(cluster.clone());
-        for gap in of_day.gaps {
-            self.add_gap(gap, cluster, day);
-        }
         for (group, figures) in of_day.groups {
             self.groups.entry(group).or_default().add(&figures);
         }
@@ -81,9 +79,11 @@ impl<'a> ReportBuilder<'a> {
         }
     }
 
-    pub fn add_gap(&mut self, gap: Gap, cluster: &ClusterId, day: Day) {
-        let clusters = self.gaps.entry(gap).or_default();
-        clusters.entry(cluster.clone()).or_default().insert(day);
+    pub fn add_gaps(&mut self, cluster: &ClusterId, gaps: Gaps) {
+        for (gap, days) in gaps {
+            let clusters = self.gaps.entry(gap).or_default();
+            clusters.entry(cluster.clone()).or_default().extend(days);
+        }
     }
 
     pub fn add_note(&mut self, note: ReportNote) {
@@ -197,8 +197,8 @@ pub(super) mod tests {
         let query = everything_by(GroupBy::Project);
         let cluster: ClusterId = "prod".parse().unwrap();
         let mut builder = ReportBuilder::new(&query);
-        builder.add_gap(Gap::NoUsage, &cluster, june(4));
-        builder.add_gap(Gap::NoUsage, &cluster, june(2));
+        builder.add_gaps(&cluster, [(Gap::NoUsage, [june(4)].into())].into());
+        builder.add_gaps(&cluster, [(Gap::NoUsage, [june(2)].into())].into());
         let note = ReportNote::Gap {
             gap: Gap::NoUsage,
             days: [(cluster, [june(2), june(4)].into())].into(),

@@ -1,11 +1,11 @@
 //! What a report is asked for.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use crate::base::calendar::Day;
 use crate::base::ids::{ClusterId, OrgId};
+use crate::lake::{DayRange, Scope};
 
 /// A question about one organisation. A cluster or day that is not given does not narrow it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,19 +19,15 @@ pub struct Query {
 }
 
 impl Query {
-    /// The days asked for, from the first to the last that a cluster has stored.
-    pub(super) fn days_within(&self, stored: &BTreeSet<Day>) -> Vec<Day> {
-        let (Some(&first), Some(&last)) = (stored.first(), stored.last()) else {
-            return Vec::new();
-        };
-        let last = self.to.map_or(last, |to| to.min(last));
-        let mut day = self.from.map_or(first, |from| from.max(first));
-        let mut days = Vec::new();
-        while day <= last {
-            days.push(day);
-            day = day.next();
+    pub(super) fn scope(&self) -> Scope {
+        Scope {
+            cluster: self.cluster.clone(),
+            days: DayRange {
+                from: self.from,
+                to: self.to,
+            },
+            ..Scope::of_org(&self.org)
         }
-        days
     }
 }
 
@@ -100,19 +96,5 @@ pub(super) mod tests {
         for text in ["", "label:", "label", "Project"] {
             assert!(text.parse::<GroupBy>().is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn the_days_include_holes_and_end_where_the_cluster_or_the_range_does() {
-        let stored = BTreeSet::from([june(3), june(5)]);
-        let between = |from, to| Query {
-            from: Some(june(from)),
-            to: Some(june(to)),
-            ..everything_by(GroupBy::Day)
-        };
-        assert_eq!(between(1, 9).days_within(&stored), [june(3), june(4), june(5)]);
-        assert_eq!(between(4, 4).days_within(&stored), [june(4)]);
-        assert_eq!(between(6, 9).days_within(&stored), []);
-        assert_eq!(between(1, 9).days_within(&BTreeSet::new()), []);
     }
 }

@@ -1,18 +1,15 @@
 //! All that a query asks of the lake.
 
-use std::collections::BTreeSet;
-
 use super::day::DayFigures;
 use super::request::Query;
 use crate::base::calendar::Day;
-use crate::base::error::Result;
-use crate::base::ids::{ClusterId, Source};
+use crate::base::error::{Error, Result};
+use crate::base::ids::Source;
 use crate::base::threads::blocking;
 use crate::costing::pricing::Model;
 use crate::lake::read::preview_summary;
-use crate::lake::{LakeReader, Scope};
+use crate::lake::{LakeReader, keys};
 use crate::tables::reports::EffectiveUsage;
-use crate::tables::summary;
 
 pub struct Summaries<'a> {
     pub lake: &'a LakeReader,
@@ -20,48 +17,15 @@ pub struct Summaries<'a> {
     pub preview: Option<&'a Model>,
 }
 
-pub struct StoredCluster {
-    pub id: ClusterId,
-    source: Source,
-    /// The days that have usage or a summary.
-    pub days: BTreeSet<Day>,
-}
-
 impl Summaries<'_> {
-    /// The clusters that the query selects.
-    pub async fn clusters(&self) -> Result<Vec<StoredCluster>> {
-        let scope = Scope {
-            cluster: self.query.cluster.clone(),
-            ..Scope::of_org(&self.query.org)
-        };
-        let mut clusters = Vec::new();
-        for registered in self.lake.sources.list(&scope).await?.sound {
-            let (mut days, summarized) = futures::try_join!(
-                self.lake.receipts.days_with_rows(&registered.source),
-                self.lake.tables.days(&registered.source, summary::NAME)
-            )?;
-            days.extend(summarized);
-            clusters.push(StoredCluster {
-                id: registered.cluster_id,
-                source: registered.source,
-                days,
-            });
-        }
-        Ok(clusters)
-    }
-
     /// Adds up a day's summary, if it has one.
-    pub async fn read(&self, cluster: &StoredCluster, day: Day) -> Result<Option<DayFigures>> {
+    pub async fn read(&self, source: &Source, day: Day) -> Result<Option<DayFigures>> {
         let workspace = self.lake.scratch().workspace()?;
         let fetched = match self.preview {
-            Some(model) => preview_summary(self.lake, &cluster.source, day, model, workspace.path()).await?,
+            Some(model) => preview_summary(self.lake, source, day, model, workspace.path()).await?,
             None => {
                 let path = workspace.path().join("summary");
-                let is_stored = self
-                    .lake
-                    .tables
-                    .fetch_summary(&cluster.source, day, &path)
-                    .await?;
+                let is_stored = self.lake.tables.fetch_summary(source, day, &path).await?;
                 is_stored.then_some(path)
             }
         };
@@ -69,8 +33,11 @@ impl Summaries<'_> {
             return Ok(None);
         };
         let group_by = self.query.group_by.clone();
-        let figures = blocking(move || DayFigures::read(&path, day, &group_by)).await?;
-        Ok(Some(figures))
+        match blocking(move || DayFigures::read(&path, day, &group_by)).await {
+            Ok(figures) => Ok(Some(figures)),
+            Err(error) if error.is_damage() => Err(Error::damaged(&keys::summary_object(source, day), error)),
+            Err(error) => Err(error),
+        }
     }
 
     pub fn effective_usage(&self) -> EffectiveUsage {

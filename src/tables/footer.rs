@@ -1,5 +1,6 @@
 //! The footer of a table file says which choice of rows it holds.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::Path;
@@ -59,6 +60,15 @@ impl Footer {
         };
         stamp_in(&body[start..]).map_or(Self::Foreign, Self::Stamped)
     }
+}
+
+/// The keys and values in a file's footer. `None` if `tail` does not end in a whole, readable one.
+pub fn footer_pairs(tail: &[u8]) -> Option<BTreeMap<String, String>> {
+    let metadata = ParquetMetaDataReader::new()
+        .parse_and_finish(&bytes::Bytes::copy_from_slice(tail))
+        .ok()?;
+    let pairs = metadata.file_metadata().key_value_metadata()?.iter().cloned();
+    Some(pairs.filter_map(|pair| Some((pair.key, pair.value?))).collect())
 }
 
 fn stamp_in(footer: &[u8]) -> Option<Stamp> {

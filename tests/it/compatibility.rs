@@ -52,13 +52,28 @@ fn assert_keeps(recorded: &Value, actual: &Value, place: &str) {
 fn a_lake_of_format_1_gives_its_recorded_json_answers() {
     let lake = lake_of_format_1();
     for (name, arguments) in [
-        ("report.json", &["report", "--format", "json"][..]),
-        ("status.json", &["status", "--json"]),
+        ("status.json", &["status", "--json"][..]),
         ("bill-list.json", &["bill", "list", "--json"]),
     ] {
         let recorded = recorded_answer(name).parse().unwrap();
         assert_keeps(&recorded, &lake.run(arguments).exits(0).json(), name);
     }
+}
+
+#[test]
+fn a_lake_of_format_1_gives_its_recorded_report_with_notes_on_two_more_gaps() {
+    let mut expected: Value = recorded_answer("report.json").parse().unwrap();
+    expected["notes"].as_array_mut().unwrap().extend([
+        json!(
+            "A part of a split payload has not arrived (`ocp-usage status --detail`): sample on 2026-06-02."
+        ),
+        json!(
+            "Cloud cost is missing until the bill of aws:012345678901 is imported \
+             (`ocp-usage bill import FILE`): sample on 2026-06-02."
+        ),
+    ]);
+    let report = lake_of_format_1().run(&["report", "--format", "json"]).exits(0);
+    assert_keeps(&expected, &report.json(), "report.json");
 }
 
 #[test]

@@ -92,6 +92,9 @@ fn every_metric_and_label_that_an_alert_or_panel_names_is_served() {
     eventually("the event is sent", || {
         consumer.metric("outbox_deliveries_total{queue=\"events\"}") > 0.0
     });
+    eventually("the cluster's last upload is read", || {
+        consumer.get("/metrics").1.contains("cluster-a")
+    });
     let served = consumer.get("/metrics").1;
     let names: BTreeSet<&str> = served
         .lines()

@@ -16,6 +16,7 @@ mod doctor;
 mod duckdb;
 mod events;
 mod fairness;
+mod gaps;
 mod koku_sources;
 mod on_premises;
 mod operation;

@@ -19,7 +19,7 @@ fn status_shows_missing_hours_days_and_files() {
     let lake = Lake::new();
     lake.accept(&Upload::new(1).hours((0..6).chain(8..9)).bytes());
     lake.accept(&Upload::new(2).hours(72..96).node_hours(72..96).part(0));
-    lake.run(&["status"])
+    lake.run(&["status", "--detail"])
         .exits(0)
         .says("0-5,8  6-7,9-23")
         .says("No rows from 2026-05-31 to 2026-06-01")

@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 
 use super::consume::ConsumeCommand;
 use super::report::describe_report;
-use super::status::describe_status;
+use super::status::describe_clusters;
 use crate::base::calendar::{Day, HOUR_MILLIS};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, OrgId};
@@ -54,7 +54,7 @@ pub async fn run(context: &Context) -> Result<Exit> {
     let payloads = blocking(move || write_payloads(&folder)).await?;
     announce_and_consume(context, &serve(payloads).await?).await?;
 
-    describe_status(&status(&lake, &Scope::of_cluster(&org, &cluster)).await?);
+    describe_clusters(&status(&lake, &Scope::of_cluster(&org, &cluster)).await?);
     say("");
     let query = Query {
         org: org.clone(),

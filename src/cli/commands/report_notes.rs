@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::base::calendar::Day;
-use crate::query::{Gap, Report, ReportNote};
+use crate::base::ids::ClusterId;
+use crate::lake::read::gaps::{Gap, runs_of};
+use crate::query::{Report, ReportNote};
 
 /// One sentence for each of the report's notes.
 pub fn sentences(report: &Report) -> Vec<String> {
@@ -13,10 +15,7 @@ pub fn sentences(report: &Report) -> Vec<String> {
 fn sentence(report: &Report, note: &ReportNote) -> String {
     match note {
         ReportNote::Gap { gap, days } => {
-            let clusters: Vec<String> = days
-                .iter()
-                .map(|(cluster, days)| format!("{cluster} on {}", ranges(days)))
-                .collect();
+            let clusters: Vec<String> = days.iter().map(|(cluster, days)| place(cluster, days)).collect();
             format!("{}: {}.", describe_gap(gap), clusters.join("; "))
         }
         ReportNote::Preview => "These prices are a preview, and nothing was stored.".to_owned(),
@@ -39,17 +38,48 @@ fn describe_gap(gap: &Gap) -> String {
         Gap::NoUsage => "No usage was received".to_owned(),
         Gap::NotPriced { cause } => format!("Not priced, because {cause}"),
         Gap::PartialDay => "Partial days, with fewer than 24 hours of pod usage".to_owned(),
+        Gap::Stopped => "Usage stops before the range ends, so these days are missing".to_owned(),
+        Gap::MissingPart => {
+            "A part of a split payload has not arrived (`ocp-usage status --detail`)".to_owned()
+        }
+        Gap::RejectedRows => "Rejected rows are left out (`ocp-usage status --detail`)".to_owned(),
+        Gap::UnrecognisedFile => {
+            "A file that was not recognised is left out (`ocp-usage status --detail`)".to_owned()
+        }
+        Gap::NoBill { account } => {
+            format!(
+                "Cloud cost is missing until the bill of {account} is imported (`ocp-usage bill import FILE`)"
+            )
+        }
+        Gap::NotApplied => {
+            "Out of date until `ocp-usage summarize` has applied a change of prices, settings, bills or usage"
+                .to_owned()
+        }
+        Gap::Unreadable(damage) => format!("Left out, because {} (`ocp-usage verify`)", damage.cause),
+        Gap::DamagedState(damage) => {
+            format!(
+                "Possibly incomplete or out of date, because {} (`ocp-usage verify`)",
+                damage.cause
+            )
+        }
     }
+}
+
+fn place(cluster: &ClusterId, days: &BTreeSet<Day>) -> String {
+    if days.is_empty() {
+        return cluster.to_string();
+    }
+    format!("{cluster} on {}", ranges(days))
 }
 
 /// Lists days, with consecutive ones as a range.
 fn ranges(days: &BTreeSet<Day>) -> String {
-    let days: Vec<Day> = days.iter().copied().collect();
     let mut ranges = Vec::new();
-    for run in days.chunk_by(|day, next| day.next() == *next) {
-        ranges.push(match run {
-            [first, .., last] => format!("{first} to {last}"),
-            _ => run[0].to_string(),
+    for [first, last] in runs_of(days) {
+        ranges.push(if first == last {
+            first.to_string()
+        } else {
+            format!("{first} to {last}")
         });
     }
     ranges.join(", ")

@@ -1,5 +1,7 @@
 //! `status`: what the lake holds, and what it still waits for.
 
+use std::collections::BTreeSet;
+
 use crate::base::error::Result;
 use crate::base::json::name_of;
 use crate::base::text::printable;
@@ -7,10 +9,14 @@ use crate::cli::context::{Access, Context};
 use crate::cli::options::SelectionOptions;
 use crate::cli::output::{Exit, Output, Table, count, counts_table, say, to_the_second};
 use crate::lake::Parked;
+use crate::lake::read::gaps::Gap;
 use crate::lake::read::{LakeStatus, SourceStatus, status};
 
 #[derive(clap::Args)]
 pub struct StatusCommand {
+    /// Also show each day and report, the files that manifests wait for, and rejected rows
+    #[arg(long)]
+    detail: bool,
     #[command(flatten)]
     selection: SelectionOptions,
     #[command(flatten)]
@@ -20,26 +26,79 @@ pub struct StatusCommand {
 impl StatusCommand {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let lake = context.existing_lake(Access::Read).await?;
-        self.output.show(
-            &status(&lake, &context.scope(&self.selection)).await?,
-            describe_status,
-        );
+        let status = status(&lake, &context.scope(&self.selection)).await?;
+        self.output.show(&status, |status| {
+            describe_clusters(status);
+            if self.detail {
+                for source in &status.sources {
+                    describe_days(source);
+                    describe_problems(source);
+                }
+            }
+            describe_unpublished(&status.unpublished);
+            describe_pending(status.pending_work);
+        });
         Ok(0)
     }
 }
 
-pub fn describe_status(status: &LakeStatus) {
+/// Prints a line for each cluster, and one for each damaged object.
+pub fn describe_clusters(status: &LakeStatus) {
     let sources = count(status.sources.len(), "source");
     say(format!(
         "Format {}, effective usage {}, {sources}",
         status.format_version, status.effective_usage
     ));
-    for source in &status.sources {
-        describe_days(source);
-        describe_problems(source);
+    if status.sources.is_empty() {
+        return;
     }
-    describe_unpublished(&status.unpublished);
-    describe_pending(status.pending_work);
+    let mut table = Table::headed(&[
+        "ORG",
+        "CLUSTER",
+        "LAST UPLOAD",
+        "MISSING HOURS",
+        "PRICED",
+        "BILLED",
+        "GAPS",
+    ]);
+    let mut causes = BTreeSet::new();
+    for source in &status.sources {
+        table.add(cluster_line(source));
+        for each in &source.gaps {
+            if let Gap::Unreadable(damage) | Gap::DamagedState(damage) = &each.gap {
+                causes.insert(&damage.cause);
+            }
+        }
+    }
+    table.print();
+    for cause in causes {
+        say(format!("Damage: {}", printable(cause)));
+    }
+}
+
+fn cluster_line(source: &SourceStatus) -> Vec<String> {
+    let coverage = &source.coverage;
+    let or_dash = |cell: Option<String>| cell.unwrap_or("-".to_owned());
+    let of_days = |days: usize| format!("{days}/{} days", coverage.days);
+    let last_upload = if source.forgotten {
+        "forgotten".to_owned()
+    } else {
+        or_dash(source.last_upload.map(to_the_second))
+    };
+    let mut kinds: Vec<String> = source.gaps.iter().map(|each| each.gap.kind()).collect();
+    kinds.dedup();
+    if kinds.is_empty() {
+        kinds.push("none".to_owned());
+    }
+    vec![
+        source.registered.source.org_id.to_string(),
+        source.registered.cluster_id.to_string(),
+        last_upload,
+        or_dash(coverage.missing_hours.map(|hours| hours.to_string())),
+        of_days(coverage.priced_days),
+        or_dash(coverage.billed_days.map(of_days)),
+        kinds.join(", "),
+    ]
 }
 
 fn describe_days(status: &SourceStatus) {

@@ -1,5 +1,7 @@
 //! What follows from the stored state. Nothing here writes to the store.
 
+pub mod gaps;
+mod last_upload;
 pub(super) mod intact;
 pub(super) mod pieces;
 mod reconcile;
@@ -8,6 +10,7 @@ mod status;
 pub(super) mod summaries;
 pub(super) mod summary_inputs;
 
+pub use last_upload::{LastUpload, last_uploads};
 pub use reconcile::reconcile;
 pub use status::{LakeStatus, SourceStatus, status};
 pub use summaries::preview_summary;

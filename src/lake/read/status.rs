@@ -1,11 +1,13 @@
-//! What the lake holds and what it still waits for, from the receipts alone.
+//! What the lake holds and what it still waits for, from the receipts and the summaries' footers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::{DateTime, Utc};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::snapshot::survey;
+use super::gaps::{Gap, Gaps, ReceiptsToRead, SourceFacts, read_footers, read_source_facts_with, runs_of};
+use super::last_upload::last_packaged;
 use crate::base::calendar::{Day, Hours, Month};
 use crate::base::error::Result;
 use crate::lake::choice::{Counts, View};
@@ -39,6 +41,32 @@ pub struct SourceStatus {
     pub missing_days: Vec<[Day; 2]>,
     pub incomplete_manifests: Vec<Incomplete>,
     pub problems: Vec<Problem>,
+    /// When the newest payload was packaged, whatever the range.
+    pub last_upload: Option<DateTime<Utc>>,
+    pub coverage: Coverage,
+    pub gaps: Vec<GapStatus>,
+}
+
+/// How much of the range a source has.
+#[derive(Debug, Default, Serialize)]
+pub struct Coverage {
+    /// The days that have usage or a summary.
+    pub days: usize,
+    /// The hours without pod usage, from the source's first day to the range's end. `None` if the
+    /// receipts are damaged.
+    pub missing_hours: Option<usize>,
+    /// The days whose summary has prices and is known to be current.
+    pub priced_days: usize,
+    /// The days that have the bills of all the cluster's accounts. `None` if it runs on none.
+    pub billed_days: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GapStatus {
+    #[serde(flatten)]
+    pub gap: Gap,
+    /// Runs of days, first to last.
+    pub days: Vec<[Day; 2]>,
 }
 
 #[derive(Debug, Serialize)]
@@ -68,9 +96,9 @@ pub struct Problem {
 
 pub async fn status(lake: &Lake, scope: &Scope) -> Result<LakeStatus> {
     let mut sources = Vec::new();
-    for registered in lake.reader.sources.list(scope).await?.sound {
-        let view = survey(&lake.reader, &registered.source).await?;
-        sources.push(SourceStatus::of(registered, &view, scope.days));
+    for facts in read_source_facts_with(&lake.reader, scope, ReceiptsToRead::All).await? {
+        let gaps = facts.gaps(&read_footers(&lake.reader, &facts).await?);
+        sources.push(SourceStatus::of(&facts, gaps, scope.days));
     }
     Ok(LakeStatus {
         format_version: lake.reader.format.version(),
@@ -81,10 +109,70 @@ pub async fn status(lake: &Lake, scope: &Scope) -> Result<LakeStatus> {
     })
 }
 
+impl Coverage {
+    fn of(facts: &SourceFacts, gaps: &Gaps, range: DayRange) -> Self {
+        let mut absent = 0;
+        let mut priced: BTreeSet<Day> = facts.days().collect();
+        let mut billed = priced.clone();
+        for (gap, days) in gaps {
+            match gap {
+                Gap::NoUsage | Gap::Stopped => {
+                    absent += days.len();
+                    priced = &priced - days;
+                    billed = &billed - days;
+                }
+                Gap::NotSummarized
+                | Gap::NoCostModel
+                | Gap::NotPriced { .. }
+                | Gap::NotApplied
+                | Gap::Unreadable(_)
+                | Gap::DamagedState(_) => priced = &priced - days,
+                Gap::NoBill { .. } => billed = &billed - days,
+                Gap::PartialDay | Gap::MissingPart | Gap::RejectedRows | Gap::UnrecognisedFile => {}
+            }
+        }
+        let view = facts.view.as_ref().ok();
+        Self {
+            days: facts.days().count(),
+            missing_hours: view.map(|view| 24 * absent + hours_missing_within_days(facts, view, range)),
+            priced_days: priced.len(),
+            billed_days: (!facts.billed_days.is_empty()).then_some(billed.len()),
+        }
+    }
+}
+
+/// The hours without pod usage on the days that have rows. An open range ends with its last hour of usage.
+fn hours_missing_within_days(facts: &SourceFacts, view: &View, range: DayRange) -> usize {
+    let mut pod_hours: BTreeMap<Day, Hours> = BTreeMap::new();
+    for slot in view.slots().into_iter().filter(|slot| range.contains(slot.day)) {
+        let hours = view.choose(slot).hours();
+        if hours.is_empty() {
+            continue;
+        }
+        let of_day = pod_hours.entry(slot.day).or_default();
+        if slot.report == ReportType::PodUsage {
+            *of_day = hours;
+        }
+    }
+    let mut missing = 0;
+    for (day, hours) in pod_hours {
+        let is_open_end = range.to.is_none() && Some(day) == facts.range_end;
+        let due = match hours.iter().last() {
+            Some(last) if is_open_end => last + 1,
+            _ => 24,
+        };
+        missing += due - hours.count() as usize;
+    }
+    missing
+}
+
 impl SourceStatus {
-    fn of(registered: Registered, view: &View, range: DayRange) -> Self {
+    /// A source with damaged receipts shows no rows, and a gap that says why.
+    fn of(facts: &SourceFacts, gaps: Gaps, range: DayRange) -> Self {
+        let nothing = View::default();
+        let view = facts.view.as_ref().unwrap_or(&nothing);
         let mut status = Self {
-            registered,
+            registered: facts.registered.clone(),
             forgotten: view.retention.source_is_forgotten,
             retained_from: view.retention.floor,
             rows: Counts::default(),
@@ -92,7 +180,14 @@ impl SourceStatus {
             missing_days: Vec::new(),
             incomplete_manifests: Vec::new(),
             problems: Vec::new(),
+            last_upload: last_packaged(view),
+            coverage: Coverage::of(facts, &gaps, range),
+            gaps: Vec::new(),
         };
+        for (gap, days) in gaps {
+            let days = runs_of(&days);
+            status.gaps.push(GapStatus { gap, days });
+        }
         status.add_days(view, range);
         for (&manifest, state) in &view.manifests {
             let slots = slots_of(state.files());

@@ -60,7 +60,7 @@ fn as_fingerprint<S: Serializer>(day: &Option<Arc<BilledDay>>, serializer: S) ->
 }
 
 impl SummaryInputs {
-    fn new(
+    pub(super) fn new(
         registered: &Registered,
         day: Day,
         snapshot: &Arc<Snapshot>,

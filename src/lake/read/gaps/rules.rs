@@ -1,0 +1,131 @@
+//! From what is known of a source to its gaps. Nothing here reads the store.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::payloads::gaps_in_payloads;
+use super::{Damage, Footers, Gap, Gaps};
+use crate::base::calendar::Day;
+use crate::base::ids::Digest;
+use crate::bills::Account;
+use crate::lake::choice::View;
+use crate::lake::scope::DayRange;
+use crate::lake::state::sources::Registered;
+
+/// The summary that a day should have.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Expected {
+    Summary(Digest),
+    /// No row of the day counts.
+    Nothing,
+    Unknown(Damage),
+}
+
+/// All that one source's gaps follow from, except its summaries' footers.
+pub struct SourceFacts {
+    pub registered: Registered,
+    pub(super) range: DayRange,
+    /// The last day on which usage is due. `None` if no cluster has any.
+    pub(in crate::lake::read) range_end: Option<Day>,
+    /// The days that have usage or a summary, in the range or not.
+    pub(super) stored_days: BTreeSet<Day>,
+    /// The days that have a summary, in the range or not.
+    pub(super) summarized_days: BTreeSet<Day>,
+    pub(in crate::lake::read) view: Result<View, Damage>,
+    /// For each stored day in the range.
+    pub(super) expected: BTreeMap<Day, Expected>,
+    /// The accounts that the cluster runs on, and the days that their bills cover.
+    pub(in crate::lake::read) billed_days: BTreeMap<Account, BTreeSet<Day>>,
+}
+
+impl SourceFacts {
+    /// The days in the range that have usage or a summary.
+    pub fn days(&self) -> impl Iterator<Item = Day> {
+        let range = self.range;
+        self.stored_days
+            .iter()
+            .copied()
+            .filter(move |&day| range.contains(day))
+    }
+
+    pub fn gaps(&self, footers: &Footers) -> Gaps {
+        let mut gaps = Gaps::new();
+        let mut days_with_usage = self.stored_days.clone();
+        for (&day, expected) in &self.expected {
+            if *expected == Expected::Nothing && !footers.contains_key(&day) {
+                days_with_usage.remove(&day);
+                continue;
+            }
+            for gap in self.gaps_of_day(day, expected, footers) {
+                gaps.entry(gap).or_default().insert(day);
+            }
+        }
+        match &self.view {
+            Ok(view) if view.retention.source_is_forgotten => return gaps,
+            Ok(view) => gaps.extend(gaps_in_payloads(view, self.range)),
+            Err(damage) => {
+                gaps.entry(Gap::DamagedState(damage.clone())).or_default();
+            }
+        }
+        gaps.extend(self.days_without_usage(&days_with_usage));
+        gaps
+    }
+
+    fn gaps_of_day(&self, day: Day, expected: &Expected, footers: &Footers) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        match footers.get(&day) {
+            None => gaps.push(Gap::NotSummarized),
+            Some(Err(damage)) => gaps.push(Gap::Unreadable(damage.clone())),
+            Some(Ok(footer)) => {
+                gaps.extend_from_slice(&footer.gaps);
+                let is_stale = match expected {
+                    Expected::Summary(fingerprint) => footer.fingerprint != Some(*fingerprint),
+                    Expected::Nothing => true,
+                    Expected::Unknown(_) => false,
+                };
+                if is_stale {
+                    gaps.push(Gap::NotApplied);
+                }
+            }
+        }
+        if let Expected::Unknown(damage) = expected {
+            gaps.push(Gap::DamagedState(damage.clone()));
+        }
+        for (account, billed) in &self.billed_days {
+            if !billed.contains(&day) {
+                gaps.push(Gap::NoBill {
+                    account: account.clone(),
+                });
+            }
+        }
+        gaps
+    }
+
+    /// The days before a cluster's first are no gap: it may not have existed.
+    fn days_without_usage(&self, days_with_usage: &BTreeSet<Day>) -> Gaps {
+        let mut gaps = Gaps::new();
+        let (Some(&first), Some(&last), Some(end)) =
+            (days_with_usage.first(), days_with_usage.last(), self.range_end)
+        else {
+            return gaps;
+        };
+        let mut day = self.range.from.map_or(first, |from| from.max(first));
+        while day <= end {
+            if !days_with_usage.contains(&day) {
+                let gap = if day < last { Gap::NoUsage } else { Gap::Stopped };
+                gaps.entry(gap).or_default().insert(day);
+            }
+            day = day.next();
+        }
+        gaps
+    }
+}
+
+/// The last day on which usage is due. An open range ends with the `latest` day of any of its clusters,
+/// and days that are yet to come are never due.
+pub(super) fn range_end(range: DayRange, latest: Option<Day>, today: Day) -> Option<Day> {
+    let latest = latest?;
+    Some(match range.to {
+        Some(to) => to.min(latest.max(today)),
+        None => latest,
+    })
+}
