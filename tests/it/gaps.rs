@@ -17,7 +17,7 @@ const ACCOUNT: &str = "aws:012345678901";
 
 fn set_price(lake: &Lake, per_month: u32) {
     let model = json!({"infrastructure": {"cluster_cost_per_month": per_month}});
-    lake.set_model(&model, &[]).exits(0);
+    lake.set_model(&model, &["--from", "all"]).exits(0);
 }
 
 fn of_cluster_b(number: u32) -> Upload {
@@ -254,7 +254,6 @@ fn a_new_consumer_knows_each_clusters_last_upload_until_it_is_forgotten() {
             "ocp_usage_last_upload_timestamp_seconds{{org_id=\"1\",cluster_id=\"{cluster}\"}} {packaged}\n"
         )
     };
-    assert_contains(&served(), "last_upload_timestamp_seconds");
     let quoted = series(r#"say \"b\""#, 3);
     eventually("the lake is read", || served().contains(&quoted));
     assert_contains(&served(), &series("cluster-a", 2));

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{SourceFacts, or_damage};
+use super::gap::or_damage;
+use super::rules::SourceFacts;
 use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::Source;

@@ -5,107 +5,18 @@
 //! can slip in between. Any other caller gets them from [`read_footers`].
 
 mod footer;
+mod gap;
 mod links;
 mod payloads;
 mod rules;
 mod sources;
+mod stored_footers;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use serde::Serialize;
-
-pub use self::footer::{Footers, SummaryFooter, read_footers};
+pub use self::footer::{Footers, SummaryFooter};
+pub use self::gap::{Damage, Gap, Gaps, runs_of};
 pub use self::rules::SourceFacts;
 pub use self::sources::read_source_facts;
 pub(super) use self::sources::{ReceiptsToRead, read_source_facts_with};
-use crate::base::calendar::Day;
-use crate::base::error::{Error, Result};
-use crate::bills::Account;
-
-/// What is the matter with one cluster's day. A report lists gaps in this order.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Gap {
-    /// The day has usage but no summary, so the figures leave it out.
-    NotSummarized,
-    NoCostModel,
-    /// Nothing arrived for the day, though it did for an earlier and a later one.
-    NoUsage,
-    /// There is a cost model, and pricing by it failed.
-    NotPriced {
-        cause: String,
-    },
-    /// Fewer than 24 hours have pod usage.
-    PartialDay,
-    /// The day is in the range, and after the cluster's last.
-    Stopped,
-    /// Some of the day comes from a split payload of which a part has not arrived.
-    MissingPart,
-    /// Rows were rejected, and no sound payload has replaced them.
-    RejectedRows,
-    /// A payload that counts has a file that is no known report.
-    UnrecognisedFile,
-    /// The cluster runs on the account, whose bill for that month is absent or lacks the day.
-    NoBill {
-        account: Account,
-    },
-    /// The summary was made from other usage, prices, settings or bills than the lake now has.
-    NotApplied,
-    /// The summary, or what a preview is made from, cannot be read. The figures leave the day out.
-    Unreadable(Damage),
-    /// Something that the summary depends on cannot be read, so nobody can tell whether it is current.
-    DamagedState(Damage),
-}
-
-impl Gap {
-    /// The `kind` of its JSON.
-    pub fn kind(&self) -> String {
-        let document = serde_json::json!(self);
-        document["kind"].as_str().unwrap_or_default().to_owned()
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Damage {
-    /// The damaged object's key, if it is known.
-    pub object: Option<String>,
-    pub cause: String,
-}
-
-impl Damage {
-    /// The damage that an error tells of. Any other error is passed on.
-    pub fn of(error: Error) -> Result<Self> {
-        if !error.is_damage() {
-            return Err(error);
-        }
-        Ok(Self {
-            object: error.subject().map(str::to_owned),
-            cause: error.to_string(),
-        })
-    }
-}
-
-/// Makes damage a value, so that the caller can go on with what is sound.
-fn or_damage<T>(result: Result<T>) -> Result<Result<T, Damage>> {
-    match result {
-        Ok(value) => Ok(Ok(value)),
-        Err(error) => Ok(Err(Damage::of(error)?)),
-    }
-}
-
-/// One source's gaps, each with its days. Damaged state has none if the source has none in the range.
-pub type Gaps = BTreeMap<Gap, BTreeSet<Day>>;
-
-/// The first and the last day of each run of consecutive days.
-pub fn runs_of(days: &BTreeSet<Day>) -> Vec<[Day; 2]> {
-    let mut runs: Vec<[Day; 2]> = Vec::new();
-    for &day in days {
-        match runs.last_mut() {
-            Some([_, last]) if last.next() == day => *last = day,
-            _ => runs.push([day, day]),
-        }
-    }
-    runs
-}
+pub use self::stored_footers::read_footers;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
-use super::{Gap, Gaps};
+use super::gap::{Gap, Gaps};
 use crate::base::calendar::{Day, Hours};
 use crate::lake::choice::{Choice, View};
 use crate::lake::receipt::{ManifestState, Slot, slots_of};

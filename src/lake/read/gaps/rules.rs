@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::footer::Footers;
+use super::gap::{Damage, Gap, Gaps};
 use super::payloads::gaps_in_payloads;
-use super::{Damage, Footers, Gap, Gaps};
 use crate::base::calendar::Day;
 use crate::base::ids::Digest;
 use crate::bills::Account;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::gap::{Damage, or_damage};
 use super::links::{covered_days, linked_accounts};
 use super::rules::{Expected, SourceFacts, range_end};
-use super::{Damage, or_damage};
 use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::{OrgId, Source};

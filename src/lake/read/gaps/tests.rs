@@ -1,10 +1,11 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
 use super::payloads::gaps_in_payloads;
 use super::rules::{Expected, range_end};
 use super::*;
+use crate::base::calendar::Day;
 use crate::base::ids::{Digest, Source};
 use crate::lake::choice::{Retention, View};
 use crate::lake::receipt::{FileReceipt, ManifestState};
