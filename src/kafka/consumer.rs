@@ -45,7 +45,7 @@ pub async fn consume(
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     let threads = WorkThreads::start(config.service.workers_with_spare())?;
-    let consumed = consume_on(&threads.handle, config, pipeline, recipients, stop).await;
+    let consumed = consume_on(&threads.handle, config, pipeline, recipients, database, stop).await;
     threads.stop().await?;
     consumed
 }
@@ -55,6 +55,7 @@ async fn consume_on(
     config: &ConsumerConfig,
     pipeline: Pipeline,
     recipients: &[Recipient],
+    database: Option<&Database>,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     let mut stop = pin!(stop);

@@ -33,7 +33,7 @@ impl Retention {
 }
 
 /// What is known of some days of one source.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct View {
     pub rule: EffectiveUsage,
     pub retention: Retention,
@@ -249,6 +249,12 @@ impl View {
             .iter()
             .filter(|(uuid, _)| !self.is_wholly_retracted(**uuid));
         counting.filter_map(|(_, state)| state.damage.as_ref())
+    }
+
+    /// The view, or the first of its [`damage`](Self::damage).
+    pub fn require_sound(self) -> Result<Self, Error> {
+        let damage = self.damage().next().cloned();
+        damage.map_or(Ok(self), Err)
     }
 
     /// What became of the rows that some files of a manifest have in a slot.

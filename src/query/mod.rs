@@ -8,6 +8,8 @@ mod report;
 mod request;
 mod summaries;
 
+use std::collections::BTreeMap;
+
 use futures::StreamExt;
 
 pub use notes::ReportNote;
@@ -19,15 +21,21 @@ use self::summaries::Summaries;
 use crate::base::error::Result;
 use crate::costing::pricing::Model;
 use crate::lake::LakeReader;
-use crate::lake::read::gaps::{Damage, Footers, Gap, read_source_facts};
+use crate::lake::read::gaps::{Damage, Footers, Gap, ScopeFacts, read_source_facts};
 
 const MOST_DAYS_AT_ONCE: usize = 8;
 
 /// Answers a query. With a `preview`, the days are priced by that model and not read as stored.
 pub async fn run(lake: &LakeReader, query: &Query, preview: Option<&Model>) -> Result<Report> {
     let summaries = Summaries { lake, query, preview };
-    let sources = read_source_facts(lake, &query.scope()).await?;
+    let ScopeFacts { sources, unreadable } = read_source_facts(lake, &query.scope()).await?;
     let mut report = ReportBuilder::new(query);
+    for damage in unreadable {
+        report.add_note(ReportNote::Gap {
+            gap: Gap::UnreadableSource(damage),
+            days: BTreeMap::new(),
+        });
+    }
 
     let mut wanted = Vec::new();
     for facts in &sources {

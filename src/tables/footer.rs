@@ -17,7 +17,7 @@ use crate::base::ids::Digest;
 pub const RULE_KEY: &str = "ocp-usage.effective_usage";
 pub const FINGERPRINT_KEY: &str = "ocp-usage.fingerprint";
 /// The names of the pieces that the file was made from.
-pub const PIECES_KEY: &str = "ocp-usage.pieces";
+const PIECES_KEY: &str = "ocp-usage.pieces";
 
 /// This much of a file's end holds the footer of a day of several million rows.
 pub const FOOTER_GUESS: u64 = 32 * 1024;
@@ -86,7 +86,7 @@ fn stamp_in(footer: &[u8]) -> Option<Stamp> {
 }
 
 /// The value of [`PIECES_KEY`]. It starts with a digest, or a damaged name would pass for a lost piece.
-pub fn pieces_value(names: &[String]) -> String {
+fn pieces_value(names: &[String]) -> String {
     let names = names.join(" ");
     format!("{} {names}", Digest::of(&names))
 }

@@ -214,6 +214,23 @@ fn a_damaged_object_is_named_and_the_other_figures_are_shown() {
 }
 
 #[test]
+fn a_cluster_whose_record_is_lost_is_noted_and_the_other_is_shown() {
+    let lake = two_whole_clusters();
+    let key = lake.keys_with("_ocp-usage/sources/").remove(0);
+    std::fs::remove_file(lake.root().join(&key)).unwrap();
+
+    let report = report(&lake, &[]);
+    assert_eq!(total(&report), "2");
+    assert_eq!(report["gaps"][0]["kind"], "unreadable_source");
+    assert_eq!(report["gaps"][0]["object"], key);
+    assert_contains(report["notes"][0].as_str().unwrap(), "A cluster is left out");
+    lake.run(&["status"])
+        .exits(0)
+        .says("A cluster is left out")
+        .says(&key);
+}
+
+#[test]
 fn status_has_one_line_for_each_cluster() {
     let lake = priced_lake(&[
         Upload::new(1).hours(48..90),

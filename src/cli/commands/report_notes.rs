@@ -14,6 +14,7 @@ pub fn sentences(report: &Report) -> Vec<String> {
 
 fn sentence(report: &Report, note: &ReportNote) -> String {
     match note {
+        ReportNote::Gap { gap, days } if days.is_empty() => format!("{}.", describe_gap(gap)),
         ReportNote::Gap { gap, days } => {
             let clusters: Vec<String> = days.iter().map(|(cluster, days)| place(cluster, days)).collect();
             format!("{}: {}.", describe_gap(gap), clusters.join("; "))
@@ -56,6 +57,12 @@ fn describe_gap(gap: &Gap) -> String {
                 .to_owned()
         }
         Gap::Unreadable(damage) => format!("Left out, because {} (`ocp-usage verify`)", damage.cause),
+        Gap::UnreadableSource(damage) => {
+            format!(
+                "A cluster is left out, because {} (`ocp-usage verify`)",
+                damage.cause
+            )
+        }
         Gap::DamagedState(damage) => {
             format!(
                 "Possibly incomplete or out of date, because {} (`ocp-usage verify`)",

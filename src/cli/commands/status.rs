@@ -49,6 +49,12 @@ pub fn describe_clusters(status: &LakeStatus) {
         "Format {}, effective usage {}, {sources}",
         status.format_version, status.effective_usage
     ));
+    for damage in &status.unreadable_sources {
+        say(format!(
+            "A cluster is left out, because {}",
+            printable(&damage.cause)
+        ));
+    }
     if status.sources.is_empty() {
         return;
     }

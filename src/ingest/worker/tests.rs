@@ -26,6 +26,7 @@ fn lake_in(folder: &Path) -> Lake {
         summarizes: true,
         sink: None,
         followers: Vec::new(),
+        author: String::new(),
     };
     Lake::new(
         Objects::new(store, Arc::new(scratch), Arc::new(SystemClock)),

@@ -23,7 +23,7 @@ pub struct LastUpload {
 /// It reads the receipts of each source's latest day alone, so its cost hardly grows with the lake's age.
 pub async fn last_uploads(lake: &LakeReader) -> Result<Vec<LastUpload>> {
     let mut uploads = Vec::new();
-    for registered in lake.sources.list(&Scope::WHOLE_LAKE).await? {
+    for registered in lake.sources.list(&Scope::WHOLE_LAKE).await?.sound {
         if let Some(packaged) = last_upload_of(lake, &registered.source).await? {
             uploads.push(LastUpload { registered, packaged });
         }
@@ -39,8 +39,9 @@ async fn last_upload_of(lake: &LakeReader, source: &Source) -> Result<Option<Dat
     let Some(&day) = days.range(..=today).next_back() else {
         return Ok(None);
     };
-    match snapshot(lake, source, &every_report_of([day]), None).await {
-        Ok(snapshot) => Ok(last_packaged(&snapshot.view)),
+    let snapshot = snapshot(lake, source, &every_report_of([day]), None).await;
+    match snapshot.and_then(|snapshot| snapshot.view.require_sound()) {
+        Ok(view) => Ok(last_packaged(&view)),
         // The payload is no older than its rows, and a damaged source can fall silent too.
         Err(error) if error.is_damage() => Ok(Some(instant(day.start_millis()))),
         Err(error) => Err(error),

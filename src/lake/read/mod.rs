@@ -1,8 +1,8 @@
 //! What follows from the stored state. Nothing here writes to the store.
 
 pub mod gaps;
-mod last_upload;
 pub(super) mod intact;
+mod last_upload;
 pub(super) mod pieces;
 mod reconcile;
 pub(super) mod snapshot;

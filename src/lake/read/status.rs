@@ -6,7 +6,9 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::gaps::{Gap, Gaps, ReceiptsToRead, SourceFacts, read_footers, read_source_facts_with, runs_of};
+use super::gaps::{
+    Damage, Gap, Gaps, ReceiptsToRead, SourceFacts, read_footers, read_source_facts_with, runs_of,
+};
 use super::last_upload::last_packaged;
 use crate::base::calendar::{Day, Hours, Month};
 use crate::base::error::Result;
@@ -24,6 +26,7 @@ pub struct LakeStatus {
     pub format_version: u32,
     pub effective_usage: EffectiveUsage,
     pub sources: Vec<SourceStatus>,
+    pub unreadable_sources: Vec<Damage>,
     /// Rejected and parked payloads.
     pub unpublished: Vec<Parked>,
     pub pending_work: usize,
@@ -96,7 +99,8 @@ pub struct Problem {
 
 pub async fn status(lake: &Lake, scope: &Scope) -> Result<LakeStatus> {
     let mut sources = Vec::new();
-    for facts in read_source_facts_with(&lake.reader, scope, ReceiptsToRead::All).await? {
+    let scope_facts = read_source_facts_with(&lake.reader, scope, ReceiptsToRead::All).await?;
+    for facts in scope_facts.sources {
         let gaps = facts.gaps(&read_footers(&lake.reader, &facts).await?);
         sources.push(SourceStatus::of(&facts, gaps, scope.days));
     }
@@ -104,6 +108,7 @@ pub async fn status(lake: &Lake, scope: &Scope) -> Result<LakeStatus> {
         format_version: lake.reader.format.version(),
         effective_usage: lake.reader.format.rule(),
         sources,
+        unreadable_sources: scope_facts.unreadable,
         unpublished: lake.parked.list(&scope.orgs).await?,
         pending_work: lake.markers.leftovers().await?.len(),
     })
@@ -126,6 +131,7 @@ impl Coverage {
                 | Gap::NotPriced { .. }
                 | Gap::NotApplied
                 | Gap::Unreadable(_)
+                | Gap::UnreadableSource(_)
                 | Gap::DamagedState(_) => priced = &priced - days,
                 Gap::NoBill { .. } => billed = &billed - days,
                 Gap::PartialDay | Gap::MissingPart | Gap::RejectedRows | Gap::UnrecognisedFile => {}

@@ -260,7 +260,9 @@ async fn apply_summary(work: &SourceWork<'_>, plan: &Plan<SummaryInputs>) -> Res
         let _turn = work.building.lock().await;
         build_summary(&task.lake.reader, &plan.inputs, &work.fresh, workspace.path()).await?
     };
-    let written = task.stamp_and_replace(key, file.path, fingerprint, plan.inputs.piece_names()).await?;
+    let written = task
+        .stamp_and_replace(key, file.path, fingerprint, plan.inputs.piece_names())
+        .await?;
     Ok(vec![Written {
         pricing: Some(file.pricing),
         ..written

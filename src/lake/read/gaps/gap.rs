@@ -41,6 +41,8 @@ pub enum Gap {
     Unreadable(Damage),
     /// Something that the summary depends on cannot be read, so nobody can tell whether it is current.
     DamagedState(Damage),
+    /// A source's record cannot be read, so the figures leave out a cluster that has no name or days.
+    UnreadableSource(Damage),
 }
 
 impl Gap {

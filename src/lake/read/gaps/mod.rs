@@ -17,6 +17,6 @@ mod tests;
 pub use self::footer::{Footers, SummaryFooter};
 pub use self::gap::{Damage, Gap, Gaps, runs_of};
 pub use self::rules::SourceFacts;
-pub use self::sources::read_source_facts;
 pub(super) use self::sources::{ReceiptsToRead, read_source_facts_with};
+pub use self::sources::{ScopeFacts, read_source_facts};
 pub use self::stored_footers::read_footers;

@@ -13,8 +13,8 @@ use crate::lake::choice::View;
 use crate::lake::keys;
 use crate::lake::objects::concurrently;
 use crate::lake::org_settings::OrgSettings;
-use crate::lake::read::snapshot::{snapshot, survey};
-use crate::lake::read::summary_inputs::{SummaryInputs, attach_bills};
+use crate::lake::read::snapshot::{Snapshot, snapshot, survey};
+use crate::lake::read::summary_inputs::{OrgUsage, SummaryInputs, attach_bills};
 use crate::lake::reader::LakeReader;
 use crate::lake::receipt::every_report_of;
 use crate::lake::scope::{DayRange, Scope};
@@ -29,8 +29,15 @@ pub enum ReceiptsToRead {
     OfRange,
 }
 
-/// The facts of each source in the scope, by organisation and cluster. Damage is one of the facts.
-pub async fn read_source_facts(lake: &LakeReader, scope: &Scope) -> Result<Vec<SourceFacts>> {
+pub struct ScopeFacts {
+    /// By organisation and cluster.
+    pub sources: Vec<SourceFacts>,
+    /// The sources that may be in the scope, but whose records cannot be read.
+    pub unreadable: Vec<Damage>,
+}
+
+/// The facts of each source in the scope. Damage is one of the facts.
+pub async fn read_source_facts(lake: &LakeReader, scope: &Scope) -> Result<ScopeFacts> {
     let receipts = if scope.days == DayRange::ALL {
         ReceiptsToRead::All
     } else {
@@ -43,22 +50,31 @@ pub async fn read_source_facts_with(
     lake: &LakeReader,
     scope: &Scope,
     receipts: ReceiptsToRead,
-) -> Result<Vec<SourceFacts>> {
+) -> Result<ScopeFacts> {
     let every_cluster = Scope {
         cluster: None,
         ..scope.clone()
     };
-    let sources = lake.sources.list(&every_cluster).await?;
+    let listing = lake.sources.list(&every_cluster).await?;
     let reading = Reading {
         lake,
         scope,
         receipts,
     };
-    let mut facts = Vec::new();
-    for of_org in sources.chunk_by(|one, next| one.source.org_id == next.source.org_id) {
-        facts.extend(reading.org(&of_org[0].source.org_id, of_org).await?);
+    let mut sources = Vec::new();
+    for of_org in listing
+        .sound
+        .chunk_by(|one, next| one.source.org_id == next.source.org_id)
+    {
+        sources.extend(reading.org(&of_org[0].source.org_id, of_org).await?);
     }
-    Ok(facts)
+    let mut unreadable = Vec::new();
+    if scope.cluster.is_none() || sources.is_empty() {
+        for error in listing.damaged {
+            unreadable.push(Damage::of(error)?);
+        }
+    }
+    Ok(ScopeFacts { sources, unreadable })
 }
 
 struct Reading<'a> {
@@ -112,8 +128,9 @@ impl Reading<'_> {
         }
         let bills = Arc::new(bills);
         let days: BTreeSet<Day> = all.iter().flat_map(SourceFacts::days).collect();
+        let snapshots: Vec<_> = all.iter().map(snapshot_of).collect();
         for day in days {
-            expect_summaries(org, day, &settings, &bills, &mut all);
+            expect_summaries(org, day, &settings, &bills, &snapshots, &mut all);
         }
         all.truncate(selected.len());
         Ok(all)
@@ -134,10 +151,11 @@ impl Reading<'_> {
             self.lake.tables.days(source, summary::NAME)
         )?;
         stored_days.extend(&summarized_days);
-        let view = or_damage(match self.receipts {
+        let view = match self.receipts {
             ReceiptsToRead::All => survey(self.lake, source).await,
             ReceiptsToRead::OfRange => self.view_of_range(source, &stored_days).await,
-        })?;
+        };
+        let view = or_damage(view.and_then(View::require_sound))?;
         Ok(SourceFacts {
             registered: registered.clone(),
             range: self.scope.days,
@@ -165,21 +183,39 @@ impl Reading<'_> {
     }
 }
 
+/// Enough of a snapshot for fingerprints, which follow from the receipts alone.
+fn snapshot_of(facts: &SourceFacts) -> Result<Arc<Snapshot>, Damage> {
+    Ok(Arc::new(Snapshot {
+        view: facts.view.clone()?,
+        pieces: Vec::new(),
+    }))
+}
+
 /// Records which summary each of an organisation's sources should have on one day.
 fn expect_summaries(
     org: &OrgId,
     day: Day,
     settings: &OrgSettings,
     bills: &Arc<OrgBills>,
+    snapshots: &[Result<Arc<Snapshot>, Damage>],
     all: &mut [SourceFacts],
 ) {
     let mut sound = Vec::new();
     let mut usage = Vec::new();
     let mut damage_under_bill: Option<Damage> = None;
-    for facts in all.iter_mut().filter(|facts| facts.stored_days.contains(&day)) {
-        match &facts.view {
-            Ok(view) => {
-                usage.push(SummaryInputs::new(&facts.registered, day, view, settings, None));
+    for (facts, snapshot) in all.iter_mut().zip(snapshots) {
+        if !facts.stored_days.contains(&day) {
+            continue;
+        }
+        match snapshot {
+            Ok(snapshot) => {
+                usage.push(SummaryInputs::new(
+                    &facts.registered,
+                    day,
+                    snapshot,
+                    settings,
+                    None,
+                ));
                 sound.push(facts);
             }
             Err(damage) => {
@@ -191,6 +227,10 @@ fn expect_summaries(
         }
     }
     let mut inputs = usage.clone();
+    let usage = OrgUsage {
+        inputs: usage,
+        damaged: Vec::new(),
+    };
     attach_bills(org, bills, &usage, &mut inputs);
     for (facts, inputs) in sound.into_iter().zip(inputs) {
         let expected = match (inputs.fingerprint(), &damage_under_bill) {
