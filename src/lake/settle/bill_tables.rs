@@ -94,6 +94,9 @@ pub async fn settle_bills_of_org(
             );
         }
     }
+    if let Some(floor) = floor {
+        lake.bills.drop_removed_before(org, floor).await?;
+    }
     Ok(written)
 }
 

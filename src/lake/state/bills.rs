@@ -142,7 +142,7 @@ impl BillStore {
 
     /// Only format 1 stored links and markups here.
     async fn read_index(&self, org: &OrgId, is_wanted: impl Fn(Month) -> bool) -> Result<OrgBills> {
-        let documents = witnesses::documents_in(&self.objects.store.list(&bill_keys::index(org)).await?);
+        let documents = self.documents(org).await?;
         let named = |kind: &'static str| {
             documents
                 .iter()
@@ -152,7 +152,7 @@ impl BillStore {
             .iter()
             .filter(|key| bill_keys::month_of_bill(key).is_some_and(&is_wanted));
         let (bills, links, markups) = futures::try_join!(
-            concurrently(wanted.map(|key| self.read_bill(key))),
+            concurrently(wanted.map(|key| self.read_bill(org, key))),
             concurrently(named("link.").map(|key| self.objects.require_json::<(ClusterId, Link)>(key))),
             concurrently(named("markups.").map(|key| self.objects.require_json::<(Account, Markups)>(key))),
         )?;
@@ -165,14 +165,36 @@ impl BillStore {
         })
     }
 
-    async fn read_bill(&self, key: &str) -> Result<Option<StoredBill>> {
-        self.objects.require_json(key).await.map_err(|error| {
-            if error.is_damage() {
-                error.followed_by("import that bill again")
-            } else {
-                error
+    async fn read_bill(&self, org: &OrgId, key: &str) -> Result<Option<StoredBill>> {
+        match self.objects.require_json(key).await {
+            Err(error) if error.is_damage() => {
+                // A prune may have dropped it since it was listed.
+                let is_listed = self.documents(org).await?.iter().any(|listed| listed == key);
+                if is_listed {
+                    return Err(error.followed_by("import that bill again"));
+                }
+                Ok(None)
             }
-        })
+            read => read,
+        }
+    }
+
+    async fn documents(&self, org: &OrgId) -> Result<Vec<String>> {
+        let listing = self.objects.store.list(&bill_keys::index(org)).await?;
+        Ok(witnesses::documents_in(&listing))
+    }
+
+    /// Drops what stands for the removed bills of expired months, since the floor says the same.
+    pub(in crate::lake) async fn drop_removed_before(&self, org: &OrgId, floor: Month) -> Result<()> {
+        for key in self.documents(org).await? {
+            let has_expired = bill_keys::month_of_bill(&key).is_some_and(|month| month < floor);
+            if has_expired && self.read_bill(org, &key).await?.is_none() {
+                // A witness that outlived its document would tell of damage.
+                self.objects.store.delete(&witnesses::witness_of(&key)).await?;
+                self.objects.store.switch(&key, None).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Replaces an account's billing month, or with `None` removes it.

@@ -3,17 +3,10 @@
 use serde_json::Value;
 
 use super::*;
+use crate::compatibility::lake_of_format_1;
 
 /// The digest of the rows of `aws.csv`. If it changes, no stored bill equals its next import any more.
 const SAMPLE_DIGEST: &str = "f59561492526588a128f3351fef829e5";
-
-fn lake_of_format_1() -> Lake {
-    let lake = Lake::new();
-    let path = format!("{}/testdata/lake-format-1.tar.gz", env!("CARGO_MANIFEST_DIR"));
-    let archive = flate2::read::GzDecoder::new(std::fs::File::open(path).unwrap());
-    tar::Archive::new(archive).unpack(lake.root()).unwrap();
-    lake
-}
 
 /// The bill that the lake of format 1 holds.
 fn stored_export() -> String {
@@ -27,6 +20,11 @@ fn import_as_json(lake: &Lake, file: &str) -> Value {
 #[test]
 fn importing_a_bill_of_format_1_again_changes_nothing() {
     let lake = lake_of_format_1();
+    // The first write upgrades the lake, and leaves its bills as they are.
+    let bills = lake.run(&["bill", "list", "--json"]).exits(0).json();
+    lake.run(&["summarize"]).exits(0).says("0 table files changed");
+    assert_eq!(lake.run(&["bill", "list", "--json"]).exits(0).json(), bills);
+
     let stored = lake.everything();
     let imported = import_as_json(&lake, &lake.file(stored_export()));
     assert_eq!(imported["change"], "unchanged");

@@ -1,5 +1,8 @@
 //! Damage never spreads: the tables stay, the object is named, and replaying the payload heals it.
 
+mod backup;
+mod upgrade;
+
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -63,15 +66,6 @@ fn cost_of(lake: &Lake, options: &[&str]) -> Value {
 
 fn sample(name: &str) -> String {
     format!("{}/testdata/{name}", env!("CARGO_MANIFEST_DIR"))
-}
-
-fn lake_of_format_1() -> Lake {
-    let lake = Lake::new();
-    let archive = std::fs::File::open(sample("lake-format-1.tar.gz")).unwrap();
-    tar::Archive::new(flate2::read::GzDecoder::new(archive))
-        .unpack(lake.root())
-        .unwrap();
-    lake
 }
 
 /// Harms an object of the newer of two overlapping payloads, and tries every command that writes tables.
@@ -390,100 +384,4 @@ fn of_mappings_at_once_that_contradict_each_other_one_wins() {
         );
         assert_eq!(lake.status()["pending_work"], 0);
     }
-}
-
-#[test]
-fn the_first_write_upgrades_a_lake_of_format_1_and_changes_no_table() {
-    let lake = lake_of_format_1();
-    let before = lake.objects().0;
-    let record = lake.everything().remove("_ocp-usage/lake.json").unwrap();
-    assert_eq!(lake.status()["format_version"], 1);
-    for _ in 0..2 {
-        lake.run(&["summarize"]).exits(0).says("0 table files changed");
-        assert_eq!(lake.status()["format_version"], 2);
-        lake.run(&["verify"]).exits(0);
-        // As if it had been killed before its last step.
-        std::fs::write(lake.root().join("_ocp-usage/lake.json"), &record).unwrap();
-    }
-    assert_eq!(lake.objects().0, before);
-}
-
-#[test]
-fn an_upgrade_does_not_bless_a_piece_that_differs_from_its_table() {
-    let lake = lake_of_format_1();
-    let sound = lake.objects().tables();
-    let published = lake.objects().files_of(PODS).next().unwrap().0.clone();
-    let day = &published[published.find("day=").unwrap() + 4..][..2];
-    for key in lake.keys_with(&format!("-{day}/pod_usage.")) {
-        let path = lake.root().join(key);
-        let mut bytes = std::fs::read(&path).unwrap();
-        let Some(place) = bytes
-            .windows(7)
-            .position(|part| part == b"worker\x06" || part == b"\0worker")
-        else {
-            continue;
-        };
-        bytes[place + 2] ^= 1;
-        std::fs::write(path, bytes).unwrap();
-    }
-    lake.run(&["verify"]).exits(1).says("either may be damaged");
-    lake.run(&["verify", "--repair"])
-        .exits(1)
-        .says("/pieces/")
-        .says("has no digest");
-    lake.run(&["rebuild"]).exits(1);
-    assert_eq!(lake.objects().tables(), sound);
-    let payloads = ["payloads/legacy.tar.gz", "payloads/day.tar.gz"].map(sample);
-    lake.run(&["replay", &payloads[0], &payloads[1]]).exits(0);
-    lake.run(&["verify"]).exits(0);
-    assert_eq!(lake.objects().tables(), sound);
-}
-
-/// Copies the state in the three steps of the manual while payloads arrive, restores it alone, and rebuilds.
-fn assert_restores_from_a_live_backup(lake: &Lake, restored: &Lake) {
-    lake.run(&["bill", "import", &sample("bills/aws.csv")]).exits(0);
-    lake.set_model(&prices(1), &[]).exits(0);
-    let payload = |number: u32| Upload::new(number).hours(0..i64::from(number) * 4).bytes();
-    lake.accept(&payload(1));
-    let files: Vec<String> = (2..=9).map(|number| lake.file(payload(number))).collect();
-    let mut writer = lake
-        .command(&["replay"])
-        .args(&files)
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
-    let is_index = |key: &str| key.contains("/manifests/") || key.contains("/cloud/index/");
-    let is_copied_in = |step: u8, key: &str| match step {
-        1 => is_index(key),
-        2 => !is_index(key) && !key.contains("/scratch/"),
-        _ => key.contains("/sources/") || key.contains("/clusters/"),
-    };
-    for step in 1..=3 {
-        for (key, bytes) in lake.everything() {
-            if key.starts_with("_ocp-usage/") && is_copied_in(step, &key) {
-                restored.put(&key, bytes);
-            }
-        }
-    }
-    assert!(writer.wait().unwrap().success());
-
-    restored.run(&["rebuild"]).exits(0);
-    restored.run(&["verify"]).exits(0);
-    assert!(!restored.marks().is_empty());
-    for number in 2..=9 {
-        restored.accept(&payload(number));
-    }
-    assert_eq!(restored.objects().tables(), lake.objects().tables());
-    assert!(!restored.keys_with("/cloud_line_items_daily/").is_empty());
-}
-
-#[test]
-fn a_folder_is_restored_from_a_backup_taken_while_payloads_arrive() {
-    assert_restores_from_a_live_backup(&Lake::new(), &Lake::new());
-}
-
-#[test]
-#[ignore = "needs minio"]
-fn a_bucket_is_restored_from_a_backup_taken_while_payloads_arrive() {
-    assert_restores_from_a_live_backup(&Lake::on_minio(), &Lake::on_minio());
 }

@@ -1,0 +1,51 @@
+//! The upgrade from format 1 seals what is sound, and nothing else.
+
+use super::*;
+use crate::compatibility::lake_of_format_1;
+
+#[test]
+fn the_first_write_upgrades_a_lake_of_format_1_and_changes_no_table() {
+    let lake = lake_of_format_1();
+    let before = lake.objects().0;
+    let record = lake.everything().remove("_ocp-usage/lake.json").unwrap();
+    assert_eq!(lake.status()["format_version"], 1);
+    for _ in 0..2 {
+        lake.run(&["summarize"]).exits(0).says("0 table files changed");
+        assert_eq!(lake.status()["format_version"], 2);
+        lake.run(&["verify"]).exits(0);
+        // As if it had been killed before its last step.
+        std::fs::write(lake.root().join("_ocp-usage/lake.json"), &record).unwrap();
+    }
+    assert_eq!(lake.objects().0, before);
+}
+
+#[test]
+fn an_upgrade_does_not_bless_a_piece_that_differs_from_its_table() {
+    let lake = lake_of_format_1();
+    let sound = lake.objects().tables();
+    let published = lake.objects().files_of(PODS).next().unwrap().0.clone();
+    let day = &published[published.find("day=").unwrap() + 4..][..2];
+    for key in lake.keys_with(&format!("-{day}/pod_usage.")) {
+        let path = lake.root().join(key);
+        let mut bytes = std::fs::read(&path).unwrap();
+        let Some(place) = bytes
+            .windows(7)
+            .position(|part| part == b"worker\x06" || part == b"\0worker")
+        else {
+            continue;
+        };
+        bytes[place + 2] ^= 1;
+        std::fs::write(path, bytes).unwrap();
+    }
+    lake.run(&["verify"]).exits(1).says("either may be damaged");
+    lake.run(&["verify", "--repair"])
+        .exits(1)
+        .says("/pieces/")
+        .says("has no digest");
+    lake.run(&["rebuild"]).exits(1);
+    assert_eq!(lake.objects().tables(), sound);
+    let payloads = ["payloads/legacy.tar.gz", "payloads/day.tar.gz"].map(sample);
+    lake.run(&["replay", &payloads[0], &payloads[1]]).exits(0);
+    lake.run(&["verify"]).exits(0);
+    assert_eq!(lake.objects().tables(), sound);
+}
