@@ -38,7 +38,7 @@ impl<'a> FileSums<'a> {
 
     /// Adds a row, and spools the sums if they have filled their memory. See [`DailySums::add`] for `key`.
     #[inline]
-    pub fn add(&mut self, cells: &impl Cells, key: Option<&[u8]>, place: Place) -> Result<()> {
+    pub fn add(&mut self, cells: &impl Cells, key: Option<u32>, place: Place) -> Result<()> {
         self.sums.add(cells, key).map_err(|cause| place.refusal(cause))?;
         self.rows += 1;
         if self.sums.held_bytes() > self.target.memory_bytes {

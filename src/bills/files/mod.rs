@@ -104,12 +104,16 @@ fn sum_rows<'a>(path: &Path, target: SumsTarget<'a>) -> Result<(FileSums<'a>, Di
     let mut start = Vec::new();
     (&file).take(4).read_to_end(&mut start).map_err(unreadable)?;
     // The file may be a pipe, which cannot be rewound.
-    let mut whole = start.as_slice().chain(&file);
+    let whole = start.as_slice().chain(&file);
     match start[..] {
-        [b'P', b'A', b'R', b'1'] => {
-            let content = Digest::while_copying(&mut whole, &mut std::io::sink()).map_err(unreadable)?;
-            Ok((parquet::sum_rows(file, target)?, content))
-        }
+        [b'P', b'A', b'R', b'1'] => std::thread::scope(|scope| {
+            let hashing = scope.spawn(|| Digest::of_file(path));
+            let sums = parquet::sum_rows(file.try_clone().map_err(unreadable)?, target)?;
+            let content = hashing
+                .join()
+                .map_err(|_| Error::crashed("the thread that hashes the file crashed"))?;
+            Ok((sums, content.map_err(unreadable)?))
+        }),
         [0x1F, 0x8B, ..] => {
             let compressed = BufReader::with_capacity(1 << 18, whole);
             csv::sum_rows(MultiGzDecoder::new(compressed), target)

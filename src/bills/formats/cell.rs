@@ -49,8 +49,17 @@ impl<'a> Cell<'a> {
     /// The value as a CSV would spell it.
     #[inline]
     pub fn into_text(self) -> Cow<'a, [u8]> {
+        match self {
+            Self::Text(text) => Cow::Borrowed(text),
+            typed => Cow::Owned(typed.spell()),
+        }
+    }
+
+    /// Kept apart from `into_text`, so that plain text costs no call.
+    #[cold]
+    fn spell(self) -> Vec<u8> {
         let spelled = match self {
-            Self::Text(text) => return Cow::Borrowed(text),
+            Self::Text(text) => return text.to_vec(),
             Self::Json(json) => json,
             Self::Decimal(decimal) => Decimal::spell(&decimal.units.to_string(), decimal.scale),
             Self::Double(number) => number.to_string(),
@@ -59,13 +68,14 @@ impl<'a> Cell<'a> {
                 None => millis.to_string(),
             },
         };
-        Cow::Owned(spelled.into_bytes())
+        spelled.into_bytes()
     }
 
     /// The value as an amount. An empty cell is 0.
     #[inline]
     pub(super) fn into_money(self) -> Option<Money> {
         let short = match self {
+            Self::Text(b"") => return Some(Money::ZERO),
             Self::Text(text) => Decimal::of_short_text(text),
             Self::Decimal(decimal) => Some(decimal),
             Self::Double(number) => Decimal::of_short_double(number),

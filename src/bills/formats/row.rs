@@ -26,7 +26,7 @@ impl<'a, C: Cells> Row<'a, C> {
     }
 
     /// A field's cell without the space around it. It is empty if the export has no such column.
-    #[inline]
+    #[inline(always)]
     fn cell(&self, field: Field) -> Cell<'a> {
         let Some(column) = self.layout.column(field) else {
             return Cell::EMPTY;

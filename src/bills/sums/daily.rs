@@ -68,9 +68,9 @@ impl DailySums {
     /// Adds a row.
     ///
     /// A `key` saves looking at the row's text. Rows with the same key must have the same descriptive
-    /// cells, until `forget_keys` is called.
+    /// cells, until `forget_keys` is called. Keys are small numbers, since they index a list.
     #[inline]
-    pub fn add(&mut self, cells: &impl Cells, key: Option<&[u8]>) -> Result<(), String> {
+    pub fn add(&mut self, cells: &impl Cells, key: Option<u32>) -> Result<(), String> {
         let row = Row {
             layout: &self.layout,
             cells,
@@ -123,7 +123,6 @@ impl DailySums {
 
     /// Forgets the sums. Items tend to come again, and stay unless they would crowd the sums out.
     pub fn make_room(&mut self, memory_bytes: usize) {
-        self.items.forget_keys();
         if self.items.held_bytes() > memory_bytes / 4 * 3 {
             self.items = Items::default();
         }

@@ -8,9 +8,8 @@ use crate::bills::account::Account;
 use crate::bills::formats::{Cells, Row, RowRules, describe};
 use crate::tables::hourly::Texts;
 
-/// About what a spelling and a key take beside their bytes.
+/// About what a spelling takes beside its bytes.
 const SPELLING_BYTES: usize = 120;
-const KEY_BYTES: usize = 40;
 
 /// Ends each cell of a spelling. Valid UTF-8 never contains it.
 const SEPARATOR: u8 = 0xFF;
@@ -20,7 +19,8 @@ pub(super) struct Items {
     spellings: Texts,
     /// By the number of the spelling.
     meanings: Vec<Meaning>,
-    keys: Keys,
+    /// The spelling that each row key stands for.
+    spellings_by_key: Vec<Option<usize>>,
     packed: Texts,
     /// The number of each item's account, by the number of the item.
     owners: Vec<u32>,
@@ -33,15 +33,6 @@ pub(super) struct Items {
 pub(super) struct Meaning {
     pub item: u32,
     pub rules: RowRules,
-}
-
-/// Short keys that stand for spellings.
-#[derive(Default)]
-struct Keys {
-    keys: Texts,
-    /// By the number of the key.
-    spellings: Vec<usize>,
-    held_bytes: usize,
 }
 
 impl Items {
@@ -63,18 +54,21 @@ impl Items {
 
     /// As `spelling_of`, but looks at the row's text only if its key is new.
     #[inline]
-    pub fn spelling_of_key(&mut self, key: &[u8], row: &Row<impl Cells>) -> Result<usize, String> {
-        let number = self.keys.keys.intern(key) as usize;
-        if number >= self.keys.spellings.len() {
-            let spelling = self.spelling_of(row)?;
-            self.keys.spellings.push(spelling);
-            self.keys.held_bytes += KEY_BYTES + key.len();
+    pub fn spelling_of_key(&mut self, key: u32, row: &Row<impl Cells>) -> Result<usize, String> {
+        let key = key as usize;
+        if key >= self.spellings_by_key.len() {
+            self.spellings_by_key.resize(key + 1, None);
         }
-        Ok(self.keys.spellings[number])
+        if let Some(spelling) = self.spellings_by_key[key] {
+            return Ok(spelling);
+        }
+        let spelling = self.spelling_of(row)?;
+        self.spellings_by_key[key] = Some(spelling);
+        Ok(spelling)
     }
 
     pub fn forget_keys(&mut self) {
-        self.keys = Keys::default();
+        self.spellings_by_key.clear();
     }
 
     fn add_meaning(&mut self, row: &Row<impl Cells>) -> Result<(), String> {
@@ -127,6 +121,6 @@ impl Items {
     /// An estimate of the memory in use.
     #[inline]
     pub fn held_bytes(&self) -> usize {
-        self.held_bytes + self.keys.held_bytes
+        self.held_bytes
     }
 }

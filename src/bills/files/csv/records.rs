@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::sync::mpsc::IntoIter;
 
 use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
-use memchr::{memchr, memchr_iter};
+use memchr::memchr;
 
 use crate::base::error::Result;
 use crate::bills::files::file_sums::{Place, unreadable};
@@ -48,7 +48,10 @@ impl Records {
     /// Moves to the next record. Returns false at the end of the file.
     pub fn advance(&mut self) -> Result<bool> {
         let length = self.raw().len();
-        self.reader.get_mut().pass(length);
+        let line = self.reader.position().line();
+        let window = self.reader.get_mut();
+        window.record_start += length;
+        window.line = line;
         let has_record = self
             .reader
             .read_byte_record(&mut self.record)
@@ -144,12 +147,6 @@ struct Window {
 }
 
 impl Window {
-    fn pass(&mut self, length: usize) {
-        let passed = &self.bytes[self.record_start..][..length];
-        self.line += memchr_iter(b'\n', passed).count() as u64;
-        self.record_start += length;
-    }
-
     /// Passes the empty lines that the parser has skipped before the current record.
     fn pass_empty_lines(&mut self) {
         while self.bytes.get(self.record_start) == Some(&b'\n') {

@@ -128,7 +128,7 @@ impl Column {
         Ok(column)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, row: usize) -> Cell<'_> {
         match self {
             Self::Text { keys, dictionary } if keys.is_valid(row) => {
@@ -154,8 +154,8 @@ impl Column {
         const VALUE: u8 = 1;
         match self {
             Self::Text { keys, .. } if keys.is_valid(row) => {
-                let [a, b, c, d] = keys.value(row).to_le_bytes();
-                key.extend_from_slice(&[VALUE, a, b, c, d]);
+                key.push(VALUE);
+                key.extend(keys.value(row).to_le_bytes());
             }
             Self::Time(millis) if millis.is_valid(row) => {
                 key.push(VALUE);

@@ -4,6 +4,7 @@
 //! its keys into those, so that the text is looked at once for each item of a row group.
 
 mod column;
+mod row_keys;
 mod schema;
 
 use std::fs::File;
@@ -12,7 +13,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
-use self::column::{Column, Dictionaries};
+use self::column::Column;
+use self::row_keys::{RowKeys, RowNumbering};
 use super::file_sums::{FileSums, Place, SumsTarget, unreadable};
 use super::read_ahead::read_ahead;
 use crate::base::error::{Error, Result};
@@ -22,28 +24,19 @@ const BATCH_ROWS: usize = 4096;
 
 pub(super) fn sum_rows(file: File, target: SumsTarget<'_>) -> Result<FileSums<'_>> {
     let (layout, mut decoder) = Decoder::open(file)?;
-    let descriptive = layout.descriptive_columns().to_vec();
     let mut sums = FileSums::new(layout, target);
-    let mut dictionaries = Vec::new();
-    let mut key = Vec::new();
     std::thread::scope(|scope| {
         for batch in read_ahead(scope, move || decoder.next_batch()) {
             let batch = batch?;
-            let current = batch.dictionaries(&descriptive);
-            if current != dictionaries {
+            if batch.row_keys.starts_again {
                 sums.forget_keys();
-                dictionaries = current;
             }
-            for row in 0..batch.rows {
-                key.clear();
-                for &column in &descriptive {
-                    batch.columns[column].write_key(row, &mut key);
-                }
+            for (row, &key) in batch.row_keys.keys.iter().enumerate() {
                 let cells = ParquetRow {
                     columns: &batch.columns,
                     row,
                 };
-                sums.add(&cells, Some(&key), Place::Row(sums.rows() + 1))?;
+                sums.add(&cells, Some(key), Place::Row(sums.rows() + 1))?;
             }
         }
         Ok(sums)
@@ -55,6 +48,8 @@ struct Decoder {
     width: usize,
     /// The positions in the layout of the columns that are decoded.
     used: Vec<usize>,
+    descriptive: Vec<usize>,
+    numbering: RowNumbering,
 }
 
 impl Decoder {
@@ -73,14 +68,14 @@ impl Decoder {
             .with_batch_size(BATCH_ROWS)
             .build()
             .map_err(unreadable)?;
-        Ok((
-            layout,
-            Self {
-                reader,
-                width: columns.len(),
-                used,
-            },
-        ))
+        let decoder = Self {
+            reader,
+            width: columns.len(),
+            used,
+            descriptive: layout.descriptive_columns().to_vec(),
+            numbering: RowNumbering::default(),
+        };
+        Ok((layout, decoder))
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
@@ -98,27 +93,16 @@ impl Decoder {
         for (&position, named) in self.used.iter().zip(decoded) {
             columns[position] = named.column;
         }
-        Ok(Some(Batch {
-            rows: batch.num_rows(),
-            columns,
-        }))
+        let descriptive: Vec<&Column> = self.descriptive.iter().map(|&column| &columns[column]).collect();
+        let row_keys = self.numbering.number(&descriptive, batch.num_rows());
+        Ok(Some(Batch { columns, row_keys }))
     }
 }
 
 struct Batch {
-    rows: usize,
     /// One for each column of the layout. Those that it does not use are empty.
     columns: Vec<Column>,
-}
-
-impl Batch {
-    /// The dictionaries that give the keys of some columns their meaning.
-    fn dictionaries(&self, columns: &[usize]) -> Vec<Dictionaries> {
-        columns
-            .iter()
-            .map(|&column| self.columns[column].dictionaries())
-            .collect()
-    }
+    row_keys: RowKeys,
 }
 
 struct ParquetRow<'a> {
