@@ -83,7 +83,7 @@ fn doctor_tells_a_database_to_read_from_one_to_publish_to() {
         .exits(1)
         .says("ok      sources")
         .says("FAILED  postgres")
-        .says("may create schemas");
+        .says("lacks CREATE on the database");
     koku.execute(&format!(
         "GRANT CREATE ON DATABASE {} TO {}",
         koku.name, koku.user
