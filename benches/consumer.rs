@@ -32,11 +32,9 @@ fn store_requests() -> f64 {
 /// The day so far, every six hours, as the operator sends it.
 fn upload(lake: &Lake, cluster: usize, number: usize) -> Vec<u8> {
     let start = chrono::NaiveDate::from_ymd_opt(2026, 1, 1).unwrap() + chrono::Days::new(number as u64 / 4);
-    let (seed, start, hours) = (
-        cluster.to_string(),
-        start.to_string(),
-        (6 + number % 4 * 6).to_string(),
-    );
+    let seed = cluster.to_string();
+    let start = start.to_string();
+    let hours = (6 + number % 4 * 6).to_string();
     std::fs::read(lake.path(
         &lake.generate(&[
             "--seed", &seed, "--start", &start, "--hours", &hours, "--pods", "50",
@@ -89,12 +87,10 @@ fn main() {
     let payloads: Vec<_> = numbered
         .map(|(cluster, number)| (cluster, upload(&lake, cluster, number)))
         .collect();
-    let (count, answered, before, start) = (
-        payloads.len(),
-        kafka.replies().len(),
-        store_requests(),
-        Instant::now(),
-    );
+    let count = payloads.len();
+    let answered = kafka.replies().len();
+    let before = store_requests();
+    let start = Instant::now();
     for (index, (cluster, payload)) in payloads.into_iter().enumerate() {
         kafka.announce_as(
             &index.to_string(),

@@ -43,10 +43,8 @@ impl File {
             is_bad,
         } in &self.rows
         {
-            let (time, sign) = (
-                format!("{}T{:02}:00:00Z", DAYS[hour / 3], hour % 3),
-                if *is_bad { "-" } else { "" },
-            );
+            let time = format!("{}T{:02}:00:00Z", DAYS[hour / 3], hour % 3);
+            let sign = if *is_bad { "-" } else { "" };
             text += &format!(
                 "2026-05-01,2026-07-01,{time},{time},n,ns,p{pod},{sign}{usage},{REQUEST},0,0,0,0,64,230400,1,3600,\n"
             );
