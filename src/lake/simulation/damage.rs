@@ -12,6 +12,7 @@ use crate::base::threads::locked;
 use crate::lake::operations::{self, Delivery, VerifyMode};
 use crate::lake::state::markers::WRITER_IS_GONE;
 use crate::lake::{Orgs, Scope, keys};
+use crate::tables::{Seal, check_seal};
 
 /// Parts of the keys that can be hit. Pieces and receipts come twice, as most can go wrong there.
 const TARGETS: [&str; 9] = [
@@ -70,11 +71,11 @@ pub async fn harm_and_heal(world: &mut World, history: &History, random: &mut Rn
         Command::Sweep,
     ];
     random.shuffle(&mut commands);
-    let mut was_refused = false;
+    let mut refusal = None;
     for command in commands {
         match command.run(world).await {
             Ok(()) => {}
-            Err(error) if error.is_damage() && !is_table => was_refused = true,
+            Err(error) if error.is_damage() && !is_table => refusal = Some(error),
             Err(other) => return Err(format!("{command:?} ended in {other:?} over {key}")),
         }
         if !is_table {
@@ -83,8 +84,12 @@ pub async fn harm_and_heal(world: &mut World, history: &History, random: &mut Rn
                 .map_err(|cause| format!("{command:?} spread the damage of {key}: {cause}"))?;
         }
     }
-    if was_refused {
-        require_named(world, &key).await?;
+    let was_refused = refusal.is_some();
+    if let Some(refusal) = refusal
+        && let Err(cause) = require_named(world, &key).await
+        && !was_sealed_again(world, &key).await
+    {
+        return Err(format!("{cause}, after a command ended in: {refusal}"));
     }
 
     // No payload holds a setting, nor the rule of a lake without tables, so those come from a backup.
@@ -134,18 +139,29 @@ fn harm(world: &World, random: &mut Rng) -> Option<(String, Bytes)> {
 
 async fn require_named(world: &World, key: &str) -> Result<(), String> {
     let lake = world.lake();
-    let is_named = match lake.reader.format.open(None).await {
-        Err(error) => error.subject() == Some(key),
+    let named: Vec<String> = match lake.reader.format.open(None).await {
+        Err(error) => Vec::from_iter(error.subject().map(str::to_owned)),
         Ok(_) => {
             let found = operations::verify(&lake, &Scope::WHOLE_LAKE, VerifyMode::Check).await;
-            found.is_ok_and(|found| found.findings.iter().any(|finding| finding.key == key))
+            let findings = found.map_err(|error| format!("verify fails: {error}"))?.findings;
+            findings.into_iter().map(|finding| finding.key).collect()
         }
     };
-    if is_named {
+    if named.iter().any(|named| named == key) {
         Ok(())
     } else {
-        Err(format!("verify does not name {key}"))
+        Err(format!("verify names {named:?} and not {key}"))
     }
+}
+
+/// A bit that flips in the mark of a seal leaves the rows sound, and a repair seals such a piece again.
+async fn was_sealed_again(world: &World, key: &str) -> bool {
+    let Some(content) = locked(&world.server).objects.get(key).cloned() else {
+        return false;
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(file.path(), content).unwrap();
+    check_seal(file.path()).unwrap() == Seal::Intact && Command::Rebuild.run(world).await.is_ok()
 }
 
 /// Returns the failures.
