@@ -155,6 +155,8 @@ fn an_outage_of_trino_holds_up_no_payload_and_loses_no_partition() {
     eventually("the failure is counted", || {
         cut_off.metric("outbox_failures_total{queue=\"trino\"}") > 0.0
     });
+    // A kill during a sweep would leave a marker, which keeps its notes in the outbox for hours.
+    eventually("no work is under way", || lake.keys_with("/pending/").is_empty());
     drop(cut_off);
     assert_eq!(trino.registered_days(), json!(["0530"]));
 
