@@ -165,6 +165,22 @@ fn a_tag_rate_that_can_never_match_is_named_before_any_upload() {
 }
 
 #[test]
+fn a_pool_label_that_no_node_has_is_named_when_it_is_set() {
+    let day = Day::default().steady("w/shop/a", "", 0..1, 1.0);
+    let lake = day.node("w", "example_com_pool=gpu", 0..1).lake();
+    let warning_for = |label| {
+        let rate = json!({"metric": {"name": "node_cost_per_month"}, "tiered_rates": [{"value": 30, "unit": "USD"}]});
+        let model = json!({"rates": [rate], "distribution_info": {"pool_label": label}});
+        lake.set_model(&model, &["--from", "all"]).exits(0).stderr
+    };
+    assert_eq!(warning_for("example.com/pool"), "");
+    assert_eq!(
+        warning_for("example.com/pol"),
+        "warning: no node has the pool_label \"example.com/pol\", so all nodes are one pool\n"
+    );
+}
+
+#[test]
 fn naming_a_rate_needs_no_month_and_moves_no_total() {
     let lake = two_clusters();
     lake.set_model(&per_hour(3.0), &["--from", "2026-06"]).exits(0);

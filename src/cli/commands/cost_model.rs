@@ -9,12 +9,15 @@ use super::recomputed::{Recomputed, compare_months, current_settings, reprice};
 use crate::base::calendar::{Day, Month};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, OrgId};
+use crate::base::text::quoted;
 use crate::cli::context::{Access, Context};
 use crate::cli::options::FirstMonth;
 use crate::cli::output::{Exit, Output, Table, print_json, say};
 use crate::costing::pricing::{self, ModelDraft};
 use crate::lake::operations::{change_settings, refresh};
-use crate::lake::read::{ModelPreview, days_priced_by, preview_model, unmatched_tag_rates};
+use crate::lake::read::{
+    ModelPreview, any_node_has_label, days_priced_by, preview_model, unmatched_tag_rates,
+};
 use crate::lake::{DatedModel, LakeReader, ModelFile, OrgSettings, SettingsChange};
 
 #[derive(clap::Subcommand)]
@@ -114,6 +117,15 @@ impl SetModel {
             for rate in unmatched_tag_rates(&lake.reader, &dated.model, &days, &done.objects).await? {
                 done.warnings
                     .push(format!("the tag rate for {rate} matches nothing"));
+            }
+            if let Some(label) = &dated.model.distribution.pool_label
+                && !days.is_empty()
+                && !any_node_has_label(&lake.reader, &days, label).await?
+            {
+                let label = quoted(label);
+                done.warnings.push(format!(
+                    "no node has the pool_label {label}, so all nodes are one pool"
+                ));
             }
         }
         Ok(done.show(self.output))

@@ -8,8 +8,10 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use serde::de::IgnoredAny;
 
+use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::{Digest, Source};
+use crate::base::labels::operator_spelling;
 use crate::base::threads::blocking;
 use crate::lake::keys;
 use crate::lake::objects::concurrently;
@@ -103,6 +105,22 @@ impl Inventories {
         }
         Ok(inventory)
     }
+}
+
+/// Whether a node has the label on the last of these days of any source. `days` are by source and day.
+pub async fn any_node_has_label(lake: &LakeReader, days: &[(Source, Day)], label: &str) -> Result<bool> {
+    let report = ReportType::NodeLabels;
+    let spelling = operator_spelling(label);
+    for of_source in days.chunk_by(|(one, _), (next, _)| one == next) {
+        let (source, day) = &of_source[of_source.len() - 1];
+        let key = keys::table_object(source, &report.table(Grain::Daily), *day);
+        let inventory = fetch(lake, &key, report, &["node_labels"]).await?;
+        let mut keys = inventory.label_keys.values().flatten();
+        if keys.any(|key| *key == label || *key == spelling) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 async fn fetch(

@@ -20,7 +20,7 @@ pub(super) mod summary_inputs;
 pub mod versions;
 
 pub use history::settings_history;
-pub use inventory::{Inventories, Inventory};
+pub use inventory::{Inventories, Inventory, any_node_has_label};
 pub use last_upload::{LastUpload, SourceActivity, last_uploads, source_activity};
 pub use model_preview::{ModelPreview, days_priced_by, preview_model, unmatched_tag_rates};
 pub use month_bills::{MonthBills, month_bills};
