@@ -8,7 +8,8 @@ use super::rounding::round_charges;
 use crate::base::calendar::Month;
 use crate::base::currency::Currency;
 use crate::base::error::{Error, Result};
-use crate::base::ids::ClusterId;
+use crate::base::ids::{ClusterId, Digest};
+use crate::base::json;
 use crate::base::money::Money;
 use crate::base::wildcards::fits_wildcards;
 use crate::lake::owners::{Owners, Share, UNASSIGNED, split_among};
@@ -21,14 +22,20 @@ const SHARE: &str = "share";
 pub(super) type Item = (ItemKey, ItemSum);
 
 /// The settings that decide who pays a month's cost.
-#[derive(Clone, Copy, serde::Serialize)]
+#[derive(Clone, Copy)]
 pub struct Terms<'a> {
     pub month: Month,
     pub owners: &'a Owners,
     pub rules: &'a ChargebackRules,
     /// Used if neither the rules nor the cost name a currency.
-    #[serde(skip)]
     pub account_currency: &'a str,
+}
+
+impl Terms<'_> {
+    /// It leaves out the account's currency.
+    pub fn digest(&self) -> Digest {
+        Digest::of(json::to_bytes(&(self.month, self.owners.digest(), self.rules)))
+    }
 }
 
 /// A month's own charges, rounded.

@@ -43,7 +43,7 @@ fn pools_of(costs: &MonthCosts, rules: &ChargebackRules, exchange: &Exchange) ->
         projects.insert(items[0].0.project.to_string());
         for item in items {
             let is_given_away = is_overhead && matches!(item.0.origin, Origin::Overhead(_));
-            if let Some(cost) = cost_of(cluster, item, exchange).filter(|_| !is_given_away) {
+            if !is_given_away && let Some(cost) = cost_of(cluster, item, exchange) {
                 add_cost(&mut pool.costs, cost);
             }
         }

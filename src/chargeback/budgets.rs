@@ -11,7 +11,7 @@ use crate::base::currency::Currency;
 use crate::base::error::Result;
 use crate::base::money::Money;
 use crate::lake::{ChargebackRules, DayRange};
-use crate::query::{DailyCost, FORECAST_HISTORY_DAYS, Filter, Key, Pattern, Query, Trend, Visibility};
+use crate::query::{DailyCost, Expectation, FORECAST_HISTORY_DAYS, Filter, Key, Pattern, Query, Visibility};
 
 #[derive(Debug)]
 pub struct Budgets {
@@ -149,11 +149,7 @@ impl RecentCosts {
     /// What the rest of the month is expected to add to a team's charges.
     fn cost_to_come(&self, team: &str, charges: &[&Charge], month: Month) -> Option<Money> {
         let last_past_day = *self.past_days.last()?;
-        let days = std::iter::successors(Some(month.first_day()), |day| Some(day.next()));
-        let days_left: Vec<Day> = days
-            .take(month.days() as usize)
-            .filter(|&day| day > last_past_day)
-            .collect();
+        let days_left: Vec<Day> = month.each_day().filter(|&day| day > last_past_day).collect();
         let expected = self.own_cost_of(team, &days_left) + self.pooled_cost_to_come(charges, month);
         // A forecast is no bill, so the nearest decimal will do.
         format!("{expected:.6}").parse().ok()
@@ -172,14 +168,10 @@ impl RecentCosts {
                 cost: cost_on(day),
             });
         }
-        let trend = Trend::fit(&history);
-        let mean = history.iter().map(|each| each.cost).sum::<f64>() / history.len().max(1) as f64;
-        let mut to_come = 0.0;
-        for &day in days {
-            let expected = trend.as_ref().map_or(mean, |trend| trend.predict(day).expected);
-            to_come += (expected - cost_on(day)).max(0.0);
-        }
-        to_come
+        let expectation = Expectation::from_history(&history);
+        days.iter()
+            .map(|&day| (expectation.of(day) - cost_on(day)).max(0.0))
+            .sum()
     }
 
     /// Shared namespaces and unmatched lines of bills are known by month alone, and keep their pace.

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::amount::Amount;
-use super::ledger::{Draft, Ledger, Preview};
+use super::draft::{Draft, Preview};
+use super::ledger::Ledger;
 use super::problem::Problem;
 use super::rules::notes_on_unknown_teams;
 use crate::base::calendar::Month;
@@ -38,7 +39,7 @@ impl Ledger<'_> {
         match Box::pin(self.draft(month, Preview::default())).await {
             Ok(draft) => {
                 notes = notes_on(&draft);
-                problems.extend(draft.book.problems);
+                problems.extend_from_slice(&draft.book.problems);
             }
             Err(error) if error.code() == Code::NoExchangeRate => {
                 let message = format!("{error} (`ocp-usage chargeback set FILE`).");

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::ledger::{Chargeback, Draft, Ledger, Preview};
+use super::draft::{Draft, Preview};
+use super::ledger::{Chargeback, Ledger};
 use super::list::ListedMonth;
 use super::problem::Problem;
 use crate::base::calendar::{Day, Month};
@@ -44,10 +45,10 @@ pub async fn close_month(
     }
 
     let inputs = Arc::new(inputs_of(&ledger, &draft).await?);
-    let book = Arc::new(draft.book);
+    let book = draft.book;
     let adjusted = book.charges.iter().filter_map(|charge| charge.adjusts);
     let record = ClosingRecord {
-        accepted: accept.filter(|_| has_problems),
+        accepted: if has_problems { accept } else { None },
         currency: book.currency,
         total: book.total(),
         book: store_month_document(lake, org, book.clone()).await?,

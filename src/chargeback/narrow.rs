@@ -64,7 +64,7 @@ fn narrow_problems(problems: &[Problem], visibility: &Visibility) -> Vec<Problem
         let mut clusters = problem.clusters.iter();
         let is_within_grant =
             problem.clusters.is_empty() || clusters.any(|cluster| visibility.reaches(cluster));
-        if let Some(message) = problem.in_general().filter(|_| is_within_grant) {
+        if is_within_grant && let Some(message) = problem.in_general() {
             shown.push(Problem::new(&problem.kind, message.to_owned()));
         }
     }

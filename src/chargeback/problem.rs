@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::calendar::Day;
+use crate::base::calendar::{Day, Month};
 use crate::base::ids::{ClusterId, OrgId};
 use crate::lake::read::gaps::Gap;
 use crate::query::{ReportNote, render};
@@ -45,6 +45,14 @@ impl Problem {
             clusters: days.keys().cloned().collect(),
             message: render::sentence(org, &ReportNote::Gap { gap, days }),
         }
+    }
+
+    pub(super) fn not_adjusted(month: Month) -> Self {
+        let message = format!(
+            "The live figures of {month} are damaged or out of date, so its adjustments wait for a later month \
+             (`ocp-usage month diff {month}`)."
+        );
+        Self::new(Self::NOT_ADJUSTED, message)
     }
 
     /// Words for a team, which name no cluster, day or amount. `None` if it does not limit a team's figures.

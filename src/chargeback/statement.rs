@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::amount::Amount;
 use super::book::{Basis, Book, Charge, ChargeKind, Closing, SplitBy};
-use super::ledger::{Ledger, Preview, shown_error};
+use super::draft::Preview;
+use super::ledger::{Ledger, shown_error};
 use super::problem::Problem;
 use crate::base::calendar::{Day, Month};
 use crate::base::currency::Currency;

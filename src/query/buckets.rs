@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 use super::day::{DayDetails, Position, Value};
 use super::detail::{Detail, Subject};
 use super::figures::Quantities;
-use super::groups::SelectedLines;
+use super::selection::SelectedLines;
 use super::sums::{ListedValues, Sums, Usage};
 use crate::base::calendar::Day;
 use crate::base::money::Money;
@@ -83,7 +83,7 @@ impl BucketsBuilder {
         let rolled = selected.rolled;
         let first_day = self.detail.resolution.bucket_of(day);
         let mut bucket_of_line = vec![None; rolled.lines.len()];
-        for &line in &selected.lines {
+        for &line in selected.lines() {
             let bucket = self.index_of(first_day, selected, line);
             bucket_of_line[line] = Some(bucket);
             let sums = &mut self.buckets.all[bucket].sums;

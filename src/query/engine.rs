@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use tokio::sync::Semaphore;
 
+use super::bill_balances::{BalanceCache, months_with_lines};
 use super::breakdown::{Breakdown, BreakdownQuery};
 use super::day::Layout;
 use super::itemized::{ItemReader, MonthCosts, MonthSurvey};
@@ -22,6 +23,7 @@ use crate::base::calendar::{Day, Month};
 use crate::base::error::Result;
 use crate::base::ids::OrgId;
 use crate::base::threads::blocking;
+use crate::costing::matching::Balance;
 use crate::costing::pricing::PricePeriod;
 use crate::lake::owners::Owners;
 use crate::lake::{DayRange, LakeReader, OrgSettings, Scope};
@@ -57,11 +59,12 @@ impl EngineOptions {
 }
 
 pub struct Engine {
-    lake: Arc<LakeReader>,
+    pub(super) lake: Arc<LakeReader>,
     limits: QueryLimits,
     surveys: Option<SurveyCache>,
     pub(super) days: DayReader,
     items: ItemReader,
+    balances: BalanceCache,
     turns: Semaphore,
 }
 
@@ -80,6 +83,7 @@ impl Engine {
                 .then(|| SurveyCache::new(lake.clone(), survey_bytes, intervals)),
             days: DayReader::new(options.cache_bytes - survey_bytes - item_bytes),
             items: ItemReader::new(item_bytes),
+            balances: BalanceCache::default(),
             turns: Semaphore::new(QUERIES_AT_ONCE),
             lake,
         }
@@ -97,6 +101,16 @@ impl Engine {
     ) -> Result<Report> {
         let report = self.report(self.question(org, query, visibility, today)).await;
         report.map_err(|error| visibility.shown_error(error))
+    }
+
+    /// How much of each bill of a billing month reached a cluster. It covers the whole organisation.
+    pub async fn bill_balances(&self, org: &OrgId, month: Month, today: Day) -> Result<Arc<[Balance]>> {
+        let bills = self.lake.bills.around(org, month).await?;
+        let mut usage = Vec::new();
+        for month in months_with_lines(&bills, month) {
+            usage.push(self.survey_month(org, month, today).await?.fingerprint());
+        }
+        self.balances.get(&self.lake, org, month, &bills, &usage).await
     }
 
     /// Breaks down what `visibility` covers, within the same limits as [`Self::answer`].

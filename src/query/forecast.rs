@@ -41,6 +41,28 @@ pub struct Trend {
     pub r_squared: f64,
 }
 
+/// What days are expected to cost: by their trend, or at their mean if they are too few for one.
+pub struct Expectation {
+    trend: Option<Trend>,
+    mean: f64,
+}
+
+impl Expectation {
+    pub fn from_history(days: &[DailyCost]) -> Self {
+        Self {
+            trend: Trend::fit(days),
+            mean: days.iter().map(|each| each.cost).sum::<f64>() / days.len().max(1) as f64,
+        }
+    }
+
+    pub fn of(&self, day: Day) -> f64 {
+        match &self.trend {
+            Some(trend) => trend.line_at(day).max(0.0),
+            None => self.mean,
+        }
+    }
+}
+
 impl Trend {
     /// Fits distinct days, without their outliers. `None` if too few are left.
     pub fn fit(days: &[DailyCost]) -> Option<Self> {
@@ -79,7 +101,7 @@ impl Trend {
 
     pub fn predict(&self, day: Day) -> Prediction {
         let number = days_between(self.first_day, day);
-        let expected = self.intercept + self.slope * number;
+        let expected = self.line_at(day);
         let deviation = (self.residual_variance + self.variance_of_line_at(number)).sqrt();
         let margin = critical_t(MISS_CHANCE, self.count - 2) * deviation;
         Prediction {
@@ -87,6 +109,10 @@ impl Trend {
             least: (expected - margin).max(0.0),
             most: (expected + margin).max(0.0),
         }
+    }
+
+    fn line_at(&self, day: Day) -> f64 {
+        self.intercept + self.slope * days_between(self.first_day, day)
     }
 
     pub fn intercept_p_value(&self) -> f64 {

@@ -4,36 +4,17 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::day::{Position, RolledDay, Value};
+use super::day::{Position, Value};
 use super::figures::{Cost, Figures, OfferedHours, Quantities};
 use super::priced::PricedSums;
+use super::selection::{SelectedLines, Shape};
 use crate::costing::summary::Text;
-
-/// A day's lines that count, with the values that they all share.
-pub struct SelectedLines<'a> {
-    pub rolled: &'a RolledDay,
-    pub lines: Vec<usize>,
-    /// Whether neither a grant nor a filter could have left a line out.
-    pub is_whole_day: bool,
-    pub cluster: Value,
-    pub day: Value,
-    pub month: Value,
-}
-
-impl SelectedLines<'_> {
-    pub fn value(&self, line: usize, position: Position) -> &Value {
-        match position {
-            Position::Cluster => &self.cluster,
-            Position::Day => &self.day,
-            Position::Month => &self.month,
-            Position::InLine(index) => &self.rolled.values(line)[index],
-        }
-    }
-}
 
 /// The sums of one group.
 #[derive(Default)]
 pub struct Tally {
+    /// Groups are counted in the order in which they first appear.
+    pub number: usize,
     pub quantities: Quantities,
     costs: Vec<(Text, Cost)>,
     pub priced: PricedSums,
@@ -45,12 +26,16 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, other: &Self) {
+        self.add_sums(other);
+        self.capacities.extend_from_slice(&other.capacities);
+    }
+
+    fn add_sums(&mut self, other: &Self) {
         self.quantities.add(&other.quantities);
         for (currency, cost) in &other.costs {
             self.add_cost(currency, *cost);
         }
         self.priced.add_all(&other.priced);
-        self.capacities.extend_from_slice(&other.capacities);
     }
 
     fn add_cost(&mut self, currency: &Text, cost: Cost) {
@@ -76,8 +61,13 @@ impl Capacities {
         let mut indexes = tally.capacities.clone();
         indexes.sort_unstable();
         indexes.dedup();
+        self.figures_with(tally, &indexes)
+    }
+
+    /// `indexes` ascend.
+    fn figures_with(&self, tally: &Tally, indexes: &[u32]) -> Figures {
         let mut offered = OfferedHours::default();
-        for index in indexes {
+        for &index in indexes {
             offered.cpu += self.0[index as usize].cpu;
             offered.memory += self.0[index as usize].memory;
         }
@@ -98,33 +88,51 @@ pub struct Groups {
 impl Groups {
     pub fn total(&self) -> Figures {
         let mut total = Tally::default();
+        // Most groups have most capacities, so marking them is far quicker than sorting.
+        let mut is_used = vec![false; self.capacities.0.len()];
         for tally in self.tallies.values() {
-            total.add(tally);
+            total.add_sums(tally);
+            for &index in &tally.capacities {
+                is_used[index as usize] = true;
+            }
         }
-        self.capacities.figures_of(&total)
+        let used = (0..is_used.len() as u32).filter(|&index| is_used[index as usize]);
+        self.capacities.figures_with(&total, &Vec::from_iter(used))
     }
+}
 
-    pub fn into_figures(self) -> impl Iterator<Item = (Vec<Value>, Figures)> {
-        let Self { tallies, capacities } = self;
-        let tallies = tallies.into_iter();
-        tallies.map(move |(values, tally)| (values, capacities.figures_of(&tally)))
-    }
+/// The groups that a day's selected lines fall into. It serves the following days of the same shape.
+#[derive(Default)]
+struct DayGroups {
+    shape: Option<Shape>,
+    /// By line, an index into `groups`.
+    of_line: Vec<Option<usize>>,
+    groups: Vec<DayGroup>,
+}
+
+struct DayGroup {
+    number: usize,
+    first_line: usize,
+    /// A day is summed apart first, so that small quantities are not rounded against a month's.
+    quantities: Quantities,
 }
 
 pub struct GroupsBuilder {
     positions: Vec<Position>,
-    index_by_values: HashMap<Vec<Value>, usize>,
+    number_by_values: HashMap<Vec<Value>, usize>,
     tallies: Vec<Tally>,
     capacities: Capacities,
+    of_day: DayGroups,
 }
 
 impl GroupsBuilder {
     pub fn new(positions: Vec<Position>) -> Self {
         Self {
             positions,
-            index_by_values: HashMap::default(),
+            number_by_values: HashMap::default(),
             tallies: Vec::new(),
             capacities: Capacities::default(),
+            of_day: DayGroups::default(),
         }
     }
 
@@ -132,31 +140,36 @@ impl GroupsBuilder {
         self.tallies.len()
     }
 
+    /// The number of the group that a line of the last day was added to.
+    pub fn group_of(&self, line: usize) -> Option<usize> {
+        Some(self.of_day.groups[self.of_day.of_line[line]?].number)
+    }
+
     pub fn add(&mut self, selected: &SelectedLines) {
+        self.find_groups(selected);
+        self.add_quantities(selected);
+        for (&line, priced) in &selected.rolled.priced {
+            if let Some(group) = self.group_of(line) {
+                self.tallies[group].priced.add_all(priced);
+            }
+        }
+        for cost in &selected.rolled.costs {
+            if let Some(group) = self.group_of(cost.line) {
+                self.tallies[group].add_cost(&cost.currency, cost.cost);
+            }
+        }
+    }
+
+    fn add_quantities(&mut self, selected: &SelectedLines) {
         let rolled = selected.rolled;
         let first_capacity = self.capacities.0.len();
         self.capacities.0.extend_from_slice(&rolled.capacities);
-
-        // A day is summed apart first, so that small quantities are not rounded against a month's.
-        let mut of_day: HashMap<usize, Quantities> = HashMap::default();
-        of_day.reserve(selected.lines.len());
-        let mut group_of_line = vec![None; rolled.lines.len()];
-        let mut values = Vec::new();
-        for &line in &selected.lines {
-            values.clear();
-            values.extend(
-                self.positions
-                    .iter()
-                    .map(|&position| selected.value(line, position).clone()),
-            );
-            let group = self.index_of(&values);
-            group_of_line[line] = Some(group);
-            of_day
-                .entry(group)
-                .or_default()
-                .add(&rolled.lines[line].quantities);
-            let capacity = (first_capacity + rolled.lines[line].capacity) as u32;
-            let capacities = &mut self.tallies[group].capacities;
+        for (line, index) in rolled.lines.iter().zip(&self.of_day.of_line) {
+            let Some(index) = *index else { continue };
+            let group = &mut self.of_day.groups[index];
+            group.quantities.add(&line.quantities);
+            let capacity = (first_capacity + line.capacity) as u32;
+            let capacities = &mut self.tallies[group.number].capacities;
             if capacities.last() != Some(&capacity) {
                 capacities.push(capacity);
             }
@@ -165,40 +178,70 @@ impl GroupsBuilder {
             .positions
             .iter()
             .any(|position| matches!(position, Position::InLine(_)));
-        let is_one_group = selected.is_whole_day && !splits_day;
-        for (&group, quantities) in &of_day {
-            let quantities = if is_one_group { &rolled.total } else { quantities };
-            self.tallies[group].quantities.add(quantities);
-        }
-        for (&line, priced) in &rolled.priced {
-            if let Some(group) = group_of_line[line] {
-                self.tallies[group].priced.add_all(priced);
-            }
-        }
-        for cost in &rolled.costs {
-            if let Some(group) = group_of_line[cost.line] {
-                self.tallies[group].add_cost(&cost.currency, cost.cost);
-            }
+        let is_one_group = selected.selection.is_whole_day && !splits_day;
+        for group in &mut self.of_day.groups {
+            let of_lines = std::mem::take(&mut group.quantities);
+            let quantities = if is_one_group { &rolled.total } else { &of_lines };
+            self.tallies[group.number].quantities.add(quantities);
         }
     }
 
-    fn index_of(&mut self, values: &[Value]) -> usize {
-        if let Some(&index) = self.index_by_values.get(values) {
-            return index;
+    fn find_groups(&mut self, selected: &SelectedLines) {
+        let mut values = Vec::new();
+        if self.of_day.shape == Some(selected.selection.shape) {
+            if self.positions.contains(&Position::Day) {
+                for index in 0..self.of_day.groups.len() {
+                    let line = self.of_day.groups[index].first_line;
+                    self.of_day.groups[index].number = self.number_of(selected, line, &mut values);
+                }
+            }
+            return;
         }
-        let index = self.tallies.len();
-        self.tallies.push(Tally::default());
-        self.index_by_values.insert(values.to_vec(), index);
-        index
+        let mut of_day = DayGroups {
+            shape: Some(selected.selection.shape),
+            of_line: vec![None; selected.rolled.lines.len()],
+            groups: Vec::new(),
+        };
+        let mut index_by_number: HashMap<usize, usize> = HashMap::default();
+        index_by_number.reserve(selected.lines().len());
+        for &line in selected.lines() {
+            let number = self.number_of(selected, line, &mut values);
+            let index = *index_by_number.entry(number).or_insert_with(|| {
+                of_day.groups.push(DayGroup {
+                    number,
+                    first_line: line,
+                    quantities: Quantities::default(),
+                });
+                of_day.groups.len() - 1
+            });
+            of_day.of_line[line] = Some(index);
+        }
+        self.of_day = of_day;
+    }
+
+    /// `values` is room to work in.
+    fn number_of(&mut self, selected: &SelectedLines, line: usize, values: &mut Vec<Value>) -> usize {
+        values.clear();
+        for &position in &self.positions {
+            values.push(selected.value(line, position).clone());
+        }
+        if let Some(&number) = self.number_by_values.get(values) {
+            return number;
+        }
+        let number = self.tallies.len();
+        self.tallies.push(Tally {
+            number,
+            ..Tally::default()
+        });
+        self.number_by_values.insert(values.clone(), number);
+        number
     }
 
     pub fn finish(mut self) -> Groups {
-        let mut tallies = BTreeMap::new();
-        for (values, index) in self.index_by_values {
-            tallies.insert(values, std::mem::take(&mut self.tallies[index]));
-        }
+        let numbered = self.number_by_values.into_iter();
+        let tallies = numbered.map(|(values, number)| (values, std::mem::take(&mut self.tallies[number])));
         Groups {
-            tallies,
+            tallies: tallies.collect(),
             capacities: self.capacities,
         }
     }

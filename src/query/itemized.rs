@@ -224,7 +224,7 @@ impl ItemReader {
         // What is lost or damaged may come back under the same version.
         let is_sound =
             costs.days().len() == facts.days().count() && costs.days_with_lost_labels(facts).next().is_none();
-        if let Some(key) = key.filter(|_| is_sound) {
+        if is_sound && let Some(key) = key {
             self.cache.insert(key, costs.clone());
         }
         Ok(costs)

@@ -4,15 +4,17 @@
 //!
 //! 1. `survey` reads which clusters and days there are, and what their gaps follow from.
 //! 2. `day` rolls each summary up to the keys that the query names. Both steps are cached, for all callers.
-//! 3. `period` leaves out what the caller may not see or did not ask for, and `groups` adds up the rest.
+//! 3. `selection` leaves out what the caller may not see or did not ask for, and `period` adds up the rest in `groups`.
 //! 4. `report` ranks and pages the rows, and `notes` says what limits them.
 //!
 //! A [`BreakdownQuery`] takes the same first three steps. Its `detail` narrows the rows to one subject, `buckets`
 //! adds them up with their costs in parts, and the [`Breakdown`] leaves ranking to its caller.
 
+mod bill_balances;
 mod breakdown;
 mod buckets;
 mod cache;
+mod charts;
 mod day;
 mod detail;
 mod engine;
@@ -37,6 +39,7 @@ mod reader;
 pub mod render;
 mod report;
 mod request;
+mod selection;
 mod series;
 mod sums;
 mod survey;
@@ -53,7 +56,7 @@ pub use detail::{Detail, Resolution, Subject};
 pub use engine::{Engine, EngineOptions};
 pub use figures::{Figures, Resource};
 pub use filter::{Filter, Filters, Pattern};
-pub use forecast::{DailyCost, FORECAST_HISTORY_DAYS, Trend};
+pub use forecast::{DailyCost, Expectation, FORECAST_HISTORY_DAYS, Trend};
 pub use itemized::{MonthCosts, MonthSurvey};
 pub use key::{Field, Key, NO_VALUE};
 pub use near::is_near;

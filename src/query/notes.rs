@@ -164,10 +164,13 @@ fn has_gap_elsewhere(question: &Question, findings: &Findings) -> bool {
     let unnamed: Vec<ReadSource> = ReadSource::all_of(findings)
         .filter(|source| question.needs(source.cluster()) && !source.may_be_named(question))
         .collect();
-    let is_of_prices =
-        |gap: &Gap| matches!(gap, Gap::NoCostModel | Gap::NotPriced { .. } | Gap::NoBill { .. });
     let gaps = gaps_of(question, &unnamed);
-    gaps.iter().flat_map(Gaps::keys).any(|gap| !is_of_prices(gap))
+    gaps.iter().flatten().any(|(gap, days)| match gap {
+        Gap::NoCostModel | Gap::NotPriced { .. } | Gap::NoBill { .. } => false,
+        // The note names no day, so it would tell of today's missing hours on every day.
+        Gap::PartialDay | Gap::Stopped => days.iter().any(|&day| day < question.today),
+        _ => true,
+    })
 }
 
 fn unknown_clusters(question: &Question, periods: &[&Findings]) -> Vec<ReportNote> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::filter::Filters;
-use super::forecast::{DailyCost, FORECAST_HISTORY_DAYS, Trend};
+use super::forecast::{DailyCost, Expectation, FORECAST_HISTORY_DAYS};
 use super::key::Key;
 use super::report::Report;
 use super::request::Query;
@@ -30,7 +30,7 @@ impl Outlook {
         }
     }
 
-    /// `None` until a day is over. Days that are too few for a trend go on at their mean.
+    /// `None` until a day is over.
     pub fn of(history: &Report, currency: &str, today: Day) -> Option<Self> {
         let mut costs = BTreeMap::new();
         for row in &history.rows {
@@ -48,8 +48,7 @@ impl Outlook {
             history.push(DailyCost { day, cost });
         }
         let last_known = history.last()?.day;
-        let trend = Trend::fit(&history);
-        let mean = history.iter().map(|each| each.cost).sum::<f64>() / history.len() as f64;
+        let expectation = Expectation::from_history(&history);
         let one: Money = Money::from_units(10i128.pow(Money::SCALE));
         let mut outlook = Self {
             total: Money::ZERO,
@@ -58,7 +57,7 @@ impl Outlook {
         for day in today.month().each_day() {
             let mut cost = costs.get(&day).copied().unwrap_or_default();
             if day > last_known {
-                let expected = one.times(trend.as_ref().map_or(mean, |trend| trend.predict(day).expected))?;
+                let expected = one.times(expectation.of(day))?;
                 outlook.days.push((day, expected));
                 cost = cost.max(expected);
             }

@@ -1,16 +1,19 @@
-//! Adds up one period of a query. Every row passes through here, and only here is a grant applied to rows.
+//! Adds up one period of a query. Every row passes through here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::buckets::{Buckets, BucketsBuilder};
-use super::day::{ClusterOwners, Layout, Position, RolledDay};
-use super::groups::{Groups, GroupsBuilder, SelectedLines};
+use super::charts::{ChartBuilder, ChartData};
+use super::day::{ClusterOwners, DaySplit, Layout, LineValues, Position, RolledDay, Value};
+use super::groups::{Groups, GroupsBuilder};
 use super::key::Key;
 use super::question::Question;
 use super::request::days_of;
+use super::selection::{SelectedLines, Selection, Shape};
 use super::survey::Survey;
-use super::visibility::ClusterAccess;
 use crate::base::calendar::{Day, Month};
 use crate::base::error::Result;
 use crate::base::ids::ClusterId;
@@ -66,9 +69,7 @@ pub struct Period {
     pub groups: Groups,
     /// A breakdown has these in place of groups.
     pub buckets: Buckets,
-    /// By the query's series keys. Empty unless it wants charts.
-    pub series: Groups,
-    pub series_by_day: BTreeMap<Day, Groups>,
+    pub charts: ChartData,
 }
 
 pub struct PeriodBuilder {
@@ -78,11 +79,13 @@ pub struct PeriodBuilder {
     findings: Findings,
     /// Those of the source and the month that were added last, since days come in that order.
     owners: Option<((usize, Month), ClusterOwners)>,
+    /// That of the day that was added last.
+    selection: Option<Selection>,
+    /// The day and the month that each day with selected rows counts in.
+    times: HashMap<Day, [Value; 2]>,
     groups: GroupsBuilder,
     buckets: Option<BucketsBuilder>,
-    series_positions: Vec<Position>,
-    series: GroupsBuilder,
-    series_by_day: BTreeMap<Day, GroupsBuilder>,
+    charts: Option<ChartBuilder>,
 }
 
 impl PeriodBuilder {
@@ -91,7 +94,7 @@ impl PeriodBuilder {
             |keys: &[Key]| -> Vec<Position> { keys.iter().map(|key| layout.position(key)).collect() };
         let label_keys = layout.keys.iter().filter(|key| key.label().is_some());
         let owner_keys = question.query.filters.keys().filter(|key| key.is_owner());
-        let series_positions = positions(&question.query.series_keys());
+        let wants_charts = question.query.wants_charts && matches!(kind, PeriodKind::Asked);
         let buckets = question.query.detail.as_ref().map(|detail| {
             BucketsBuilder::new(
                 detail.clone(),
@@ -102,6 +105,8 @@ impl PeriodBuilder {
         Self {
             buckets,
             owners: None,
+            selection: None,
+            times: HashMap::default(),
             findings: Findings {
                 sources: std::iter::repeat_with(SourceFindings::default)
                     .take(survey.sources.len())
@@ -115,9 +120,7 @@ impl PeriodBuilder {
                 survey,
             },
             groups: GroupsBuilder::new(positions(&question.query.group_by)),
-            series: GroupsBuilder::new(series_positions.clone()),
-            series_positions,
-            series_by_day: BTreeMap::new(),
+            charts: wants_charts.then(|| ChartBuilder::new(positions(&question.query.series_keys()))),
             question,
             layout,
             kind,
@@ -150,10 +153,10 @@ impl PeriodBuilder {
                 if rolled.lacks_namespace_labels {
                     found.days_without_namespace_labels.push(place.day);
                 }
-                match self.split_among_owners(place, &rolled) {
-                    Some(split) => self.add_lines(place, &split),
-                    None => self.add_lines(place, &rolled),
-                }
+                let selection = self.selection_for(place, &rolled);
+                self.search_labels(&rolled, &selection);
+                self.add_lines(place, &rolled, &selection);
+                self.selection = Some(selection);
             }
             Ok(None) => {}
             Err(error) => {
@@ -167,85 +170,85 @@ impl PeriodBuilder {
         Ok(())
     }
 
+    /// That of the day before if it fits. What a new one shows goes to the findings.
+    fn selection_for(&mut self, place: SourceDay, rolled: &RolledDay) -> Selection {
+        let shape = Shape {
+            source: place.source,
+            month: place.day.month(),
+            values: rolled.values_digest(),
+        };
+        if let Some(last) = self.selection.take().filter(|last| last.shape == shape) {
+            return last;
+        }
+        let split = self.split_among_owners(shape, rolled);
+        let cluster = &self.findings.survey.sources[place.source].registered.cluster_id;
+        let selection = Selection::new(&self.question, &self.layout, cluster, shape, rolled, split);
+        if !selection.selected.is_empty() {
+            self.findings.clusters.insert(cluster.clone());
+        }
+        self.findings.sources[place.source].has_visible_rows |= !selection.visible.is_empty();
+        self.record_owners(selection.values(rolled), &selection.visible);
+        selection
+    }
+
     /// `None` if neither the query nor the grant depends on owners.
-    fn split_among_owners(&mut self, place: SourceDay, rolled: &RolledDay) -> Option<RolledDay> {
+    fn split_among_owners(&mut self, shape: Shape, rolled: &RolledDay) -> Option<DaySplit> {
         let survey = &self.findings.survey;
-        let month = place.day.month();
-        let wanted = (place.source, month);
+        let wanted = (shape.source, shape.month);
         if self.owners.as_ref().is_none_or(|(known, _)| *known != wanted) {
-            let owners = self.question.owners_in(&survey.settings, month)?;
-            let cluster = &survey.sources[place.source].registered.cluster_id;
+            let owners = self.question.owners_in(&survey.settings, shape.month)?;
+            let cluster = &survey.sources[shape.source].registered.cluster_id;
             self.owners = Some((wanted, ClusterOwners::new(owners, cluster)));
         }
         let (_, owners) = self.owners.as_mut()?;
         Some(owners.split(rolled))
     }
 
-    fn add_lines(&mut self, place: SourceDay, rolled: &RolledDay) {
-        let question = self.question.clone();
-        let cluster = self.findings.survey.sources[place.source]
-            .registered
-            .cluster_id
-            .clone();
-        let access = question.visibility.access_to(&cluster);
-        let mut lines: Vec<usize> = (0..rolled.lines.len()).collect();
-        if !matches!(access, ClusterAccess::Whole) {
-            lines.retain(|&line| {
-                let team = rolled.values(line).get(self.layout.team_index());
-                access.covers(rolled.project(line), team.and_then(Option::as_deref))
-            });
-        }
-        self.findings.sources[place.source].has_visible_rows |= !lines.is_empty();
-
-        self.search_labels(rolled, &lines);
-        self.record_owners(rolled, &lines);
-
-        let mut is_whole_day = matches!(access, ClusterAccess::Whole);
-        for (key, filter) in &question.query.filters {
-            if let Position::InLine(index) = self.layout.position(key) {
-                is_whole_day = false;
-                lines.retain(|&line| filter.admits(rolled.values(line)[index].as_deref()));
-            }
-        }
-        if lines.is_empty() || !question.query.selects_cluster(&cluster) {
+    fn add_lines(&mut self, place: SourceDay, rolled: &RolledDay, selection: &Selection) {
+        if selection.selected.is_empty() {
             return;
         }
+        if !self.times.contains_key(&place.day) {
+            let day = self.shown_day(place.day).to_string();
+            let month = self.shown_month(place.day).to_string();
+            self.times
+                .insert(place.day, [Some(day.into()), Some(month.into())]);
+            self.findings.days.insert(place.day);
+        }
+        let [day, month] = &self.times[&place.day];
+        let split = selection
+            .split
+            .as_ref()
+            .and_then(|split| split.figures_of(rolled));
         let selected = SelectedLines {
-            rolled,
-            lines,
-            is_whole_day,
-            cluster: Some(cluster.to_string().into()),
-            day: Some(self.shown_day(place.day).to_string().into()),
-            month: Some(self.shown_month(place.day).to_string().into()),
+            selection,
+            rolled: split.as_ref().unwrap_or(rolled),
+            day,
+            month,
         };
         match &mut self.buckets {
             Some(buckets) => buckets.add(place.source, place.day, &selected),
             None => self.groups.add(&selected),
         }
-        if question.query.wants_charts && matches!(self.kind, PeriodKind::Asked) {
-            self.series.add(&selected);
-            let new = || GroupsBuilder::new(self.series_positions.clone());
-            self.series_by_day
-                .entry(place.day)
-                .or_insert_with(new)
-                .add(&selected);
+        if let Some(charts) = &mut self.charts {
+            charts.add(place.day, &selected);
         }
-        self.findings.clusters.insert(cluster);
-        self.findings.days.insert(place.day);
     }
 
     /// Records which of the query's labels the visible lines have, and the near ones of the others.
-    fn search_labels(&mut self, rolled: &RolledDay, lines: &[usize]) {
+    fn search_labels(&mut self, rolled: &RolledDay, selection: &Selection) {
+        let values = selection.values(rolled);
+        let lines = &selection.visible;
         for (index, key) in self.layout.keys.iter().enumerate() {
             let Some(label) = self.findings.labels.get_mut(key) else {
                 continue;
             };
-            if label.is_found || lines.iter().any(|&line| rolled.values(line)[index].is_some()) {
+            if label.is_found || lines.iter().any(|&line| values.of(line)[index].is_some()) {
                 label.is_found = true;
                 continue;
             }
             for near in &rolled.near_labels {
-                let is_visible = || lines.iter().any(|&line| rolled.project(line) == &*near.project);
+                let is_visible = || lines.iter().any(|&line| values.project(line) == &*near.project);
                 if near.asked == index && !label.near.contains(&near.label) && is_visible() {
                     label.near.insert(near.label.clone());
                 }
@@ -253,15 +256,12 @@ impl PeriodBuilder {
         }
     }
 
-    fn record_owners(&mut self, rolled: &RolledDay, lines: &[usize]) {
+    fn record_owners(&mut self, values: &LineValues, lines: &[usize]) {
         for (key, seen) in &mut self.findings.owners {
             let Position::InLine(index) = self.layout.position(key) else {
                 continue;
             };
-            for value in lines
-                .iter()
-                .filter_map(|&line| rolled.values(line)[index].as_ref())
-            {
+            for value in lines.iter().filter_map(|&line| values.of(line)[index].as_ref()) {
                 if !seen.contains(value) {
                     seen.insert(value.clone());
                 }
@@ -294,13 +294,12 @@ impl PeriodBuilder {
     }
 
     pub fn finish(self) -> Period {
-        let by_day = self.series_by_day.into_iter();
+        let charts = self.charts.map(|charts| charts.finish(&self.question.query));
         Period {
             findings: self.findings,
             groups: self.groups.finish(),
             buckets: self.buckets.map(BucketsBuilder::finish).unwrap_or_default(),
-            series: self.series.finish(),
-            series_by_day: by_day.map(|(day, groups)| (day, groups.finish())).collect(),
+            charts: charts.unwrap_or_default(),
         }
     }
 }

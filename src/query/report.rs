@@ -1,8 +1,9 @@
 //! A query's answer: its groups, ranked and paged, with the notes.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::charts::ChartData;
 use super::day::Value;
 use super::figures::Figures;
 use super::groups::{Groups, Tally};
@@ -60,16 +61,6 @@ pub struct Comparison {
     pub total: Figures,
 }
 
-/// The figures of all groups, however they were ranked or paged. Empty unless the query wants charts.
-#[derive(Debug, Default, PartialEq)]
-pub struct ChartData {
-    pub keys: Vec<Key>,
-    /// How many series may be named, if the query says.
-    pub top: Option<usize>,
-    pub totals: BTreeMap<String, Figures>,
-    pub by_day: BTreeMap<Day, BTreeMap<String, Figures>>,
-}
-
 impl ReportRow {
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.values.iter().map(name_of)
@@ -116,16 +107,7 @@ impl Report {
                 month,
                 total: compared_groups.total(),
             }),
-            charts: ChartData {
-                keys: query.series_keys(),
-                top: query.top,
-                totals: by_name(asked.series),
-                by_day: asked
-                    .series_by_day
-                    .into_iter()
-                    .map(|(day, groups)| (day, by_name(groups)))
-                    .collect(),
-            },
+            charts: asked.charts,
         };
         report.add_rows(query, &asked.groups, compared_groups);
         report
@@ -265,13 +247,4 @@ fn notes_on_groups(query: &Query, asked: &Groups, compared: &Groups) -> Vec<Repo
         notes.push(ReportNote::OverheadHasNoLabel);
     }
     notes
-}
-
-fn by_name(groups: Groups) -> BTreeMap<String, Figures> {
-    let mut named = BTreeMap::new();
-    for (values, figures) in groups.into_figures() {
-        let names: Vec<&str> = values.iter().map(name_of).collect();
-        named.insert(names.join(" / "), figures);
-    }
-    named
 }

@@ -30,29 +30,23 @@ impl Stacks {
         }
         ranked.sort();
         let has_rest = ranked.len() > most_named;
-        let names: Vec<String> = ranked
+        let named: Vec<&str> = ranked
             .iter()
             .take(most_named)
-            .map(|(_, name)| name.to_string())
+            .map(|(_, name)| name.as_str())
             .collect();
 
         let mut amounts = BTreeMap::new();
-        for (&day, groups) in &report.charts.by_day {
+        for (day, of_day) in report.charts.stacks(currency, &named) {
             let stack = amounts
                 .entry(resolution.bucket_of(day))
-                .or_insert_with(|| vec![Money::ZERO; names.len() + usize::from(has_rest)]);
-            for (name, figures) in groups {
-                let place = names
-                    .iter()
-                    .position(|named| named == name)
-                    .unwrap_or(names.len());
-                if let Some(sum) = stack.get_mut(place) {
-                    *sum += figures.cost(currency).after_distribution;
-                }
+                .or_insert_with(|| vec![Money::ZERO; named.len() + usize::from(has_rest)]);
+            for (sum, amount) in stack.iter_mut().zip(of_day) {
+                *sum += amount;
             }
         }
         Self {
-            names,
+            names: named.into_iter().map(str::to_owned).collect(),
             has_rest,
             amounts,
         }

@@ -20,11 +20,22 @@ fn workload_of(charge: &Charge) -> Option<Workload<'_>> {
 /// The effects on the charges for which `counts` holds. The others only tell a new owner from a new workload.
 pub fn attribute(old: &Book, new: &Book, counts: &dyn Fn(&Charge) -> bool) -> Effects {
     let mut workloads: BTreeMap<Option<Workload>, Both<Vec<&Charge>>> = BTreeMap::new();
+    for charge in old
+        .own_charges()
+        .chain(new.own_charges())
+        .filter(|charge| counts(charge))
+    {
+        workloads.entry(workload_of(charge)).or_default();
+    }
     for charge in old.own_charges() {
-        workloads.entry(workload_of(charge)).or_default().old.push(charge);
+        if let Some(charges) = workloads.get_mut(&workload_of(charge)) {
+            charges.old.push(charge);
+        }
     }
     for charge in new.own_charges() {
-        workloads.entry(workload_of(charge)).or_default().new.push(charge);
+        if let Some(charges) = workloads.get_mut(&workload_of(charge)) {
+            charges.new.push(charge);
+        }
     }
     let mut attribution = Attribution {
         comparison: Comparison::new(old, new),

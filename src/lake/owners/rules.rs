@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::share::{Share, UNASSIGNED};
-use crate::base::ids::ClusterId;
+use crate::base::ids::{ClusterId, Digest};
+use crate::base::json;
 use crate::base::text::quoted;
 use crate::base::wildcards::fits_wildcards;
 
@@ -57,21 +58,29 @@ struct StoredOwners {
 }
 
 /// Cheap to clone.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "StoredOwners", into = "StoredOwners")]
 pub struct Owners {
     stored: Arc<StoredOwners>,
     index: Arc<Index>,
+    digest: Digest,
 }
 
 /// Spares a query from trying every rule on every namespace of every cluster.
 #[derive(Debug, Default, PartialEq, Eq)]
 struct Index {
-    /// The rules in order, by the text before the first `*` of their namespace.
-    rules_by_start: HashMap<String, Vec<usize>>,
+    /// By the text before the first `*` of their namespace.
+    rules_by_start: HashMap<String, Candidates>,
     start_lengths: BTreeSet<usize>,
     /// The cost centres that the rules give each team.
     cost_centres: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// Indexes into the rules, in order.
+#[derive(Debug, Default, PartialEq, Eq)]
+struct Candidates {
+    of_one_cluster: HashMap<String, Vec<usize>>,
+    others: Vec<usize>,
 }
 
 impl Owners {
@@ -83,6 +92,11 @@ impl Owners {
     pub fn none() -> &'static Self {
         static NONE: LazyLock<Owners> = LazyLock::new(Owners::default);
         &NONE
+    }
+
+    /// It changes with the rules and the label.
+    pub fn digest(&self) -> Digest {
+        self.digest
     }
 
     pub fn rules(&self) -> &[OwnerRule] {
@@ -133,9 +147,22 @@ impl Owners {
         let first_with_start = |&length: &usize| {
             let candidates = self.index.rules_by_start.get(namespace.get(..length)?)?;
             let matches = |&index: &usize| self.rules()[index].matches(cluster, namespace);
-            candidates.iter().copied().find(matches)
+            let lists = [
+                candidates.of_one_cluster.get(cluster.as_str()),
+                Some(&candidates.others),
+            ];
+            let firsts = lists
+                .into_iter()
+                .filter_map(|list| list?.iter().copied().find(matches));
+            firsts.min()
         };
         self.index.start_lengths.iter().filter_map(first_with_start).min()
+    }
+}
+
+impl Default for Owners {
+    fn default() -> Self {
+        StoredOwners::default().into()
     }
 }
 
@@ -146,13 +173,18 @@ impl From<StoredOwners> for Owners {
             let start = rule.namespace.split('*').next().unwrap_or_default();
             index.start_lengths.insert(start.len());
             let with_start = index.rules_by_start.entry(start.to_owned()).or_default();
-            with_start.push(position);
+            let list = match &rule.cluster {
+                Some(id) if !id.contains('*') => with_start.of_one_cluster.entry(id.clone()).or_default(),
+                _ => &mut with_start.others,
+            };
+            list.push(position);
             for share in &rule.shares {
                 let named = index.cost_centres.entry(share.team.clone()).or_default();
                 named.extend(share.cost_centre.clone());
             }
         }
         Self {
+            digest: Digest::of(json::to_bytes(&stored)),
             stored: Arc::new(stored),
             index: Arc::new(index),
         }
@@ -181,6 +213,8 @@ mod tests {
     fn the_first_rule_wins_then_the_label_and_the_rest_is_unassigned() {
         let rules = vec![
             rule("shop-db", Some("prod-*"), "data", "D1"),
+            rule("shop-db", Some("prod-eu"), "late", "L"),
+            rule("shop-db", Some("lab"), "lab", "B"),
             rule("*-db", None, "data", "D2"),
             rule("shop-*", None, "shop", "S"),
             rule("shop-web", None, "web", "W"),
@@ -188,6 +222,7 @@ mod tests {
         let owners = Owners::new(rules, Some("team".to_owned()));
         for (cluster, namespace, label, team, cost_centre) in [
             ("prod-eu", "shop-db", None, "data", Some("D1")),
+            ("lab", "shop-db", None, "lab", Some("B")),
             ("test", "shop-db", None, "data", Some("D2")),
             ("test", "shop-web", Some("other"), "shop", Some("S")),
             ("test", "shopé", Some("shop"), "shop", Some("S")),

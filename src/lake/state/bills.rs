@@ -275,7 +275,7 @@ impl BillStore {
     }
 
     /// The bills that can share a day with those of `month`.
-    pub(in crate::lake) async fn around(&self, org: &OrgId, month: Month) -> Result<OrgBills> {
+    pub async fn around(&self, org: &OrgId, month: Month) -> Result<OrgBills> {
         let months = month.plus(-2)..=month.plus(2);
         self.of_months(org, |other| months.contains(&other)).await
     }

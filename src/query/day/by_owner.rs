@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::details::{DayDetails, LineLabel, LineParts, LineTransfer, Placement};
-use super::rolled::{LineCost, RolledDay, RolledLine, Value};
+use super::rolled::{LineCost, LineValues, RolledDay, RolledLine, Value};
 use crate::base::ids::ClusterId;
 use crate::base::money::Money;
 use crate::costing::summary::Text;
@@ -31,6 +31,13 @@ pub struct ClusterOwners {
     known: HashMap<Text, Arc<NamespaceOwners>>,
 }
 
+/// One line for each share of each of a day's lines. It serves all days that have the same values.
+pub struct DaySplit {
+    /// Each line's end in its team and its cost centre.
+    pub values: LineValues,
+    splits: Vec<Split>,
+}
+
 /// What becomes of one line.
 struct Split {
     /// The index of its first share's line. Those of the others follow.
@@ -47,47 +54,21 @@ impl ClusterOwners {
         }
     }
 
-    /// The day with one line for each share of each line. A line's values end in its team and its cost centre.
-    pub fn split(&mut self, day: &RolledDay) -> RolledDay {
-        let mut split_day = RolledDay {
-            total: day.total,
-            capacities: day.capacities.clone(),
-            near_labels: day.near_labels.clone(),
-            lines: Vec::with_capacity(day.lines.len()),
-            values: Vec::with_capacity(day.values.len() + 2 * day.lines.len()),
-            costs: Vec::with_capacity(day.costs.len()),
-            ..RolledDay::default()
-        };
+    pub fn split(&mut self, day: &RolledDay) -> DaySplit {
+        let mut values = LineValues::default();
         let mut splits = Vec::with_capacity(day.lines.len());
-        for (index, line) in day.lines.iter().enumerate() {
-            let label = day.owner_labels.get(index).unwrap_or(&None);
+        for line in 0..day.lines.len() {
+            let label = day.owner_labels.get(line).unwrap_or(&None);
             let split = Split {
-                first_line: split_day.lines.len(),
-                owners: self.owners_of(day.project(index), label),
+                first_line: values.line_count(),
+                owners: self.owners_of(day.values.project(line), label),
             };
-            for (share, values) in split.owners.shares.iter().zip(&split.owners.values) {
-                split_day.values.extend_from_slice(day.values(index));
-                split_day.values.extend_from_slice(values);
-                split_day.lines.push(RolledLine {
-                    quantities: match split.owners.shares.len() {
-                        1 => line.quantities,
-                        _ => line.quantities.times(share.fraction()),
-                    },
-                    capacity: line.capacity,
-                });
+            for owner in &split.owners.values {
+                values.push(day.values.of(line).iter().chain(owner));
             }
             splits.push(split);
         }
-        for cost in &day.costs {
-            split_cost(cost, &splits[cost.line], &mut split_day.costs);
-        }
-        for (&line, priced) in &day.priced {
-            for (line, share) in splits[line].lines() {
-                split_day.priced.insert(line, priced.times(share.fraction()));
-            }
-        }
-        split_day.details = split_details(&day.details, &splits);
-        split_day
+        DaySplit { values, splits }
     }
 
     fn owners_of(&mut self, project: &str, label: &Value) -> Arc<NamespaceOwners> {
@@ -106,6 +87,43 @@ impl ClusterOwners {
         });
         self.known.insert(project.into(), found.clone());
         found
+    }
+}
+
+impl DaySplit {
+    /// The figures of its lines. `None` if each of the day's lines has one owner, so that they are the day's own.
+    pub fn figures_of(&self, day: &RolledDay) -> Option<RolledDay> {
+        if self.values.line_count() == day.lines.len() {
+            return None;
+        }
+        let mut split_day = RolledDay {
+            total: day.total,
+            capacities: day.capacities.clone(),
+            lines: Vec::with_capacity(self.values.line_count()),
+            costs: Vec::with_capacity(day.costs.len()),
+            details: split_details(&day.details, &self.splits),
+            ..RolledDay::default()
+        };
+        for (line, split) in day.lines.iter().zip(&self.splits) {
+            for share in &split.owners.shares {
+                split_day.lines.push(RolledLine {
+                    quantities: match split.owners.shares.len() {
+                        1 => line.quantities,
+                        _ => line.quantities.times(share.fraction()),
+                    },
+                    capacity: line.capacity,
+                });
+            }
+        }
+        for cost in &day.costs {
+            split_cost(cost, &self.splits[cost.line], &mut split_day.costs);
+        }
+        for (&line, priced) in &day.priced {
+            for (line, share) in self.splits[line].lines() {
+                split_day.priced.insert(line, priced.times(share.fraction()));
+            }
+        }
+        Some(split_day)
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Layout {
 }
 
 /// Where a key's value is found.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Position {
     Cluster,
     Day,

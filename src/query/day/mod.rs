@@ -14,7 +14,7 @@ mod rolled;
 mod texts;
 mod vms;
 
-pub use by_owner::ClusterOwners;
+pub use by_owner::{ClusterOwners, DaySplit};
 pub use details::DayDetails;
 pub use from_roll_up::{from_roll_up, roll_ups_serve};
 pub use items::{CostItems, ItemKey, ItemSum, Origin};
@@ -22,5 +22,5 @@ pub use labels::{NamespaceLabels, OwnerLabels};
 pub use layout::{Layout, Position};
 pub use owner_labels::add_owner_labels;
 pub use roll_up::roll_up;
-pub use rolled::{RolledDay, Value};
+pub use rolled::{LineValues, RolledDay, Value};
 pub use vms::read_vm_sizes;

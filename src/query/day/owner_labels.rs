@@ -14,9 +14,14 @@ pub fn add_owner_labels(day: &mut RolledDay, path: &Path, key: &str, rules: &Lab
     let mut texts = Texts::default();
     let mut values = Vec::with_capacity(day.lines.len());
     for line in 0..day.lines.len() {
-        values.push(labels.of(day.project(line)).map(|value| texts.share(value)));
+        values.push(
+            labels
+                .of(day.values.project(line))
+                .map(|value| texts.share(value)),
+        );
     }
     day.owner_labels = values;
+    day.digest_values();
     day.text_bytes += texts.bytes();
     Ok(())
 }

@@ -177,7 +177,7 @@ impl<'a> DayBuilder<'a> {
             quantities: Quantities::default(),
             capacity,
         });
-        self.day.values.extend_from_slice(&values);
+        self.day.values.push(&values);
         self.line_by_values.insert(values, line);
         line
     }
@@ -230,6 +230,7 @@ impl<'a> DayBuilder<'a> {
         for ((line, currency), cost) in self.costs {
             day.costs.push(LineCost { line, currency, cost });
         }
+        day.digest_values();
         day.shrink_to_fit();
         day
     }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::details::DayDetails;
+use crate::base::ids::Digest;
+use crate::base::json;
 use crate::costing::summary::Text;
 use crate::lake::read::gaps::SummaryFooter;
 use crate::query::figures::{Cost, OfferedHours, Quantities};
@@ -20,10 +22,11 @@ pub struct RolledDay {
     pub total: Quantities,
     /// Whether the layout needs the day's table of namespace labels, and there was none.
     pub lacks_namespace_labels: bool,
-    /// Each line's values in turn, in the order of the layout's keys.
-    pub(super) values: Vec<Value>,
+    pub values: LineValues,
     /// By line, the value of the label that names its namespace's team. Empty unless the layout has one.
     pub(super) owner_labels: Vec<Value>,
+    /// A digest of the values and the owners' labels.
+    pub(super) values_digest: Digest,
     pub costs: Vec<LineCost>,
     /// By line. Empty unless the layout has rates.
     pub priced: BTreeMap<usize, PricedSums>,
@@ -33,6 +36,13 @@ pub struct RolledDay {
     pub details: DayDetails,
     /// What the distinct texts take.
     pub(super) text_bytes: usize,
+}
+
+/// Each line's values in turn, in the order of the layout's keys.
+#[derive(Default)]
+pub struct LineValues {
+    all: Vec<Value>,
+    line_count: usize,
 }
 
 pub struct RolledLine {
@@ -56,21 +66,44 @@ pub struct NearLabel {
     pub label: Text,
 }
 
-impl RolledDay {
-    pub fn values(&self, line: usize) -> &[Value] {
-        let width = self.values.len() / self.lines.len();
-        &self.values[line * width..][..width]
+impl LineValues {
+    /// Adds a line. All have equally many values.
+    pub(super) fn push<'a>(&mut self, values: impl IntoIterator<Item = &'a Value>) {
+        self.all.extend(values.into_iter().cloned());
+        self.line_count += 1;
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.line_count
+    }
+
+    pub fn of(&self, line: usize) -> &[Value] {
+        let width = self.all.len() / self.line_count;
+        &self.all[line * width..][..width]
     }
 
     pub fn project(&self, line: usize) -> &str {
-        self.values(line)[0].as_deref().unwrap_or_default()
+        self.of(line)[0].as_deref().unwrap_or_default()
+    }
+}
+
+impl RolledDay {
+    /// Days of one layout that have the same digest differ in their figures alone.
+    pub fn values_digest(&self) -> Digest {
+        self.values_digest
+    }
+
+    pub(super) fn digest_values(&mut self) {
+        let texts = [&self.values.all, &self.owner_labels]
+            .map(|values| Vec::from_iter(values.iter().map(Option::as_deref)));
+        self.values_digest = Digest::of(json::to_bytes(&texts));
     }
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + size_of_val(&*self.lines)
-            + size_of_val(&*self.values)
+            + size_of_val(&*self.values.all)
             + size_of_val(&*self.owner_labels)
             + size_of_val(&*self.costs)
             + size_of_val(&*self.capacities)
@@ -82,7 +115,7 @@ impl RolledDay {
 
     pub(super) fn shrink_to_fit(&mut self) {
         self.lines.shrink_to_fit();
-        self.values.shrink_to_fit();
+        self.values.all.shrink_to_fit();
         self.costs.shrink_to_fit();
         self.capacities.shrink_to_fit();
         self.near_labels.shrink_to_fit();

@@ -7,7 +7,6 @@ use crate::base::calendar::Day;
 use crate::base::money::Money;
 use crate::base::text::printable;
 use crate::query::Report;
-use crate::query::figures::Figures;
 
 /// One for each of the dearest groups, and the last for all others.
 const COLOURS: [&str; 9] = [
@@ -71,8 +70,8 @@ impl CostChart {
             colour: COLOURS[index],
         };
         let mut stacks = BTreeMap::new();
-        for (&day, groups) in &report.charts.by_day {
-            stacks.insert(day, stack_of(groups, named, currency));
+        for (day, amounts) in report.charts.stacks(currency, named) {
+            stacks.insert(day, stack_of(&amounts));
         }
         let axis = Axis::up_to(stacks.values().map(height_of).fold(0.0, f64::max));
 
@@ -102,11 +101,12 @@ impl CostChart {
     }
 }
 
-fn stack_of(groups: &BTreeMap<String, Figures>, named: &[&str], currency: &str) -> Stack {
+/// `amounts` are those of the named groups, and last that of all others.
+fn stack_of(amounts: &[Money]) -> Stack {
     let mut stack = Stack::default();
-    for (group, figures) in groups {
-        let index = named.iter().position(|name| name == group).unwrap_or(OTHERS);
-        stack[index] += figures.cost(currency).after_distribution;
+    if let Some((&others, named)) = amounts.split_last() {
+        stack[..named.len()].copy_from_slice(named);
+        stack[OTHERS] = others;
     }
     stack
 }

@@ -49,6 +49,33 @@ fn a_split_divides_cost_overhead_and_usage_and_keeps_the_total() {
 }
 
 #[test]
+fn days_that_are_alike_but_for_their_order_or_a_namespace_label_keep_their_own_teams() {
+    let lake = TestLake::new();
+    lake.set_owners("shop,,retail,,", Some("team"), None);
+    let days = [
+        (["shop", "blog"], "media"),
+        (["shop", "blog"], "media"),
+        (["blog", "shop"], "media"),
+        (["blog", "shop"], "press"),
+    ];
+    for (day, ([first, second], team)) in (1..).zip(days) {
+        let rows = [Row::cost(first, day), Row::cost(second, 100 * day)];
+        lake.put_summary("prod", june(day), &rows);
+        let labels = Row::of("blog").with("namespace_labels", format!(r#"{{"team": "{team}"}}"#));
+        lake.put_namespace_labels("prod", june(day), &[labels]);
+    }
+    assert_eq!(
+        costs(&lake.answer("group-by=team")),
+        "retail=703 media=303 press=4"
+    );
+    let media = with_teams(granted(&[["", ""]]), "media");
+    assert_eq!(
+        costs(&lake.answer_for("group-by=day", &media)),
+        "2026-06-01=100 2026-06-02=200 2026-06-03=3"
+    );
+}
+
+#[test]
 fn each_day_goes_to_the_owners_of_its_month() {
     let lake = TestLake::new();
     lake.set_owners("shop,,old", None, None);

@@ -2,23 +2,49 @@
 
 use serde_json::json;
 
-use super::{Visit, assert_amount, exact, lake_with_teams};
-use crate::support::assert_contains;
+use super::{TODAY, Visit, assert_amount, exact, lake_with_teams};
+use crate::support::days::Day;
 use crate::support::lake::Lake;
 use crate::support::payloads::Upload;
 use crate::support::server::Client;
+use crate::support::{assert_contains, eventually};
+
+/// A bill of 1 July for the node `x` of `cluster-b`, and 10 for something else.
+fn import_bill(lake: &Lake, node_cost: u32) {
+    let bill = format!(
+        "bill/BillingPeriodStartDate,bill/PayerAccountId,lineItem/UsageAccountId,lineItem/LineItemType,\
+        lineItem/UsageStartDate,lineItem/UsageEndDate,lineItem/ProductCode,lineItem/ResourceId,\
+        lineItem/UsageAmount,lineItem/CurrencyCode,lineItem/UnblendedCost\n\
+        2026-07-01T00:00:00Z,111111111111,111111111111,Usage,2026-07-01T00:00:00Z,2026-07-02T00:00:00Z,AmazonEC2,i-x,24,USD,{node_cost}\n\
+        2026-07-01T00:00:00Z,111111111111,111111111111,Usage,2026-07-01T00:00:00Z,2026-07-02T00:00:00Z,AmazonS3,backups,1,USD,10\n"
+    );
+    std::fs::write(lake.path("bill.csv"), bill).unwrap();
+    lake.run(&["bill", "import", "bill.csv"]).exits(0);
+}
+
+#[test]
+fn the_matched_part_of_a_bill_follows_a_new_bill_and_new_usage() {
+    let lake = Lake::new();
+    import_bill(&lake, 30);
+    let reader = lake.client("read", &[]);
+    let server = lake.serve(&["--today", TODAY]);
+    let shows = |part: &str| {
+        let page = server.get("/clusters/bills").by(&reader).send().is(200).text;
+        page.contains(&format!(">{part}<"))
+    };
+    assert!(shows("0%"));
+    let day = Day::after_june_first(30).steady("x:worker/lab/model", "", 0..24, 1.0);
+    lake.accept(&day.upload(1).bytes());
+    eventually("the node's line is matched", || shows("75%"));
+    import_bill(&lake, 90);
+    eventually("the new bill is shown", || shows("90%"));
+}
 
 #[test]
 #[ignore = "needs chromium"]
 fn the_clusters_show_which_hours_are_missing_and_how_much_of_a_bill_matched() {
     let lake = lake_with_teams();
-    let bill = "bill/BillingPeriodStartDate,bill/PayerAccountId,lineItem/UsageAccountId,lineItem/LineItemType,\
-        lineItem/UsageStartDate,lineItem/UsageEndDate,lineItem/ProductCode,lineItem/ResourceId,\
-        lineItem/UsageAmount,lineItem/CurrencyCode,lineItem/UnblendedCost\n\
-        2026-07-01T00:00:00Z,111111111111,111111111111,Usage,2026-07-01T00:00:00Z,2026-07-02T00:00:00Z,AmazonEC2,i-x,24,USD,30\n\
-        2026-07-01T00:00:00Z,111111111111,111111111111,Usage,2026-07-01T00:00:00Z,2026-07-02T00:00:00Z,AmazonS3,backups,1,USD,10\n";
-    std::fs::write(lake.path("bill.csv"), bill).unwrap();
-    lake.run(&["bill", "import", "bill.csv"]).exits(0);
+    import_bill(&lake, 30);
     let visit = Visit::to(lake);
     let browser = &visit.browser;
     visit.sign_in_as("read", &[]);

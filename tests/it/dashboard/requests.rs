@@ -2,8 +2,28 @@
 
 use super::{TODAY, lake_with_teams};
 use crate::support::assert_contains;
+use crate::support::days::Day;
 use crate::support::http::Request;
 use crate::support::lake::Lake;
+
+#[test]
+fn a_team_is_not_warned_of_the_hours_that_today_still_lacks_on_other_clusters() {
+    let lake = Lake::new();
+    let own = Day::after_june_first(30).steady("w/shop/web", "", 0..24, 1.0);
+    lake.accept(&own.upload(1).bytes());
+    let other = Day::after_june_first(30).steady("x/lab/model", "", 0..6, 1.0);
+    lake.accept(&other.upload(2).with("cluster_id", "cluster-b").bytes());
+    let lead = lake.client("read", &["--project", "shop"]);
+    for path in ["/explore", "/project?name=shop"] {
+        let is_warned_on = |today| {
+            let server = lake.serve(&["--today", today]);
+            let page = server.get(path).by(&lead).send().is(200).text;
+            page.contains("a cluster that shows none of your projects")
+        };
+        assert!(!is_warned_on("2026-07-01"), "{path}");
+        assert!(is_warned_on("2026-07-02"), "{path}");
+    }
+}
 
 #[test]
 fn a_form_from_another_site_is_refused_on_both_listeners() {

@@ -7,7 +7,7 @@ use super::viewer::Viewer;
 use crate::base::calendar::{Day, Month};
 use crate::base::money::Money;
 use crate::lake::{DayRange, OrgSettings};
-use crate::query::{Change, Filters, Key, Outlook, Query, Report, ReportNote, days_of};
+use crate::query::{Change, Filters, Key, Outlook, Query, Report, days_of};
 use crate::server::error::ApiResult;
 
 /// How many rows a table of the largest has.
@@ -57,15 +57,12 @@ impl MonthView {
             let query = Outlook::query(selection.filters.clone(), viewer.today);
             viewer.ask(&query).await.map(Some)
         };
-        let (mut report, same_days, history) =
-            tokio::try_join!(viewer.ask(&query), SameDays::read(viewer, &selection), history)?;
-        // That note names no day, so it would tell of today's missing hours on every day.
-        if let Some(same) = &same_days
-            && !same.after.notes.contains(&ReportNote::GapElsewhere)
-            && viewer.last_day().await? >= Some(viewer.today.previous())
-        {
-            report.notes.retain(|note| *note != ReportNote::GapElsewhere);
-        }
+        let (report, same_days, history, on_closed_month) = tokio::try_join!(
+            viewer.ask(&query),
+            SameDays::read(viewer, &selection),
+            history,
+            viewer.on_closed_months(&query)
+        )?;
         let currency = viewer.currency_of(&report, settings);
         Ok(Self {
             month: selection.month,
@@ -73,7 +70,7 @@ impl MonthView {
             currency,
             report,
             same_days,
-            on_closed_month: viewer.on_closed_months(&query).await?,
+            on_closed_month,
             today: viewer.today,
         })
     }

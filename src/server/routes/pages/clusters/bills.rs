@@ -7,7 +7,6 @@ use axum::response::Response;
 
 use super::tabs::{BILLS, frame};
 use crate::costing::matching::Balance;
-use crate::lake::read::reconcile;
 use crate::server::error::ApiResult;
 use crate::server::routes::pages::frame::{Frame, show};
 use crate::server::routes::pages::parts::numbers::{month_name, percent};
@@ -42,10 +41,8 @@ async fn bills(WideViewer(viewer): WideViewer) -> ApiResult<Response> {
         .parsed("month")?
         .or(latest)
         .unwrap_or(viewer.today.month());
-    let mut balances = Vec::new();
-    if all.iter().any(|bill| bill.summary.month == month) {
-        balances = reconcile(lake, viewer.org(), None, month).await?.finish().bills;
-    }
+    let engine = &viewer.app.engine;
+    let balances = engine.bill_balances(viewer.org(), month, viewer.today).await?;
 
     let columns = vec![
         Column::text("Account"),
