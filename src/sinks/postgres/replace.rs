@@ -12,13 +12,14 @@ use crate::base::calendar::Day;
 use crate::base::ids::Digest;
 
 /// In the order in which they run. A semicolon at the end of a line ends a statement.
-const SCRIPTS: [&str; 14] = [
+const SCRIPTS: [&str; 15] = [
     include_str!("sql/period.sql"),
     include_str!("sql/summary.sql"),
     include_str!("sql/billed.sql"),
     include_str!("sql/aws.sql"),
     include_str!("sql/azure.sql"),
     include_str!("sql/gcp.sql"),
+    include_str!("sql/totals.sql"),
     include_str!("sql/cost.sql"),
     include_str!("sql/pod.sql"),
     include_str!("sql/volume.sql"),

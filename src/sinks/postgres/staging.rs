@@ -20,8 +20,14 @@ use crate::base::threads::blocking;
 use crate::tables::arrays::TextColumn;
 use crate::tables::{ColumnType, TableReader, summary};
 
-const ANALYZE: &str =
-    "ANALYZE staged (data_source, namespace, node, cost_model_rate_type, raw_currency, vm_name)";
+const ANALYZE: &str = "
+    ANALYZE staged (data_source, namespace, node, cost_model_rate_type, raw_currency, vm_name, cloud_provider)";
+
+/// Most rows are plain pods. The scripts that want none of them need not read the whole table.
+const INDEX_OF_OTHER_ROWS: &str = "
+    CREATE INDEX ON staged (data_source)
+    WHERE data_source <> 'Pod' OR namespace = 'Network unattributed'
+        OR cloud_provider IS NOT NULL OR vm_name IS NOT NULL";
 
 /// Creates the table, empty, in place of any earlier one.
 pub async fn create(client: &Client) -> Result<(), PublishFailure> {
@@ -30,7 +36,9 @@ pub async fn create(client: &Client) -> Result<(), PublishFailure> {
         .map(|field| format!("{} {}", field.name(), postgres_type(field)))
         .collect();
     let columns = columns.join(", ");
-    let create = format!("DROP TABLE IF EXISTS pg_temp.staged; CREATE TEMP TABLE staged ({columns})");
+    let create = format!(
+        "DROP TABLE IF EXISTS pg_temp.staged; CREATE TEMP TABLE staged ({columns}); {INDEX_OF_OTHER_ROWS}"
+    );
     Ok(client.batch_execute(&create).await?)
 }
 

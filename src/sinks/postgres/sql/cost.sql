@@ -1,4 +1,4 @@
--- Cost for the cluster, each node and each project. A GPU without a price is in its own table only.
+-- Cost for the cluster, each node and each project.
 -- $1 is the source and $2 the day.
 
 DELETE FROM reporting_ocp_cost_summary_p WHERE usage_start = $2 AND source_uuid = $1;
@@ -14,8 +14,7 @@ SELECT
     cost_model_rate_type, raw_currency,
     sum(infrastructure_raw_cost), sum(infrastructure_markup_cost), sum(cost_model_cpu_cost),
     sum(cost_model_memory_cost), sum(cost_model_volume_cost), sum(cost_model_gpu_cost), sum(distributed_cost)
-FROM staged
-WHERE data_source <> 'GPU' OR raw_currency IS NOT NULL
+FROM node_totals
 GROUP BY cost_model_rate_type, raw_currency;
 
 DELETE FROM reporting_ocp_cost_summary_by_node_p WHERE usage_start = $2 AND source_uuid = $1;
@@ -31,8 +30,7 @@ SELECT
     cost_model_rate_type, raw_currency, node,
     sum(infrastructure_raw_cost), sum(infrastructure_markup_cost), sum(cost_model_cpu_cost),
     sum(cost_model_memory_cost), sum(cost_model_volume_cost), sum(cost_model_gpu_cost), sum(distributed_cost)
-FROM staged
-WHERE data_source <> 'GPU' OR raw_currency IS NOT NULL
+FROM node_totals
 GROUP BY cost_model_rate_type, raw_currency, node;
 
 -- A category belongs to a namespace, so only this table has it.
@@ -51,6 +49,5 @@ SELECT
     sum(infrastructure_raw_cost), sum(infrastructure_markup_cost), sum(cost_model_cpu_cost),
     sum(cost_model_memory_cost), sum(cost_model_volume_cost), sum(cost_model_gpu_cost), sum(distributed_cost),
     max(cost_category_id)
-FROM staged
-WHERE data_source <> 'GPU' OR raw_currency IS NOT NULL
+FROM project_totals
 GROUP BY cost_model_rate_type, raw_currency, namespace;
