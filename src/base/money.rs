@@ -168,32 +168,38 @@ impl FromStr for Money {
 }
 
 fn parse(text: &str) -> Option<Money> {
-    let (number, exponent) = match text.split_once(['e', 'E']) {
-        Some((number, exponent)) => (number, exponent.parse::<i16>().ok()?),
+    const LIMIT: u128 = 10u128.pow(Money::PRECISION);
+    let (number, exponent) = match text.bytes().position(|byte| matches!(byte, b'e' | b'E')) {
+        Some(at) => (&text[..at], text[at + 1..].parse::<i16>().ok()?),
         None => (text, 0),
     };
     let unsigned = number.strip_prefix(['-', '+']).unwrap_or(number);
-    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let (whole, fraction) = match unsigned.bytes().position(|byte| byte == b'.') {
+        Some(at) => (&unsigned[..at], &unsigned[at + 1..]),
+        None => (unsigned, ""),
+    };
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
-    let mut units = 0i128;
+    let mut units = 0u128;
     // How many more digits count in full. The one after them rounds.
     let mut kept = whole.len() as i64 + i64::from(exponent) + i64::from(Money::SCALE);
     for digit in whole.bytes().chain(fraction.bytes()) {
-        let digit = i128::from(char::from(digit).to_digit(10)?);
-        units = match kept {
-            1.. => units.checked_mul(10)?.checked_add(digit)?,
-            0 => units.checked_add(i128::from(digit >= 5))?,
-            _ => units,
-        };
+        let digit = u128::from(char::from(digit).to_digit(10)?);
+        match kept {
+            1.. => units = units * 10 + digit,
+            0 => units += u128::from(digit >= 5),
+            _ => {}
+        }
+        if units >= LIMIT {
+            return None;
+        }
         kept -= 1;
     }
-    let units = if units == 0 {
-        0
-    } else {
-        units.checked_mul(10i128.checked_pow(kept.max(0).try_into().ok()?)?)?
-    };
+    if units > 0 && kept > 0 {
+        units = units.checked_mul(10u128.checked_pow(kept.try_into().ok()?)?)?;
+    }
+    let units = i128::try_from(units).ok()?;
     Money(if number.starts_with('-') { -units } else { units }).checked()
 }
 

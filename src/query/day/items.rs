@@ -1,6 +1,8 @@
 //! A summary's cost by project and by where it comes from, with each price kept apart.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
@@ -34,21 +36,48 @@ pub struct ItemKey {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Origin {
+pub enum Origin<T = Text> {
     Rate {
-        name: Text,
-        tag_value: Value,
-        unit: Text,
+        name: T,
+        tag_value: Option<T>,
+        unit: T,
         price: Money,
     },
     /// The rates of one cost type, in a summary of lake format 1, which does not name them.
-    UnnamedRates(Text),
+    UnnamedRates(T),
     Cloud {
-        provider: Text,
-        service: Text,
+        provider: T,
+        service: T,
     },
     /// What distribution moved, by the summary's name for its kind.
-    Overhead(Text),
+    Overhead(T),
+}
+
+/// Borrowed from a batch, so that a row copies no text.
+type RowOrigin<'a> = Origin<Cow<'a, str>>;
+
+impl RowOrigin<'_> {
+    fn shared(&self, texts: &mut Texts) -> Origin {
+        match self {
+            Self::Rate {
+                name,
+                tag_value,
+                unit,
+                price,
+            } => Origin::Rate {
+                name: texts.share(name),
+                tag_value: tag_value.as_ref().map(|value| texts.share(value)),
+                unit: texts.share(unit),
+                price: *price,
+            },
+            Self::UnnamedRates(cost_type) => Origin::UnnamedRates(texts.share(cost_type)),
+            Self::Cloud { provider, service } => Origin::Cloud {
+                provider: texts.share(provider),
+                service: texts.share(service),
+            },
+            Self::Overhead(kind) => Origin::Overhead(texts.share(kind)),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -56,6 +85,13 @@ pub struct ItemSum {
     /// Zero unless the cost comes from a rate.
     pub quantity: f64,
     pub amount: Money,
+}
+
+impl AddAssign for ItemSum {
+    fn add_assign(&mut self, more: Self) {
+        self.quantity += more.quantity;
+        self.amount += more.amount;
+    }
 }
 
 /// The cost of one or more days of a cluster.
@@ -81,17 +117,11 @@ impl CostItems {
 
     pub fn add_all(&mut self, other: Self) {
         for (key, sum) in other.sums {
-            self.add(key, sum);
+            *self.sums.entry(key).or_default() += sum;
         }
         for (key, net) in other.matched {
             *self.matched.entry(key).or_default() += net;
         }
-    }
-
-    fn add(&mut self, key: ItemKey, more: ItemSum) {
-        let sum = self.sums.entry(key).or_default();
-        sum.quantity += more.quantity;
-        sum.amount += more.amount;
     }
 
     fn add_batch(&mut self, batch: &RecordBatch, labels: &OwnerLabels, texts: &mut Texts) -> Result<()> {
@@ -104,66 +134,57 @@ impl CostItems {
         let billed_net = BILLED_NET.map(|name| batch.amounts(name));
         let distributed = batch.amounts(DISTRIBUTED_COST);
 
-        let mut parts: Vec<(Origin, ItemSum)> = Vec::new();
+        let mut sums: HashMap<(&str, &str, RowOrigin<'_>), ItemSum> = HashMap::default();
         for row in 0..batch.num_rows() {
             // A row without a currency holds usage.
             let Some(currency) = currencies.get(row) else {
                 continue;
             };
-            let currency = texts.share(currency);
+            let project = projects.get(row).unwrap_or_default();
             let rate_type = rate_types.get(row).unwrap_or_default();
-            let unpriced = |amount| ItemSum {
-                quantity: 0.0,
-                amount,
+            let mut add = |origin, quantity, amount| {
+                *sums.entry((project, currency, origin)).or_default() += ItemSum { quantity, amount };
             };
 
             let mut rest: Money = own_costs.iter().map(|column| amount(column, row)).sum();
             if let Some(cell) = rates.and_then(|rates| rates.get(row)) {
                 for item in parse_rate_items(cell)? {
                     let origin = Origin::Rate {
-                        name: texts.share(&item.name),
-                        tag_value: item.tag_value.map(|value| texts.share(&value)),
-                        unit: texts.share(&item.unit),
+                        name: item.name,
+                        tag_value: item.tag_value,
+                        unit: item.unit,
                         price: item.price,
                     };
-                    parts.push((
-                        origin,
-                        ItemSum {
-                            quantity: item.quantity,
-                            amount: item.amount,
-                        },
-                    ));
+                    add(origin, item.quantity, item.amount);
                     rest = rest - item.amount;
                 }
             }
             if let Some(provider) = providers.get(row) {
                 let account = texts.share(&format!("{provider}:{}", accounts.get(row).unwrap_or_default()));
                 let net = billed_net.iter().map(|column| amount(column, row)).sum();
-                *self.matched.entry((account, currency.clone())).or_default() += net;
+                *self.matched.entry((account, texts.share(currency))).or_default() += net;
                 let origin = Origin::Cloud {
-                    provider: texts.share(provider),
-                    service: texts.share(services.get(row).unwrap_or_default()),
+                    provider: provider.into(),
+                    service: services.get(row).unwrap_or_default().into(),
                 };
-                parts.push((origin, unpriced(rest)));
+                add(origin, 0.0, rest);
             } else if rest != Money::ZERO {
-                parts.push((Origin::UnnamedRates(texts.share(rate_type)), unpriced(rest)));
+                add(Origin::UnnamedRates(rate_type.into()), 0.0, rest);
             }
             let moved = amount(distributed, row);
             if moved != Money::ZERO {
-                parts.push((Origin::Overhead(texts.share(rate_type)), unpriced(moved)));
+                add(Origin::Overhead(rate_type.into()), 0.0, moved);
             }
+        }
 
-            let project = texts.share(projects.get(row).unwrap_or_default());
-            let owner_label = labels.of(&project).map(|value| texts.share(value));
-            for (origin, sum) in parts.drain(..) {
-                let key = ItemKey {
-                    project: project.clone(),
-                    owner_label: owner_label.clone(),
-                    currency: currency.clone(),
-                    origin,
-                };
-                self.add(key, sum);
-            }
+        for ((project, currency, origin), sum) in sums {
+            let key = ItemKey {
+                project: texts.share(project),
+                owner_label: labels.of(project).map(|value| texts.share(value)),
+                currency: texts.share(currency),
+                origin: origin.shared(texts),
+            };
+            *self.sums.entry(key).or_default() += sum;
         }
         Ok(())
     }
