@@ -1,6 +1,6 @@
 //! One month of some rows beside the month before: what the overview, a team and a project have in common.
 
-use super::parts::numbers::{days_name, percent, share, signed_percent};
+use super::parts::numbers::{days_name, share, share_of_cost, signed_percent};
 use super::parts::{Cell, Chart, Column, Currency, Notes, Table, Tile, Tone};
 use super::places::{group_cell, key_name};
 use super::viewer::Viewer;
@@ -131,9 +131,9 @@ impl MonthView {
 
     pub fn overhead_tile(&self) -> Tile {
         let overhead = self.report.total.cost(&self.currency.code).overhead();
-        let part = percent(share(overhead, self.total()));
+        let part = share_of_cost(overhead, self.total());
         Tile::amount("Overhead", &self.currency, overhead)
-            .remark(format!("{part} of the cost is a share of idle and platform cost"))
+            .remark(format!("{part} is a share of idle and platform cost"))
     }
 
     pub fn change_tile(&self, name: &'static str) -> Tile {

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::frame::{Frame, Section, show};
 use super::month_view::{MonthView, Selection};
-use super::parts::numbers::{percent, share};
+use super::parts::numbers::share_of_cost;
 use super::parts::{Address, Chart, MonthPicker, Notes, Table, Tile, Tiles};
 use super::places;
 use super::viewer::{Viewer, page};
@@ -134,7 +134,6 @@ fn idle_tile(viewer: &Viewer, view: &MonthView, idle: &Report) -> Tile {
         return view.overhead_tile();
     }
     let cost = idle.total.cost(&view.currency.code).before_distribution;
-    let part = percent(share(cost, view.total()));
-    Tile::amount("Idle cost", &view.currency, cost)
-        .remark(format!("{part} of the cost is capacity that no pod took"))
+    let part = share_of_cost(cost, view.total());
+    Tile::amount("Idle cost", &view.currency, cost).remark(format!("{part} is capacity that no pod took"))
 }

@@ -95,8 +95,10 @@ async fn cluster(WideViewer(viewer): WideViewer) -> ApiResult<Response> {
             &currency,
             report.total.cost(&currency.code).after_distribution,
         ),
-        Tile::new("Missing hours", written(&missing_hours.to_string()))
-            .remark(format!("On {} before today", count(lacking.count(), "day"))),
+        Tile::new("Missing hours", written(&missing_hours.to_string())).remark(match lacking.count() {
+            0 => "Before today".to_owned(),
+            days => format!("On {} before today", count(days, "day")),
+        }),
         Tile::new("Days priced", of_days(coverage.priced_days)),
     ];
     tiles.extend(

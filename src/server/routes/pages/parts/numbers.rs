@@ -106,6 +106,14 @@ pub fn share(part: Money, whole: Money) -> Option<f64> {
     (whole > Money::ZERO).then(|| part.approximate() / whole.approximate())
 }
 
+/// "12% of the cost", as the start of a sentence.
+pub fn share_of_cost(part: Money, whole: Money) -> String {
+    match share(part, whole) {
+        None => "None of the cost".to_owned(),
+        ratio => format!("{} of the cost", percent(ratio)),
+    }
+}
+
 pub fn count(count: usize, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{} {noun}{ending}", written(&count.to_string()))
