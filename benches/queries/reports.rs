@@ -30,9 +30,13 @@ pub fn measure_bucket(folder: &Lake, clusters: usize) {
     measure("MinIO with 30 ms a request", &server, &client, &expected);
 }
 
-fn time_query(server: &Server, client: &Client, key: &str, expected: &Expected) -> Duration {
+fn time_query(server: &Server, client: &Client, key: &str, round: usize, expected: &Expected) -> Duration {
+    // No two rounds ask the same, so that the server adds up its cached days and has no answer ready.
+    let limit = 1000 + round;
     let request = server
-        .get(&format!("/api/v1/report?month={ASKED_MONTH}&group-by={key}"))
+        .get(&format!(
+            "/api/v1/report?month={ASKED_MONTH}&group-by={key}&limit={limit}"
+        ))
         .by(client);
     let start = Instant::now();
     let answer = request.send();
@@ -43,16 +47,17 @@ fn time_query(server: &Server, client: &Client, key: &str, expected: &Expected) 
 
 fn measure(name: &str, server: &Server, client: &Client, expected: &Expected) {
     for key in ["project", "team", "label:team"] {
-        let cold = time_query(server, client, key, expected);
+        let cold = time_query(server, client, key, 0, expected);
         let start = Instant::now();
         let mut warm = Vec::new();
         while start.elapsed() < WARM_FOR {
             std::thread::sleep(BETWEEN_QUERIES);
-            warm.push(time_query(server, client, key, expected));
+            warm.push(time_query(server, client, key, 1 + warm.len(), expected));
         }
+        let again = time_query(server, client, key, warm.len(), expected);
         warm.sort_unstable();
         println!(
-            "{name}, by {key}: first {cold:.0?}; {} warm, median {:.1?}, slowest {:.1?}",
+            "{name}, by {key}: first {cold:.0?}; {} warm, median {:.1?}, slowest {:.1?}; the same again {again:.1?}",
             warm.len(),
             warm[warm.len() / 2],
             warm[warm.len() - 1]

@@ -1,6 +1,7 @@
 //! What charts show of a query: each series' figures, and its cost day by day.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -18,7 +19,7 @@ use crate::costing::summary::Text;
 type DayCosts = Vec<(Text, HashMap<usize, Money>)>;
 
 /// The figures of all groups, however they were ranked or paged. Empty unless the query wants charts.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Clone)]
 pub struct ChartData {
     pub keys: Vec<Key>,
     /// How many series may be named, if the query says.
@@ -27,16 +28,21 @@ pub struct ChartData {
     pub totals: BTreeMap<String, Figures>,
     /// By the series' number.
     names: Vec<String>,
-    by_day: BTreeMap<Day, DayCosts>,
+    by_day: Arc<BTreeMap<Day, DayCosts>>,
 }
 
 impl ChartData {
+    /// How many daily costs of a series it holds.
+    pub(super) fn cost_count(&self) -> usize {
+        self.by_day.values().flatten().map(|(_, costs)| costs.len()).sum()
+    }
+
     /// For each day that has figures, the cost of each of the named series, and last that of all others.
     pub fn stacks(&self, currency: &str, named: &[&str]) -> BTreeMap<Day, Vec<Money>> {
         let place_of = |name: &String| named.iter().position(|other| other == name);
         let places: Vec<Option<usize>> = self.names.iter().map(place_of).collect();
         let mut stacks = BTreeMap::new();
-        for (&day, currencies) in &self.by_day {
+        for (&day, currencies) in self.by_day.iter() {
             let mut stack = vec![Money::ZERO; named.len() + 1];
             if let Some((_, costs)) = currencies.iter().find(|(known, _)| **known == *currency) {
                 for (&series, &cost) in costs {
@@ -86,7 +92,7 @@ impl ChartBuilder {
             top: query.top,
             totals: BTreeMap::new(),
             names: vec![String::new(); series.tallies.len()],
-            by_day: self.by_day,
+            by_day: Arc::new(self.by_day),
         };
         for (values, tally) in &series.tallies {
             let name = name_of(values);

@@ -6,7 +6,7 @@ use super::key::Key;
 use crate::base::calendar::Day;
 
 /// Which rows count, and which of their costs and quantities.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Hash)]
 pub enum Subject {
     /// Every row, with all of its cost.
     Cost,
@@ -25,7 +25,7 @@ pub enum Subject {
 }
 
 /// How long a time one group covers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Resolution {
     Daily,
     Monthly,
@@ -41,7 +41,7 @@ impl Resolution {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Detail {
     pub subject: Subject,
     pub resolution: Resolution,

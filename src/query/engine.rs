@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use tokio::sync::Semaphore;
 
+use super::answers::{AnswerCache, AnswerKey};
 use super::bill_balances::{BalanceCache, months_with_lines};
 use super::breakdown::{Breakdown, BreakdownQuery};
 use super::day::Layout;
@@ -35,7 +36,7 @@ const QUERIES_AT_ONCE: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
 pub struct EngineOptions {
-    /// A quarter is for surveys, an eighth for itemized months, and the rest for days. With 0 every answer is read from the lake.
+    /// Half is for days, and the rest for surveys, answers and itemized months. With 0 every answer is read from the lake.
     pub cache_bytes: u64,
     /// For how long one listing of an organisation vouches for the cache. No answer lags the lake by more.
     pub listing_trusted_for: Duration,
@@ -51,7 +52,7 @@ impl EngineOptions {
     };
 
     pub const LONG_LIVED: Self = Self {
-        cache_bytes: 256 << 20,
+        cache_bytes: 320 << 20,
         listing_trusted_for: Duration::from_secs(2),
         between_audits: Duration::from_secs(60),
         limits: QueryLimits::DEFAULT,
@@ -64,6 +65,7 @@ pub struct Engine {
     surveys: Option<SurveyCache>,
     pub(super) days: DayReader,
     items: ItemReader,
+    answers: Arc<AnswerCache>,
     balances: BalanceCache,
     turns: Semaphore,
 }
@@ -71,8 +73,9 @@ pub struct Engine {
 impl Engine {
     /// Reads nothing yet.
     pub fn new(lake: Arc<LakeReader>, options: EngineOptions) -> Self {
-        let survey_bytes = options.cache_bytes / 4;
-        let item_bytes = options.cache_bytes / 8;
+        let survey_bytes = options.cache_bytes / 5;
+        let item_bytes = options.cache_bytes / 10;
+        let answer_bytes = options.cache_bytes / 5;
         let intervals = Intervals {
             listing_trusted_for: options.listing_trusted_for,
             between_audits: options.between_audits,
@@ -81,8 +84,9 @@ impl Engine {
             limits: options.limits,
             surveys: (options.cache_bytes > 0)
                 .then(|| SurveyCache::new(lake.clone(), survey_bytes, intervals)),
-            days: DayReader::new(options.cache_bytes - survey_bytes - item_bytes),
+            days: DayReader::new(options.cache_bytes - survey_bytes - item_bytes - answer_bytes),
             items: ItemReader::new(item_bytes),
+            answers: Arc::new(AnswerCache::new(answer_bytes)),
             balances: BalanceCache::default(),
             turns: Semaphore::new(QUERIES_AT_ONCE),
             lake,
@@ -234,6 +238,15 @@ impl Engine {
     }
 
     async fn report(&self, question: Question) -> Result<Report> {
+        let mut key = None;
+        if let Some(surveys) = &self.surveys {
+            key = AnswerKey::of(&question, Box::pin(surveys.listing_version(&question.org)).await?);
+            if let Some(kept) = key.as_ref().and_then(|key| self.answers.get(key)) {
+                surveys.audit_if_due(&question.org);
+                return blocking(move || Ok(Report::clone(&kept))).await;
+            }
+        }
+
         let _turn = self.turns.acquire().await;
         let question = Arc::new(question);
         let asked = self.add_up(&question, PeriodKind::Asked).await?;
@@ -241,7 +254,19 @@ impl Engine {
             Some(month) => Some(self.add_up(&question, PeriodKind::Compared(month)).await?),
             None => None,
         };
-        blocking(move || Ok(Report::new(&question, asked, compared))).await
+        let key = key.filter(|key| {
+            let mut periods = std::iter::once(&asked).chain(&compared);
+            periods.all(|period| period.findings.lasts_for == Some(key.listing))
+        });
+        let answers = self.answers.clone();
+        blocking(move || {
+            let report = Report::new(&question, asked, compared);
+            if let Some(key) = key {
+                answers.keep(key, Arc::new(report.clone()));
+            }
+            Ok(report)
+        })
+        .await
     }
 
     async fn add_up(&self, question: &Arc<Question>, kind: PeriodKind) -> Result<Period> {

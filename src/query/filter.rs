@@ -4,7 +4,7 @@ use super::key::{Key, NO_VALUE};
 use crate::base::wildcards::fits_wildcards;
 
 /// What a value must be like.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Pattern {
     /// A whole value, in which `*` stands for any run of characters.
     Wildcard(String),
@@ -53,7 +53,7 @@ impl Pattern {
 }
 
 /// What a query asks of one key's value.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Filter {
     /// The value must match one of these, if there are any.
     pub included: Vec<Pattern>,

@@ -1,12 +1,13 @@
 //! A month's cost, item by item, for those who bill it. It covers the whole organisation, whoever asks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
+use tempfile::TempPath;
 use tokio::sync::Semaphore;
 
 use super::cache::bounded_cache;
@@ -14,7 +15,7 @@ use super::day::{CostItems, ItemKey, ItemSum, OwnerLabels};
 use super::reader::naming_damage;
 use super::survey::Survey;
 use crate::base::calendar::{Day, Month};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, Digest, OrgId, Source};
 use crate::base::json;
 use crate::base::money::Money;
@@ -194,9 +195,12 @@ impl ItemReader {
         if let Some(cached) = key.and_then(|key| self.cache.get(&key)) {
             return Ok(cached);
         }
+        let workspace = lake.scratch().workspace()?;
+        let folder = workspace.path();
+        let source = &facts.registered.source;
         let mut reads = Vec::new();
         for day in facts.days() {
-            reads.push(async move { (day, self.day(lake, &facts.registered.source, day, label).await) });
+            reads.push(async move { (day, self.day(lake, source, day, label, folder).await) });
         }
         let mut days = futures::stream::iter(reads).buffered(DAYS_AT_ONCE);
         let mut costs = ClusterCosts::default();
@@ -237,25 +241,24 @@ impl ItemReader {
         source: &Source,
         day: Day,
         label: Option<&OwnerLabel>,
+        folder: &Path,
     ) -> Result<Option<ReadDay>> {
-        let workspace = lake.scratch().workspace()?;
-        let fetch = async |table: QueriedTable, path: PathBuf| -> Result<_> {
+        let fetch = async |table: QueriedTable| -> Result<_> {
+            let path =
+                TempPath::try_from_path(folder.join(format!("{table:?}-{day}"))).map_err(Error::scratch)?;
             let is_stored = table.fetch(lake, source, day, &path).await?;
             Ok(is_stored.then(|| (table.key(source, day), path)))
         };
-        let Some((summary_key, summary)) =
-            fetch(QueriedTable::Summary, workspace.path().join("summary")).await?
-        else {
+        let Some((summary_key, summary)) = fetch(QueriedTable::Summary).await? else {
             return Ok(None);
         };
         let mut labels_file = None;
         if label.is_some() {
-            labels_file = fetch(QueriedTable::NamespaceLabels, workspace.path().join("labels")).await?;
+            labels_file = fetch(QueriedTable::NamespaceLabels).await?;
         }
         let label = label.cloned();
         let _core = self.cores.acquire().await;
         blocking(move || {
-            let _removed_afterwards = workspace;
             let lacks_labels = label.is_some() && labels_file.is_none();
             let labels = match label.zip(labels_file) {
                 Some((label, (key, path))) => {

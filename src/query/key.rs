@@ -11,7 +11,7 @@ use crate::base::text::quoted;
 /// How a missing value is shown, and how a filter asks for it.
 pub const NO_VALUE: &str = "(none)";
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
     Project,
     Cluster,
@@ -33,7 +33,7 @@ pub enum Key {
 }
 
 /// A further value of a row. Those of GPUs and machines need a breakdown of that subject.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Field {
     /// The category of a row that has one, and otherwise its project.

@@ -10,6 +10,7 @@
 //! A [`BreakdownQuery`] takes the same first three steps. Its `detail` narrows the rows to one subject, `buckets`
 //! adds them up with their costs in parts, and the [`Breakdown`] leaves ranking to its caller.
 
+mod answers;
 mod bill_balances;
 mod breakdown;
 mod buckets;

@@ -14,7 +14,7 @@ use crate::lake::DayRange;
 pub struct Outlook {
     /// The cost so far, and that expected of the days to come.
     pub total: Money,
-    /// What is expected of each day from today, or from the day after the last usage.
+    /// What is expected of each day from today, or from the day after the last that was received.
     pub days: Vec<(Day, Money)>,
 }
 
@@ -36,6 +36,10 @@ impl Outlook {
         for row in &history.rows {
             let day = row.values[0].as_deref()?.parse().ok()?;
             costs.insert(day, row.figures.cost(currency).after_distribution);
+        }
+        // A project that has ended costs nothing on the days that its clusters have sent since.
+        for &day in history.received_days.range(history.from?..) {
+            costs.entry(day).or_default();
         }
         Self::of_days(&costs, today)
     }

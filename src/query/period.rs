@@ -11,12 +11,13 @@ use super::day::{ClusterOwners, DaySplit, Layout, LineValues, Position, RolledDa
 use super::groups::{Groups, GroupsBuilder};
 use super::key::Key;
 use super::question::Question;
+use super::reader::is_lasting;
 use super::request::days_of;
 use super::selection::{SelectedLines, Selection, Shape};
 use super::survey::Survey;
 use crate::base::calendar::{Day, Month};
 use crate::base::error::Result;
-use crate::base::ids::ClusterId;
+use crate::base::ids::{ClusterId, Digest};
 use crate::costing::summary::Text;
 use crate::lake::DayRange;
 use crate::lake::read::gaps::{Damage, Footers};
@@ -62,6 +63,22 @@ pub struct Findings {
     pub clusters: BTreeSet<ClusterId>,
     /// The days that have selected rows.
     pub days: BTreeSet<Day>,
+    /// The version of the listing under which it would come out the same. `None` if a day could change unseen.
+    pub lasts_for: Option<Digest>,
+}
+
+impl Findings {
+    /// The days that were read of the clusters that have selected rows.
+    pub fn received_days(&self) -> BTreeSet<Day> {
+        let mut days = BTreeSet::new();
+        for (facts, found) in self.survey.sources.iter().zip(&self.sources) {
+            if self.clusters.contains(&facts.registered.cluster_id) {
+                let read = found.footers.iter().filter(|(_, footer)| footer.is_ok());
+                days.extend(read.map(|(&day, _)| day));
+            }
+        }
+        days
+    }
 }
 
 pub struct Period {
@@ -117,6 +134,7 @@ impl PeriodBuilder {
                 owners: owner_keys.map(|key| (key.clone(), BTreeSet::new())).collect(),
                 clusters: BTreeSet::new(),
                 days: BTreeSet::new(),
+                lasts_for: survey.listing,
                 survey,
             },
             groups: GroupsBuilder::new(positions(&question.query.group_by)),
@@ -146,6 +164,13 @@ impl PeriodBuilder {
 
     /// Takes what came of reading a day. Damage becomes a gap, and any other error is passed on.
     pub fn add(&mut self, place: SourceDay, read: Result<Option<Arc<RolledDay>>>) -> Result<()> {
+        let survey = &self.findings.survey;
+        let versions = survey
+            .versions
+            .of(&survey.sources[place.source].registered.source, place.day);
+        if !matches!(&read, Ok(Some(day)) if is_lasting(day, versions)) {
+            self.findings.lasts_for = None;
+        }
         let found = &mut self.findings.sources[place.source];
         match read {
             Ok(Some(rolled)) => {

@@ -23,7 +23,7 @@ use crate::base::threads::{blocking, locked};
 use crate::costing::pricing::{Model, PricePeriod};
 use crate::lake::LakeReader;
 use crate::lake::read::preview_summary;
-use crate::lake::read::versions::{FileVersions, QueriedTable};
+use crate::lake::read::versions::{DayVersions, FileVersions, QueriedTable};
 
 /// How many days are on their way from the store, for all queries together.
 const MOST_DOWNLOADS: usize = 64;
@@ -119,9 +119,8 @@ impl DayReader {
             Err(guard) => guard,
         };
         let day = Box::pin(self.read_uncached(lake, &request, Some(key.summary))).await?;
-        // A lost table of labels may come back under the same version.
         if let Some(day) = &day
-            && !(day.lacks_namespace_labels && key.namespace_labels.is_some())
+            && is_lasting(day, request.versions.of(request.source, request.day))
         {
             // It fails only if the entry was removed meanwhile.
             let _ = guard.insert(day.clone());
@@ -316,6 +315,13 @@ impl DayRequest<'_> {
         let is_stored = table.fetch(lake, self.source, self.day, &path).await?;
         Ok(is_stored.then_some(path))
     }
+}
+
+/// Whether the day stays as it is while its files keep their versions. A lost table of labels may come back.
+pub fn is_lasting(day: &RolledDay, versions: Option<DayVersions>) -> bool {
+    versions.is_some_and(|versions| {
+        versions.summary.is_some() && !(day.lacks_namespace_labels && versions.namespace_labels.is_some())
+    })
 }
 
 pub fn naming_damage<T>(key: &str, result: Result<T>) -> Result<T> {

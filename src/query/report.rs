@@ -21,7 +21,7 @@ use crate::tables::reports::EffectiveUsage;
 /// The name of the row that holds the groups beyond the top ones.
 const REST: &str = "(others)";
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone)]
 pub struct Report {
     pub org: OrgId,
     pub group_by: Vec<Key>,
@@ -31,6 +31,8 @@ pub struct Report {
     pub to: Option<Day>,
     /// The clusters that have figures.
     pub clusters: BTreeSet<ClusterId>,
+    /// The days that one of those clusters has a summary for, with figures or without.
+    pub received_days: BTreeSet<Day>,
     pub effective_usage: EffectiveUsage,
     pub notes: Vec<ReportNote>,
     /// The page that was asked for. Days and months are in order, and within them the dearest row is first.
@@ -42,7 +44,7 @@ pub struct Report {
     pub charts: ChartData,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone)]
 pub struct ReportRow {
     /// One for each of the report's groupings.
     pub values: Vec<Value>,
@@ -55,7 +57,7 @@ pub struct ReportRow {
     pub compared: Figures,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Clone)]
 pub struct Comparison {
     pub month: Month,
     pub total: Figures,
@@ -97,6 +99,7 @@ impl Report {
             group_by: query.group_by.clone(),
             from: asked.findings.days.first().copied(),
             to: asked.findings.days.last().copied(),
+            received_days: asked.findings.received_days(),
             clusters: asked.findings.clusters,
             effective_usage: asked.findings.survey.effective_usage,
             notes,

@@ -10,7 +10,7 @@ use crate::base::ids::ClusterId;
 use crate::lake::DayRange;
 
 /// A question about an organisation's usage and cost. The default asks for everything, by project.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Query {
     pub days: DayRange,
     /// Only this cluster, whatever the filters admit.

@@ -26,7 +26,7 @@ use crate::tables::reports::EffectiveUsage;
 const BYTES_PER_DAY: u64 = 1 << 10;
 const BYTES_PER_SOURCE: u64 = 8 << 10;
 /// Each source has a few requests in flight, or many if it has no roll-ups to go by.
-const SETTLED_SOURCES_AT_ONCE: usize = 32;
+const SETTLED_SOURCES_AT_ONCE: usize = 64;
 const OTHER_SOURCES_AT_ONCE: usize = 8;
 
 /// It covers every cluster of its scope, whoever asks.
@@ -36,6 +36,8 @@ pub struct Survey {
     pub unreadable_sources: Vec<Damage>,
     pub settings: OrgSettings,
     pub effective_usage: EffectiveUsage,
+    /// The version of the listing that it was made by. `None` unless days are cached.
+    pub listing: Option<Digest>,
     /// Empty unless days are cached.
     pub versions: FileVersions,
     /// The months that have a roll-up. Empty unless days are cached.
@@ -57,6 +59,7 @@ impl Survey {
             unreadable_sources: unreadable,
             settings,
             effective_usage: lake.format.rule(),
+            listing: None,
             versions: FileVersions::default(),
             roll_ups: HashMap::default(),
             bills: OnceCell::new(),
@@ -132,6 +135,11 @@ impl SurveyCache {
         self.surveys.get_or_insert_async(&key, read).await
     }
 
+    /// It changes with anything that a survey of the organisation would show.
+    pub async fn listing_version(&self, org: &OrgId) -> Result<Digest> {
+        Ok(self.listings.get(org).await?.version)
+    }
+
     pub fn notice_change(&self, org: &OrgId) {
         self.listings.notice_change(org);
     }
@@ -159,6 +167,7 @@ impl SurveyCache {
                 // If they are damaged, each source has that among its gaps.
                 settings: settings.unwrap_or_default(),
                 effective_usage,
+                listing: Some(listing.version),
                 versions: FileVersions::default(),
                 roll_ups: HashMap::default(),
                 bills: OnceCell::new(),

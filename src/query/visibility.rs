@@ -9,7 +9,7 @@ use crate::lake::read::gaps::{Damage, Gap};
 /// Stands in for a cause, which can name other clusters and projects.
 const WITHHELD: &str = "of a fault that an administrator can see";
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Visibility {
     Everything,
     /// What any of these covers. With none, nothing.
@@ -17,7 +17,7 @@ pub enum Visibility {
 }
 
 /// What these teams own of these projects on these clusters. An empty set does not narrow.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Alternative {
     pub clusters: BTreeSet<ClusterId>,
     pub projects: BTreeSet<String>,

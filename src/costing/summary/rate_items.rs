@@ -35,8 +35,17 @@ pub struct StoredRateItem<'a> {
     pub quantity: f64,
     #[serde(borrow)]
     pub unit: Cow<'a, str>,
+    #[serde(deserialize_with = "uncopied_money")]
     pub price: Money,
+    #[serde(deserialize_with = "uncopied_money")]
     pub amount: Money,
+}
+
+/// A closing reads millions of these.
+fn uncopied_money<'de, D: serde::Deserializer<'de>>(text: D) -> Result<Money, D::Error> {
+    <&str>::deserialize(text)?
+        .parse()
+        .map_err(serde::de::Error::custom)
 }
 
 impl RateItem {

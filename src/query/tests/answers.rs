@@ -5,7 +5,7 @@ use crate::lake::read::gaps::Gap;
 use crate::lake::read::versions::QueriedTable;
 use crate::query::fixtures::{Row, TestLake, june, query};
 use crate::query::question::QueryLimits;
-use crate::query::{EngineOptions, ReportNote, Visibility};
+use crate::query::{EngineOptions, Outlook, ReportNote, Visibility};
 
 fn lake_of(rows: &[Row]) -> TestLake {
     let lake = TestLake::new();
@@ -150,4 +150,19 @@ fn a_query_past_a_limit_is_refused_and_one_at_the_limit_is_not() {
             (Code::LimitExceeded, Some(parameter))
         );
     }
+}
+
+#[test]
+fn a_project_that_has_ended_is_not_forecast_to_go_on() {
+    let lake = TestLake::new();
+    for day in 1..=14 {
+        let mut rows = vec![Row::cost("shop", 1)];
+        rows.extend((day <= 2).then(|| Row::cost("backfill", 100)));
+        lake.put_summary("prod", june(day), &rows);
+    }
+    let forecast = |project: &str| {
+        let history = lake.answer(&format!("group-by=day&filter=project={project}"));
+        Outlook::of(&history, "USD", june(15)).unwrap().total.to_string()
+    };
+    assert_eq!([forecast("backfill"), forecast("shop")], ["200", "30"]);
 }

@@ -5,7 +5,7 @@ use crate::lake::SettingsChange;
 use crate::lake::operations::change_settings;
 use crate::lake::read::gaps::Gap;
 use crate::lake::read::versions::QueriedTable;
-use crate::query::fixtures::{Row, TestLake, june, org};
+use crate::query::fixtures::{Row, TestLake, granted, june, org};
 use crate::query::{EngineOptions, ReportNote};
 
 #[test]
@@ -89,4 +89,33 @@ fn a_cache_that_is_too_small_stays_within_its_bytes_and_changes_no_answer() {
         assert_eq!(costs(&lake.answer("group-by=month")), "2026-06=200");
         assert!((1..=BYTES).contains(&lake.engine.days.cached_bytes()));
     }
+}
+
+#[test]
+fn a_kept_answer_serves_no_other_grant_and_outlasts_no_change() {
+    let lake = TestLake::new();
+    lake.put_summary("prod", june(1), &[Row::cost("shop", 1), Row::cost("bank", 2)]);
+    for _ in 0..2 {
+        assert_eq!(costs(&lake.answer("")), "bank=2 shop=1");
+        assert_eq!(costs(&lake.answer_for("", &granted(&[["", "shop"]]))), "shop=1");
+    }
+    for team in ["a", "b"] {
+        lake.set_owners(&format!("*,,{team},,"), None, None);
+        assert_eq!(costs(&lake.answer("group-by=team")), format!("{team}=3"));
+    }
+}
+
+#[test]
+fn an_answer_with_a_damaged_day_is_not_kept() {
+    let lake = TestLake::with_options(EngineOptions {
+        listing_trusted_for: Duration::from_secs(3600),
+        ..EngineOptions::LONG_LIVED
+    });
+    lake.put_summary("prod", june(1), &[Row::cost("shop", 1)]);
+    let path = lake.path(QueriedTable::Summary, "prod", june(1));
+    let sound = std::fs::read(&path).unwrap();
+    std::fs::write(&path, "junk").unwrap();
+    assert_eq!(costs(&lake.answer("")), "");
+    std::fs::write(&path, sound).unwrap();
+    assert_eq!(costs(&lake.answer("")), "shop=1");
 }
