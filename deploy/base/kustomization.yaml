@@ -9,3 +9,4 @@ configMapGenerator:
     literals:
       - OCP_USAGE_BROKERS=kafka:9092
       - OCP_USAGE_LAKE=s3://ocp-usage
+      - OCP_USAGE_COMPRESS_CSV_ARCHIVE=true

@@ -4,6 +4,6 @@ kind: Kustomization
 resources: [../server, volume.yaml]
 configMapGenerator:
   - name: ocp-usage
-    literals: [OCP_USAGE_LAKE=/data/lake]
+    literals: [OCP_USAGE_LAKE=/data/lake, OCP_USAGE_COMPRESS_CSV_ARCHIVE=true]
 patches:
   - path: on-the-volume.yaml

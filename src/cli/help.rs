@@ -18,11 +18,12 @@ fn used_by(path: &str) -> Vec<&'static str> {
             "scratch",
             "effective-usage",
             "no-csv-archive",
+            "compress-csv-archive",
             "no-summary",
         ]),
         "consume" | "serve" | "replay" | "retry" => {
             used.extend(writing);
-            used.extend(["effective-usage", "no-csv-archive"]);
+            used.extend(["effective-usage", "no-csv-archive", "compress-csv-archive"]);
         }
         // These create the lake if there is none, or change or check its rule.
         "bill import" | "bill link" | "bill markup" | "labels set" | "labels reset" | "labels map"

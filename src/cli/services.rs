@@ -20,10 +20,11 @@ use crate::usage::payload::Archive;
 const KOKU: &str = "koku";
 
 pub fn pipeline(context: &Context, lake: Lake, options: &PipelineOptions) -> Result<Pipeline> {
+    let compresses = context.options.compress_csv_archive;
     let archive = match context.options.lake {
         _ if context.options.no_csv_archive => Archive::None,
-        Location::Folder(_) => Archive::OnThisDisk,
-        Location::S3 { .. } => Archive::Elsewhere,
+        Location::Folder(_) if !compresses => Archive::OnThisDisk,
+        Location::Folder(_) | Location::S3 { .. } => Archive::Elsewhere,
     };
     let config = PipelineConfig {
         limits: options.limits.limits(),
@@ -31,6 +32,11 @@ pub fn pipeline(context: &Context, lake: Lake, options: &PipelineOptions) -> Res
         archive,
         ships_ros: options.ros.ros_bucket.is_some(),
         explain,
+    };
+    let lake = if compresses {
+        lake.with_compressed_archive()
+    } else {
+        lake
     };
     Ok(Pipeline::new(lake, registry(context, &options.registry)?, config))
 }

@@ -15,6 +15,8 @@ use crate::base::json;
 
 /// How many requests one piece of work has in flight.
 pub const CONCURRENT_REQUESTS: usize = 16;
+/// The same for small reads across all of a lake's clusters.
+pub const CONCURRENT_SMALL_READS: usize = 128;
 
 #[derive(Clone)]
 pub struct Objects {
@@ -109,8 +111,20 @@ impl Objects {
 pub fn concurrently<T, F: Future<Output = Result<T>>>(
     requests: impl IntoIterator<Item = F>,
 ) -> impl Future<Output = Result<Vec<T>>> {
+    at_most(CONCURRENT_REQUESTS, requests)
+}
+
+/// As [`concurrently`], for one small read of each of many clusters.
+pub fn widely<T, F: Future<Output = Result<T>>>(
+    requests: impl IntoIterator<Item = F>,
+) -> impl Future<Output = Result<Vec<T>>> {
+    at_most(CONCURRENT_SMALL_READS, requests)
+}
+
+pub fn at_most<T, F: Future<Output = Result<T>>>(
+    at_once: usize,
+    requests: impl IntoIterator<Item = F>,
+) -> impl Future<Output = Result<Vec<T>>> {
     let requests: Vec<F> = requests.into_iter().collect();
-    futures::stream::iter(requests)
-        .buffered(CONCURRENT_REQUESTS)
-        .try_collect()
+    futures::stream::iter(requests).buffered(at_once).try_collect()
 }

@@ -227,6 +227,13 @@ impl OrgSettings {
         (!repeats).then_some(SettingsChange::Chargeback { from, rules })
     }
 
+    /// Whether any source is paused or removed.
+    pub fn has_inactive_sources(&self) -> bool {
+        self.source_states
+            .values()
+            .any(|&state| state != SourceState::Active)
+    }
+
     pub fn state_of(&self, source: Uuid) -> SourceState {
         self.source_states.get(&source).copied().unwrap_or_default()
     }

@@ -12,6 +12,7 @@ use super::state::receipts::Receipts;
 use super::state::retractions::Retractions;
 use super::state::roll_ups::RollUps;
 use super::state::settings::SettingsLog;
+use super::state::sharing::SharingNotes;
 use super::state::sources::Sources;
 use super::state::tables::TableFiles;
 use crate::base::error::Result;
@@ -26,6 +27,7 @@ pub struct LakeReader {
     pub retractions: Retractions,
     pub settings: Arc<SettingsLog>,
     pub bills: BillStore,
+    pub(super) sharing: SharingNotes,
     pub tables: TableFiles,
     pub roll_ups: RollUps,
     pub closings: Closings,
@@ -42,6 +44,7 @@ impl LakeReader {
             retractions: Retractions::new(objects.clone()),
             bills: BillStore::new(objects.clone(), settings.clone()),
             settings,
+            sharing: SharingNotes::new(objects.clone()),
             tables: TableFiles::new(objects.clone()),
             roll_ups: RollUps::new(objects.clone()),
             closings: Closings::new(objects.clone()),

@@ -126,6 +126,8 @@ pub struct ManifestState {
     pub outvoted: Vec<FileReceipt>,
     /// The ids of files that were read twice, and gave more rows to a release that accepts more.
     pub reread: BTreeSet<Digest>,
+    /// Whether two of the receipts have a file of the same name.
+    pub has_repeats: bool,
     /// Set if a receipt is lost or unreadable. The other fields then leave that one out.
     pub damage: Option<Error>,
 }
@@ -150,6 +152,7 @@ impl ManifestState {
             }
             listed.extend(manifest.files.iter().map(String::as_str));
             for file in &receipt.files {
+                state.has_repeats |= contents.contains_key(file.name.as_str());
                 let of_name = contents.entry(&file.name).or_default();
                 let known = of_name.entry(file.content).or_insert(file);
                 if file.accepted_rows() != known.accepted_rows() {

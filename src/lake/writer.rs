@@ -43,6 +43,7 @@ pub struct Lake {
     pub grants: Grants,
     pub(super) author: String,
     pub(super) summarizes: bool,
+    pub(super) compresses_archive: bool,
     pub(super) sink: Option<Arc<dyn SummarySink>>,
 }
 
@@ -56,6 +57,7 @@ impl Lake {
             grants: Grants::new(objects.clone(), options.author.clone()),
             reader: Arc::new(LakeReader::new(objects)),
             summarizes: options.summarizes,
+            compresses_archive: false,
             sink: options.sink,
             author: options.author,
         }
@@ -64,6 +66,14 @@ impl Lake {
     /// Who the settings log says made a command's changes.
     pub fn author(&self) -> &str {
         &self.author
+    }
+
+    /// The same lake, archiving reports with gzip.
+    pub fn with_compressed_archive(self) -> Self {
+        Self {
+            compresses_archive: true,
+            ..self
+        }
     }
 
     /// The same lake, writing summaries whatever its options said.

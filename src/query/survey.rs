@@ -178,7 +178,7 @@ impl SurveyCache {
                 survey.versions.0.insert(source.clone(), part.versions.clone());
                 survey.roll_ups.insert(source.clone(), listed.months.clone());
             }
-            OrgTerms::complete(&records.terms, &mut survey.sources);
+            OrgTerms::complete(&records.terms, &listing.shared_days, &mut survey.sources);
             Ok(Arc::new(survey))
         })
         .await

@@ -19,6 +19,8 @@ pub const RULE_KEY: &str = "ocp-usage.effective_usage";
 pub const FINGERPRINT_KEY: &str = "ocp-usage.fingerprint";
 /// The version of the calculation that made a summary. Those of version 1 do not say.
 pub const CALCULATION_KEY: &str = "ocp-usage.calculation";
+/// How the other clusters bore on a summary of a billed day. Its fingerprint covers this and its own inputs.
+pub const SHARING_KEY: &str = "ocp-usage.sharing";
 /// The names of the pieces that the file was made from.
 const PIECES_KEY: &str = "ocp-usage.pieces";
 
@@ -109,17 +111,20 @@ fn parse_pieces(value: &str) -> Option<Vec<String>> {
     (digest.parse() == Ok(Digest::of(names))).then(|| names.split_whitespace().map(str::to_owned).collect())
 }
 
-/// Copies a file of ours with a fingerprint and its pieces added to its footer, and decodes none of its rows.
-pub fn restamp(from: &Path, to: &Path, fingerprint: Digest, pieces: &[String]) -> Result<()> {
-    copy_with_fingerprint(from, to, fingerprint, pieces).map_err(Error::scratch)
+/// What a file was made from.
+pub struct Origin {
+    pub fingerprint: Digest,
+    pub pieces: Vec<String>,
+    /// See [`SHARING_KEY`].
+    pub sharing: Option<Digest>,
 }
 
-fn copy_with_fingerprint(
-    from: &Path,
-    to: &Path,
-    fingerprint: Digest,
-    pieces: &[String],
-) -> Result<(), ParquetError> {
+/// Copies a file of ours with its origin added to its footer, and decodes none of its rows.
+pub fn restamp(from: &Path, to: &Path, origin: &Origin) -> Result<()> {
+    copy_with_origin(from, to, origin).map_err(Error::scratch)
+}
+
+fn copy_with_origin(from: &Path, to: &Path, origin: &Origin) -> Result<(), ParquetError> {
     let mut input = File::open(from)?;
     let mut reader = ParquetMetaDataReader::new();
     reader.try_parse(&input)?;
@@ -128,8 +133,14 @@ fn copy_with_fingerprint(
     let metadata = reader.finish()?;
     let old = metadata.file_metadata();
     let mut pairs = old.key_value_metadata().cloned().unwrap_or_default();
-    pairs.push(KeyValue::new(FINGERPRINT_KEY.to_owned(), fingerprint.to_string()));
-    pairs.push(KeyValue::new(PIECES_KEY.to_owned(), pieces_value(pieces)));
+    pairs.push(KeyValue::new(
+        FINGERPRINT_KEY.to_owned(),
+        origin.fingerprint.to_string(),
+    ));
+    pairs.push(KeyValue::new(PIECES_KEY.to_owned(), pieces_value(&origin.pieces)));
+    if let Some(sharing) = origin.sharing {
+        pairs.push(KeyValue::new(SHARING_KEY.to_owned(), sharing.to_string()));
+    }
     let stamped = FileMetaData::new(
         old.version(),
         old.num_rows(),

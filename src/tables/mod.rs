@@ -18,7 +18,8 @@ pub mod summary;
 pub use digest::content_digest;
 pub use files::{TableReader, TableWriter};
 pub use footer::{
-    CALCULATION_KEY, FINGERPRINT_KEY, FOOTER_GUESS, Footer, RULE_KEY, footer_pairs, pieces_of, restamp,
+    CALCULATION_KEY, FINGERPRINT_KEY, FOOTER_GUESS, Footer, Origin, RULE_KEY, SHARING_KEY, footer_pairs,
+    pieces_of, restamp,
 };
 pub use schema::ColumnType;
 pub use seal::{Seal, add_seal, check_seal};

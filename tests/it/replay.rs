@@ -12,6 +12,32 @@ use crate::support::tables::{PODS, PODS_DAILY, footer_value, sum};
 const TIMES: &str = "report_period_start,report_period_end,interval_start,interval_end";
 
 #[test]
+fn a_compressed_archive_has_the_same_rows_once_and_is_forgotten_like_a_plain_one() {
+    let lake = Lake::new();
+    let upload = Upload::new(1).hours(0..6).bytes();
+    lake.accept(&upload);
+    let [plain] = &lake.keys_with("/csv/")[..] else {
+        panic!("one report has one file");
+    };
+    let rows = lake.objects().0[plain].clone();
+
+    let compressed = format!("{plain}.gz");
+    lake.replay(&upload, &["--compress-csv-archive"]).exits(0);
+    assert_eq!(lake.keys_with("/csv/"), [compressed.as_str()]);
+    let stored = lake.objects().0[&compressed].clone();
+    assert_eq!(
+        std::io::read_to_string(flate2::read::GzDecoder::new(&stored[..])).unwrap(),
+        rows
+    );
+
+    lake.accept(&upload);
+    assert_eq!(lake.keys_with("/csv/"), [plain.as_str()]);
+    lake.replay(&upload, &["--compress-csv-archive"]).exits(0);
+    lake.run(&["forget", "--manifest", &manifest_uuid(1)]).exits(0);
+    assert!(lake.keys_with("/csv/").is_empty());
+}
+
+#[test]
 fn objects_have_their_promised_keys_and_the_archive_holds_the_rows_as_sent() {
     let lake = Lake::new();
     let upload = Upload::new(1).file("").hours(22..26);

@@ -24,6 +24,9 @@ pub struct SharedOptions {
     /// Do not archive the reports as daily CSV files
     #[arg(long, global = true)]
     pub no_csv_archive: bool,
+    /// Archive them as .csv.gz
+    #[arg(long, global = true)]
+    pub compress_csv_archive: bool,
     /// Leave the daily summaries, and so the costs, as they are
     #[arg(long, global = true)]
     pub no_summary: bool,

@@ -4,6 +4,7 @@
 //! so the work grows with the lines and the shares, and not with lines times nodes.
 
 mod day;
+mod outline;
 mod portions;
 mod reconcile;
 mod resources;
@@ -15,6 +16,7 @@ mod terms;
 mod tests;
 
 pub use day::{BillShare, NodeCount, match_day};
+pub use outline::{BilledTags, Outline, StandIn, Standing, standings};
 pub use reconcile::{Balance, Reconciled, Reconciliation, UnbilledNode};
 pub use rows::{ClusterDay, MatchRow};
 pub use tag_keys::{as_label_key, means_key};

@@ -6,7 +6,10 @@ use super::charges::CloudLines;
 use super::discounts::with_discounts_assigned;
 use crate::base::ids::OrgId;
 use crate::bills::{Account, BillLine};
-use crate::costing::matching::{ClusterDay, Link, Markups, MatchRow, NodeCount, Reconciliation, match_day};
+use crate::costing::matching::{
+    BilledTags, ClusterDay, Link, Markups, MatchRow, NodeCount, Outline, Reconciliation, StandIn, Standing,
+    match_day, standings,
+};
 use crate::costing::pricing::Model;
 use crate::costing::summary::{ComputeResource, DataSource, DaySummary, LabelRules, Labels, SummaryLine};
 
@@ -28,16 +31,47 @@ pub fn share_bills(
     markups: &BTreeMap<Account, Markups>,
     clusters: Vec<BilledCluster>,
 ) -> Vec<(DaySummary, NodeCount)> {
-    let additions = cloud_lines_by_cluster(org, &with_discounts_assigned(lines), markups, &clusters);
+    let sharers = clusters.into_iter().map(Box::new).map(Sharer::Whole).collect();
+    let parts = share_with_outlines(org, lines, markups, sharers);
+    parts.into_iter().flatten().collect()
+}
+
+/// A cluster that takes part in a matching.
+pub enum Sharer<'a> {
+    Whole(Box<BilledCluster<'a>>),
+    /// It only keeps its shares from the others.
+    Outlined(StandIn<'a>),
+}
+
+/// As [`share_bills`], with `None` for each cluster that is only outlined.
+pub fn share_with_outlines(
+    org: &OrgId,
+    lines: &[BillLine],
+    markups: &BTreeMap<Account, Markups>,
+    sharers: Vec<Sharer>,
+) -> Vec<Option<(DaySummary, NodeCount)>> {
+    let additions = cloud_lines_by_cluster(org, &with_discounts_assigned(lines), markups, &sharers);
     let mut charged = Vec::new();
-    for (cluster, (cloud_lines, node_count)) in clusters.into_iter().zip(additions) {
+    for (sharer, (cloud_lines, node_count)) in sharers.into_iter().zip(additions) {
+        let Sharer::Whole(cluster) = sharer else {
+            charged.push(None);
+            continue;
+        };
         let mut summary = cluster.summary;
         for line in cloud_lines {
             summary.add_line(line);
         }
-        charged.push((summary, node_count));
+        charged.push(Some((summary, node_count)));
     }
     charged
+}
+
+pub fn outline_of(cluster: &BilledCluster, tags: &BilledTags) -> Outline {
+    Outline::of(&cluster_day(cluster), tags)
+}
+
+pub fn standings_of(lines: &[BillLine], outlines: &[&Outline]) -> Vec<Standing> {
+    standings(&with_discounts_assigned(lines), outlines)
 }
 
 /// Adds to a reconciliation where one day's lines go. All are matched; those that `is_shown` count.
@@ -56,17 +90,36 @@ fn cloud_lines_by_cluster(
     org: &OrgId,
     lines: &[BillLine],
     markups: &BTreeMap<Account, Markups>,
-    clusters: &[BilledCluster],
+    sharers: &[Sharer],
 ) -> Vec<(Vec<SummaryLine>, NodeCount)> {
-    let matching = match_day(lines, &Vec::from_iter(clusters.iter().map(cluster_day)));
-    let mut by_cluster: Vec<CloudLines> = clusters
-        .iter()
-        .map(|cluster| CloudLines::new(org, markups, &cluster.summary, cluster.label_rules))
-        .collect();
-    for share in &matching.shares {
-        by_cluster[share.cluster].add(share, &lines[share.line]);
+    let mut days = Vec::new();
+    let mut by_cluster = Vec::new();
+    for sharer in sharers {
+        let (day, cloud_lines) = match sharer {
+            Sharer::Whole(cluster) => (
+                cluster_day(cluster),
+                Some(CloudLines::new(
+                    org,
+                    markups,
+                    &cluster.summary,
+                    cluster.label_rules,
+                )),
+            ),
+            Sharer::Outlined(stand_in) => (stand_in.day(), None),
+        };
+        days.push(day);
+        by_cluster.push(cloud_lines);
     }
-    let cloud_lines = by_cluster.into_iter().map(CloudLines::finish);
+    let matching = match_day(lines, &days);
+    drop(days);
+    for share in &matching.shares {
+        if let Some(cloud_lines) = &mut by_cluster[share.cluster] {
+            cloud_lines.add(share, &lines[share.line]);
+        }
+    }
+    let cloud_lines = by_cluster
+        .into_iter()
+        .map(|lines| lines.map(CloudLines::finish).unwrap_or_default());
     cloud_lines.zip(matching.node_counts).collect()
 }
 

@@ -4,4 +4,6 @@ mod charges;
 mod clusters;
 mod discounts;
 
-pub use clusters::{BilledCluster, reconcile_day, share_bills};
+pub use clusters::{
+    BilledCluster, Sharer, outline_of, reconcile_day, share_bills, share_with_outlines, standings_of,
+};

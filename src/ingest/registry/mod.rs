@@ -37,14 +37,16 @@ impl Registry {
         org: &OrgId,
         cluster: &ClusterId,
     ) -> Result<Option<RegistryEntry>> {
-        if !self.is_external()
-            && let Some(registered) = lake.sources.live_of(org, cluster).await?
-        {
+        if !self.is_external() {
             let settings = lake.settings.current_unless_damaged(org).await?;
-            let state = settings.state_of(registered.source.source_uuid);
-            if state != SourceState::Active {
-                let message = format!("the source of cluster {cluster} is {}", name_of(&state));
-                return Err(Error::new(Code::ClusterNotRegistered, message));
+            if settings.has_inactive_sources()
+                && let Some(registered) = lake.sources.live_of(org, cluster).await?
+            {
+                let state = settings.state_of(registered.source.source_uuid);
+                if state != SourceState::Active {
+                    let message = format!("the source of cluster {cluster} is {}", name_of(&state));
+                    return Err(Error::new(Code::ClusterNotRegistered, message));
+                }
             }
         }
         self.look_up(lake, org, cluster).await

@@ -1,6 +1,7 @@
 //! Every key of the lake. This is the stored format: see docs/lake.md before changing one.
 
 pub mod bills;
+pub mod sharing;
 
 use chrono::Datelike;
 use uuid::Uuid;
@@ -79,6 +80,10 @@ pub fn archived_csv(org: &OrgId, report: ReportType, day: Day, manifest: Uuid, i
         "{}{report}.{day}.{manifest}.{index}.csv",
         archive_of_day(org, day)
     )
+}
+
+pub fn compressed(archived_csv: &str) -> String {
+    format!("{archived_csv}.gz")
 }
 
 pub fn manifest_of_archived_csv(key: &str) -> Option<Uuid> {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use uuid::Uuid;
 
+use super::archive::store_archived;
 use crate::base::error::Result;
 use crate::base::ids::{OrgId, Source};
 use crate::base::threads::locked;
@@ -104,21 +105,25 @@ pub async fn deliver(lake: &Lake, delivery: &Delivery<'_>) -> Result<Delivered> 
 
     let files = FilesToStore::of(delivery, &receipt, &expected);
     let store = &lake.reader.objects.store;
-    concurrently(
-        files
-            .by_key
-            .iter()
-            .map(|(key, path)| store.put(key, Body::File(path.clone()))),
-    )
-    .await?;
-    if let Some(request_id) = delivery.request_id {
-        requests::record(&lake.reader.objects, request_id, source, &receipt).await?;
-    }
-    receipts.store(source, &receipt).await?;
+    let puts = files
+        .by_key
+        .iter()
+        .map(|(key, path)| store.put(key, Body::File(path.clone())));
+    let note = async {
+        match delivery.request_id {
+            Some(request_id) => requests::record(&lake.reader.objects, request_id, source, &receipt).await,
+            None => Ok(()),
+        }
+    };
+    let may_exist = expected.has_repeats;
+    let archived = files
+        .archived
+        .iter()
+        .map(|(key, path)| store_archived(lake, key, path, may_exist));
+    futures::try_join!(concurrently(puts), concurrently(archived), note)?;
+    let state = receipts.store(source, &receipt).await?;
     let storing = start.elapsed();
 
-    // Read after our receipt is stored: of two payloads that race, at least one sees the other.
-    let state = receipts.manifest(source, manifest).await?;
     if let Some(deferred) = delivery.deferred
         && !state.is_complete()
     {
@@ -188,6 +193,8 @@ pub async fn finish_request(lake: &Lake, org: &OrgId, request_id: &str) -> Resul
 #[derive(Default)]
 struct FilesToStore {
     by_key: Vec<(String, PathBuf)>,
+    /// The daily CSV files, by their keys without compression.
+    archived: Vec<(String, PathBuf)>,
     fresh: FreshPieces,
     /// The keys of what is kept aside, by file name.
     kept: BTreeMap<String, String>,
@@ -228,7 +235,7 @@ impl FilesToStore {
                     && expected.counts(file)
                 {
                     let key = keys::archived_csv(&source.org_id, report, day, manifest.uuid, position);
-                    files.by_key.push((key, csv.clone()));
+                    files.archived.push((key, csv.clone()));
                 }
             }
         }

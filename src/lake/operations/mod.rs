@@ -1,5 +1,6 @@
 //! What can be done to a lake. Each operation is safe to repeat, and to run beside any other writer.
 
+mod archive;
 mod close_month;
 mod configure;
 mod deliver;

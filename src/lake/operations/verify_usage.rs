@@ -15,8 +15,8 @@ use crate::lake::keys::{self};
 use crate::lake::read::intact::require_intact;
 use crate::lake::read::pieces::{FreshPieces, PieceSupply};
 use crate::lake::read::snapshot::{snapshot, survey};
-use crate::lake::read::summaries::build_summary;
-use crate::lake::read::summary_inputs::{CALCULATION_VERSION, inputs_of_day};
+use crate::lake::read::summaries::{build_summary, expected_fingerprint};
+use crate::lake::read::summary_inputs::{CALCULATION_VERSION, SummaryInputs, inputs_of_day};
 use crate::lake::reader::LakeReader;
 use crate::lake::receipt::{Slot, days_of, every_report_of};
 use crate::lake::scope::{DayRange, Scope};
@@ -156,7 +156,7 @@ impl SourceCheck<'_> {
         }
         let workspace = lake.scratch().workspace()?;
         let mut expected = None;
-        if let Some(fingerprint) = inputs.fingerprint() {
+        if let Some(fingerprint) = expected_fingerprint(lake, &inputs).await? {
             let file = build_summary(lake, &inputs, &FreshPieces::default(), workspace.path()).await?;
             expected = Some(Expected {
                 fingerprint,
@@ -169,7 +169,13 @@ impl SourceCheck<'_> {
         };
         // A change in the meantime is no finding.
         let latest = inputs_of_day(lake, source, day, None).await?;
-        Ok((latest.fingerprint() == inputs.fingerprint()).then_some(finding))
+        let version_of = |inputs: &SummaryInputs| {
+            (
+                inputs.fingerprint(),
+                inputs.billed_day.as_ref().map(|day| day.fingerprint),
+            )
+        };
+        Ok((version_of(&latest) == version_of(&inputs)).then_some(finding))
     }
 }
 

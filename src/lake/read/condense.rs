@@ -19,10 +19,11 @@ use crate::lake::state::roll_ups::{DayEntry, RollUpDay};
 use crate::tables::arrays::{Columns, TextColumn, double_array, integer_array, money_array, text_array};
 use crate::tables::roll_up::{self, AMOUNTS, CAPACITIES, CATEGORY, CURRENCY, PROJECT, QUANTITIES, TEXTS};
 use crate::tables::summary::{self, DISTRIBUTION_KEY, HOURS_KEY, PRICING_KEY, USAGE_KEY};
-use crate::tables::{FINGERPRINT_KEY, TableReader, pieces_of};
+use crate::tables::{FINGERPRINT_KEY, SHARING_KEY, TableReader, pieces_of};
 
-const KEPT_PAIRS: [&str; 5] = [
+const KEPT_PAIRS: [&str; 6] = [
     FINGERPRINT_KEY,
+    SHARING_KEY,
     USAGE_KEY,
     HOURS_KEY,
     PRICING_KEY,

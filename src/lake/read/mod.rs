@@ -13,6 +13,7 @@ pub mod org_listing;
 mod owners_sheet;
 pub(super) mod pieces;
 mod reconcile;
+pub(super) mod sharing;
 pub(super) mod snapshot;
 mod status;
 pub(super) mod summaries;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::month_totals::SummaryTotals;
 use super::pieces::FreshPieces;
-use super::summaries::build_summary;
+use super::summaries::{build_summary, expected_fingerprint};
 use super::summary_inputs::{SummaryInputs, attach_bills, bills_of_days, inputs_of_day, usage_of_org};
 use crate::base::calendar::Day;
 use crate::base::error::Result;
@@ -48,7 +48,7 @@ pub async fn preview_model(lake: &LakeReader, org: &OrgId, change: &SettingsChan
         for inputs in inputs_under(lake, org, &days, &settings).await? {
             let cluster = &inputs.registered.cluster_id;
             let is_in_scope = scope.cluster.as_ref().is_none_or(|only| only == cluster);
-            // Clusters that share a bill are summarised together.
+            // A model can change the other clusters' shares of a bill.
             if is_in_scope || inputs.billed_day.is_some() {
                 preview.summarize_if_stale(lake, &inputs).await?;
             }
@@ -60,7 +60,7 @@ pub async fn preview_model(lake: &LakeReader, org: &OrgId, change: &SettingsChan
 impl ModelPreview {
     async fn summarize_if_stale(&mut self, lake: &LakeReader, inputs: &SummaryInputs) -> Result<()> {
         let footer = lake.tables.footer(&inputs.key()).await?;
-        if footer.as_ref().and_then(Footer::fingerprint) == inputs.fingerprint() {
+        if footer.as_ref().and_then(Footer::fingerprint) == expected_fingerprint(lake, inputs).await? {
             return Ok(());
         }
         inputs.require_intact(lake, footer.as_ref()).await?;

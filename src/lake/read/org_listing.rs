@@ -23,6 +23,7 @@ use crate::lake::reader::LakeReader;
 use crate::lake::scope::{DayRange, Orgs, Scope};
 use crate::lake::state::markers::{Markers, Work};
 use crate::lake::state::retractions::retention_in;
+use crate::lake::state::sharing::SharedDays;
 use crate::lake::state::sources::Registered;
 use crate::tables::summary;
 
@@ -32,6 +33,7 @@ pub struct OrgListing {
     pub records: Arc<OrgRecords>,
     /// By cluster.
     pub sources: Vec<ListedSource>,
+    pub shared_days: SharedDays,
     /// What the lake's markers name, by their id.
     pending: BTreeMap<String, Work>,
 }
@@ -96,12 +98,16 @@ impl OrgListing {
             retractions,
             audits,
         };
-        let sources = concurrently(records.sources.iter().map(|each| evidence.source(lake, each))).await?;
+        let (sources, shared_days) = futures::try_join!(
+            concurrently(records.sources.iter().map(|each| evidence.source(lake, each))),
+            OrgTerms::shared_days(&records.terms, lake)
+        )?;
         let versions: Vec<Digest> = sources.iter().map(|source| source.version).collect();
         Ok(Self {
-            version: Digest::of(json::to_bytes(&(rule, records.version, versions))),
+            version: Digest::of(json::to_bytes(&(rule, records.version, versions, &shared_days))),
             records,
             sources,
+            shared_days,
             pending,
         })
     }

@@ -139,9 +139,14 @@ pub async fn status(lake: &Lake, scope: &Scope) -> Result<LakeStatus> {
     }
     let mut repricing = RepricingProgress::default();
     let mut sources = Vec::new();
-    let scope_facts = read_source_facts_with(&lake.reader, scope, ReceiptsToRead::All).await?;
-    for facts in scope_facts.sources {
-        let gaps = facts.gaps(&read_footers(&lake.reader, &facts).await?);
+    let scope_facts = read_source_facts_with(&lake.reader, scope, ReceiptsToRead::Accounting).await?;
+    let (footers, unpublished, inbox) = futures::try_join!(
+        read_footers(&lake.reader, &scope_facts.sources),
+        lake.parked.list(&scope.orgs),
+        lake.inbox.list(&scope.orgs)
+    )?;
+    for (facts, footers) in scope_facts.sources.into_iter().zip(footers) {
+        let gaps = facts.gaps(&footers);
         repricing.add(&facts, &gaps, &under_way);
         sources.push(SourceStatus::of(&facts, gaps, scope.days));
     }
@@ -150,10 +155,10 @@ pub async fn status(lake: &Lake, scope: &Scope) -> Result<LakeStatus> {
         effective_usage: lake.reader.format.rule(),
         sources,
         unreadable_sources: scope_facts.unreadable,
-        unpublished: lake.parked.list(&scope.orgs).await?,
+        unpublished,
         pending_work: pending.len(),
         repricing: (repricing.days_left > 0).then_some(repricing),
-        waiting_uploads: lake.inbox.list(&scope.orgs).await?.waiting.len(),
+        waiting_uploads: inbox.waiting.len(),
     })
 }
 

@@ -8,16 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::pieces::{FreshPieces, PieceSupply, check_rows};
+use super::sharing::{billed_cluster, sharings_of, stamp_of};
 use super::summary_inputs::{BilledDay, CALCULATION_VERSION, SummaryInputs, inputs_of_day};
 use crate::base::calendar::Day;
 use crate::base::error::{Error, Result};
-use crate::base::ids::Source;
+use crate::base::ids::{Digest, Source};
 use crate::base::json;
 use crate::base::threads::{blocking, locked};
 use crate::bills::BillLine;
-use crate::costing::matching::NodeCount;
+use crate::costing::matching::{BilledTags, NodeCount};
 use crate::costing::pricing::{self, Model, Pricing};
-use crate::costing::sharing::{BilledCluster, share_bills};
+use crate::costing::sharing::{BilledCluster, outline_of, share_bills};
 use crate::costing::summary::{DaySummary, Owner, SummaryBuilder, record_batches};
 use crate::lake::objects::concurrently;
 use crate::lake::reader::LakeReader;
@@ -56,13 +57,23 @@ pub async fn build_summary(
     fresh: &FreshPieces,
     folder: &Path,
 ) -> Result<SummaryFile> {
-    let (mut summary, nodes) = match &inputs.billed_day {
+    let (summary, nodes) = match &inputs.billed_day {
         Some(billed_day) => summarize_with_bills(lake, inputs.source(), billed_day).await?,
         None => (
             summarize_usage(lake, inputs, fresh, folder).await?,
             NodeCount::default(),
         ),
     };
+    price_summary(inputs, summary, nodes, folder).await
+}
+
+/// Prices a day's usage with any shares that it has, and writes its file in `folder`.
+pub async fn price_summary(
+    inputs: &SummaryInputs,
+    mut summary: DaySummary,
+    nodes: NodeCount,
+    folder: &Path,
+) -> Result<SummaryFile> {
     let inputs = inputs.clone();
     let path = folder.join("summary");
     blocking(move || {
@@ -77,7 +88,7 @@ pub async fn build_summary(
 }
 
 /// The day's usage, before any cost.
-async fn summarize_usage(
+pub async fn summarize_usage(
     lake: &LakeReader,
     inputs: &SummaryInputs,
     fresh: &FreshPieces,
@@ -109,17 +120,68 @@ async fn summarize_with_bills(
     if let Some(own) = locked(&day.unclaimed).remove(source) {
         return Ok(own);
     }
+    match_whole_day(lake, day).await?;
+    let own = locked(&day.unclaimed).remove(source);
+    own.ok_or_else(|| left_out(source))
+}
+
+/// What the summary should be stamped with. On a billed day that takes the usage of all the clusters.
+pub async fn expected_fingerprint(lake: &LakeReader, inputs: &SummaryInputs) -> Result<Option<Digest>> {
+    let (Some(own), Some(day)) = (inputs.fingerprint(), &inputs.billed_day) else {
+        return Ok(inputs.fingerprint());
+    };
+    if locked(&day.sharings).is_empty() {
+        match_whole_day(lake, day).await?;
+    }
+    let sharing = locked(&day.sharings).get(inputs.source()).copied();
+    Ok(Some(stamp_of(
+        own,
+        sharing.ok_or_else(|| left_out(inputs.source()))?,
+    )))
+}
+
+async fn match_whole_day(lake: &LakeReader, day: &Arc<BilledDay>) -> Result<()> {
     let contents = DayContents::read(lake, day).await?;
-    let shared_day = day.clone();
-    let mut parts = blocking(move || Ok(contents.share_out(&shared_day))).await?;
-    let own = parts.remove(source);
-    *locked(&day.unclaimed) = parts;
-    own.ok_or_else(|| {
-        Error::crashed(format!(
-            "source {} was left out of its own matching",
-            source.source_uuid
-        ))
+    let day = day.clone();
+    blocking(move || {
+        let clusters = billed_clusters(&day, contents.summaries);
+        *locked(&day.sharings) = sharings_among(&day, &contents.lines, &clusters);
+        let parts = share_bills(&day.org, &contents.lines, &day.bills.markups, clusters);
+        let sources = day.clusters.iter().map(|inputs| inputs.source().clone());
+        *locked(&day.unclaimed) = sources.zip(parts).collect();
+        Ok(())
     })
+    .await
+}
+
+fn sharings_among(
+    day: &BilledDay,
+    lines: &[BillLine],
+    clusters: &[BilledCluster],
+) -> BTreeMap<Source, Digest> {
+    let tags = BilledTags::of(lines);
+    let mut outlines = BTreeMap::new();
+    let mut own = BTreeMap::new();
+    for (inputs, cluster) in day.clusters.iter().zip(clusters) {
+        outlines.insert(inputs.source().clone(), Arc::new(outline_of(cluster, &tags)));
+        own.extend(
+            inputs
+                .fingerprint()
+                .map(|fingerprint| (inputs.source(), fingerprint)),
+        );
+    }
+    let terms = day.bills.fingerprint_on(day.day);
+    let sharings = sharings_of(lines, terms, &outlines, |source| own[source]).into_iter();
+    sharings
+        .map(|(source, sharing)| (source, sharing.digest))
+        .collect()
+}
+
+fn left_out(source: &Source) -> Error {
+    Error::crashed(format!(
+        "source {} was left out of its own matching",
+        source.source_uuid
+    ))
 }
 
 /// The lines and the usage of a [`BilledDay`], in memory.
@@ -141,36 +203,13 @@ impl DayContents {
         let lines = lake.bills.read_lines(&day.org, &bills, day.day).await?;
         Ok(Self { lines, summaries })
     }
-
-    fn share_out(self, day: &BilledDay) -> BTreeMap<Source, (DaySummary, NodeCount)> {
-        let clusters = billed_clusters(day, self.summaries);
-        let parts = share_bills(&day.org, &self.lines, &day.bills.markups, clusters);
-        day.clusters
-            .iter()
-            .map(|inputs| inputs.source().clone())
-            .zip(parts)
-            .collect()
-    }
 }
 
 pub fn billed_clusters(day: &BilledDay, summaries: Vec<DaySummary>) -> Vec<BilledCluster<'_>> {
-    let mut clusters = Vec::new();
-    for (inputs, summary) in day.clusters.iter().zip(summaries) {
-        let id = &inputs.registered.cluster_id;
-        clusters.push(BilledCluster {
-            id: id.to_string(),
-            alias: inputs.registered.alias_or_id(),
-            link: day
-                .bills
-                .link_in(id, day.day.month())
-                .cloned()
-                .unwrap_or_default(),
-            label_rules: &inputs.settings.labels,
-            model: inputs.settings.model.as_ref(),
-            summary,
-        });
-    }
+    let clusters = day.clusters.iter().zip(summaries);
     clusters
+        .map(|(inputs, summary)| billed_cluster(inputs, &day.bills, summary))
+        .collect()
 }
 
 fn write_summary(path: &Path, inputs: &SummaryInputs, summary: &DaySummary, pricing: &Pricing) -> Result<()> {

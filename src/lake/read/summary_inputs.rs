@@ -1,12 +1,12 @@
 //! All that a day's summary depends on, and the fingerprint of that.
 //!
-//! A tagged bill line can be shared by several clusters, so on a day with a bill each cluster's summary
-//! depends on the usage of all. Their fingerprints say so, and whoever changes one of them settles them all.
+//! A tagged bill line can be shared by several clusters, so on a day with a bill a summary is stamped with two
+//! things: the fingerprint of its own inputs, and how the others bore on it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::intact::require_intact;
 use super::snapshot::{Snapshot, snapshot};
@@ -20,6 +20,7 @@ use crate::costing::pricing::Model;
 use crate::costing::summary::{DaySummary, SummaryBuilder};
 use crate::lake::choice::{Choice, View};
 use crate::lake::keys;
+use crate::lake::objects::concurrently;
 use crate::lake::org_settings::{MonthSettings, OrgSettings};
 use crate::lake::reader::LakeReader;
 use crate::lake::receipt::{Slot, every_report_of};
@@ -44,11 +45,11 @@ pub struct SummaryInputs {
     pub rule: EffectiveUsage,
     pub settings: MonthSettings,
     pub fingerprints: UsageFingerprints,
-    #[serde(
-        rename = "cloud",
-        skip_serializing_if = "Option::is_none",
-        serialize_with = "as_fingerprint"
-    )]
+    /// The fingerprint of the day's bills and of the cluster's link, if a bill may charge it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cloud: Option<Digest>,
+    /// Set for a reader that works the shares out from the usage of all the clusters.
+    #[serde(skip)]
     pub billed_day: Option<Arc<BilledDay>>,
     /// In the order of [`SummaryBuilder::ORDER`].
     #[serde(skip)]
@@ -58,12 +59,8 @@ pub struct SummaryInputs {
     snapshot: Arc<Snapshot>,
 }
 
-fn as_fingerprint<S: Serializer>(day: &Option<Arc<BilledDay>>, serializer: S) -> Result<S::Ok, S::Error> {
-    day.as_ref().map(|day| day.fingerprint).serialize(serializer)
-}
-
 impl SummaryInputs {
-    pub(super) fn new(
+    pub(in crate::lake) fn new(
         registered: &Registered,
         day: Day,
         snapshot: &Arc<Snapshot>,
@@ -79,6 +76,7 @@ impl SummaryInputs {
             rule: view.rule,
             settings: settings.for_month(&registered.cluster_id, day.month(), preview),
             fingerprints: choices.each_ref().map(Choice::fingerprint),
+            cloud: None,
             billed_day: None,
             choices,
             snapshot: snapshot.clone(),
@@ -112,9 +110,22 @@ impl SummaryInputs {
         self.fingerprints.iter().any(Option::is_some)
     }
 
-    /// What the summary is stamped with. `None` when the day has no rows, and so no summary.
+    /// What the summary is stamped with, unless a bill may charge it. `None` when the day has no rows, and so no summary.
     pub fn fingerprint(&self) -> Option<Digest> {
         self.has_rows().then(|| Digest::of(json::to_bytes(self)))
+    }
+
+    /// The fingerprint, if the cluster takes part in sharing the day's bills.
+    pub fn billed_fingerprint(&self) -> Option<Digest> {
+        self.cloud.and_then(|_| self.fingerprint())
+    }
+
+    /// Makes the bills part of the inputs, if they may charge the cluster.
+    pub fn apply_bills(&mut self, bills: &OrgBills) {
+        let link = bills.link_in(&self.registered.cluster_id, self.day.month());
+        self.cloud = self
+            .may_be_charged_by(bills)
+            .then(|| Digest::of(json::to_bytes(&(bills.fingerprint_on(self.day), link))));
     }
 
     pub fn key(&self) -> String {
@@ -157,7 +168,9 @@ pub struct BilledDay {
     idle: Vec<SummaryInputs>,
     /// Set if a source cannot be read, which may be one that takes part.
     damage: Option<Error>,
-    fingerprint: Digest,
+    pub fingerprint: Digest,
+    /// The digest of how the others bear on each cluster. Empty until the day is matched.
+    pub sharings: Mutex<BTreeMap<Source, Digest>>,
     /// One matching serves all of the clusters, and each takes its part from here.
     pub unclaimed: Mutex<BTreeMap<Source, (DaySummary, NodeCount)>>,
 }
@@ -172,26 +185,15 @@ impl BilledDay {
             on_the_accounts.cloned().partition(SummaryInputs::has_rows);
         clusters.sort_by_key(|inputs| (inputs.registered.cluster_id.clone(), inputs.source().clone()));
 
-        let mut lines = Vec::new();
-        for bill in bills.on(day) {
-            let markups = bills.markups.get(&bill.summary.account);
-            let markup = markups
-                .map(|markups| markups.of(bill.summary.month))
-                .unwrap_or_default();
-            lines.push((bill.identity_of(day), markup));
-        }
-        let mut usage = Vec::new();
-        for inputs in &clusters {
-            usage.push((
-                inputs.fingerprint(),
-                bills.link_in(&inputs.registered.cluster_id, day.month()),
-            ));
+        for inputs in &mut clusters {
+            inputs.apply_bills(bills);
         }
         Self {
             org: org.clone(),
             day,
             bills: bills.clone(),
-            fingerprint: Digest::of(json::to_bytes(&(lines, usage))),
+            fingerprint: day_fingerprint(clusters.iter().filter_map(SummaryInputs::fingerprint)),
+            sharings: Mutex::default(),
             clusters,
             idle,
             damage: all_usage.damaged.first().cloned(),
@@ -213,10 +215,16 @@ impl BilledDay {
     }
 }
 
+/// The fingerprint of a billed day, from those of its clusters' own inputs in any order.
+pub fn day_fingerprint(own: impl IntoIterator<Item = Digest>) -> Digest {
+    Digest::of(json::to_bytes(&BTreeSet::from_iter(own)))
+}
+
 /// Gives each of `inputs` that a bill may charge its day's [`BilledDay`].
 pub fn attach_bills(org: &OrgId, bills: &Arc<OrgBills>, all_usage: &OrgUsage, inputs: &mut [SummaryInputs]) {
     let mut days: BTreeMap<Day, Arc<BilledDay>> = BTreeMap::new();
     for inputs in inputs.iter_mut().filter(|inputs| inputs.may_be_charged_by(bills)) {
+        inputs.apply_bills(bills);
         let new = || Arc::new(BilledDay::new(org, inputs.day, bills, all_usage));
         inputs.billed_day = Some(days.entry(inputs.day).or_insert_with(new).clone());
     }
@@ -249,10 +257,11 @@ pub async fn usage_of_source(
 
 pub async fn usage_of_org(lake: &LakeReader, org: &OrgId, days: &BTreeSet<Day>) -> Result<OrgUsage> {
     let sources = lake.sources.list(&Scope::of_org(org)).await?;
-    let mut inputs = Vec::new();
-    for registered in sources.sound {
-        inputs.extend(usage_of_source(lake, &registered.source, days, None).await?);
-    }
+    let reads = sources
+        .sound
+        .iter()
+        .map(|each| usage_of_source(lake, &each.source, days, None));
+    let mut inputs = concurrently(reads).await?.concat();
     inputs.sort_by_key(|inputs| inputs.day);
     Ok(OrgUsage {
         inputs,

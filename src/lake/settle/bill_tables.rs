@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
+use super::billed::settle_org;
 use super::converge::{Derived, Look, Plan, converge};
-use super::summaries::settle_org;
 use super::task::{Rewrite, Task};
 use crate::base::calendar::{Day, Month};
 use crate::base::error::Result;
@@ -19,6 +19,7 @@ use crate::lake::state::bills::StoredBill;
 use crate::lake::state::markers::Work;
 use crate::lake::writer::Lake;
 use crate::lake::written::Written;
+use crate::tables::Origin;
 
 /// Settles the table and the summaries of the days that one bill can reach.
 pub async fn settle_bill(
@@ -206,7 +207,15 @@ impl Derived for BillTable<'_> {
         }
         Ok(vec![
             self.task
-                .stamp_and_replace(key, file, fingerprint, Vec::new())
+                .stamp_and_replace(
+                    key,
+                    file,
+                    Origin {
+                        fingerprint,
+                        pieces: Vec::new(),
+                        sharing: None,
+                    },
+                )
                 .await?,
         ])
     }

@@ -26,7 +26,7 @@ pub async fn remove_retracted(
     let pieces: Vec<&Piece> = snapshot
         .pieces
         .iter()
-        .filter(|piece| view.is_retracted(piece.manifest, piece.day))
+        .filter(|piece| slots.contains(&piece.slot()) && view.is_retracted(piece.manifest, piece.day))
         .collect();
 
     let mut manifests_of_day: BTreeMap<Day, BTreeSet<Uuid>> = BTreeMap::new();

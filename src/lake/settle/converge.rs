@@ -36,6 +36,11 @@ pub trait Derived: Sync {
     /// How many plans are applied side by side.
     fn concurrency(&self) -> usize;
 
+    /// Whether the plan waits until the others of its look are applied.
+    fn comes_last(&self, _plan: &Plan<Self::Inputs>) -> bool {
+        false
+    }
+
     async fn look(&self) -> Result<Look<Self::Seen, Self::Inputs>>;
 
     /// Makes the unit's objects match the plan, and leaves alone those that do.
@@ -63,6 +68,7 @@ pub async fn converge<D: Derived>(derived: &D) -> Result<Settled<D::Seen>> {
     loop {
         let Look { seen, plans } = derived.look().await?;
         let mut changed = Vec::new();
+        let mut changed_last = Vec::new();
         let mut failed = Vec::new();
         for plan in plans {
             match attempts.get(&plan.unit) {
@@ -71,20 +77,23 @@ pub async fn converge<D: Derived>(derived: &D) -> Result<Settled<D::Seen>> {
                         failed.push((plan.unit, damage.clone()));
                     }
                 }
+                _ if derived.comes_last(&plan) => changed_last.push(attempt(derived, plan)),
                 _ => changed.push(attempt(derived, plan)),
             }
         }
-        if changed.is_empty() {
+        if changed.is_empty() && changed_last.is_empty() {
             return Ok(Settled {
                 seen,
                 written,
                 failed,
             });
         }
-        let mut results = futures::stream::iter(changed).buffered(derived.concurrency());
-        while let Some((unit, attempt, objects)) = results.try_next().await? {
-            attempts.insert(unit, attempt);
-            written.extend(objects);
+        for attempting in [changed, changed_last] {
+            let mut results = futures::stream::iter(attempting).buffered(derived.concurrency());
+            while let Some((unit, attempt, objects)) = results.try_next().await? {
+                attempts.insert(unit, attempt);
+                written.extend(objects);
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::lake::state::markers::{Marker, Work};
 use crate::lake::state::outbox::ChangedDay;
 use crate::lake::writer::Lake;
 use crate::lake::written::Written;
-use crate::tables::{self, Footer};
+use crate::tables::{self, Footer, Origin};
 
 /// A writer starts no write under a marker older than this.
 const LEASE: TimeDelta = TimeDelta::minutes(10);
@@ -104,17 +104,11 @@ impl<'a> Task<'a> {
     }
 
     /// Replaces a table's object with a copy of `file` that is stamped with what it was made from.
-    pub async fn stamp_and_replace(
-        &self,
-        key: String,
-        file: PathBuf,
-        fingerprint: Digest,
-        pieces: Vec<String>,
-    ) -> Result<Written> {
+    pub async fn stamp_and_replace(&self, key: String, file: PathBuf, origin: Origin) -> Result<Written> {
         let workspace = self.lake.reader.scratch().workspace()?;
         let stamped = workspace.path().join("stamped");
         let output = stamped.clone();
-        blocking(move || tables::restamp(&file, &output, fingerprint, &pieces)).await?;
+        blocking(move || tables::restamp(&file, &output, &origin)).await?;
         self.replace(key, &stamped).await
     }
 

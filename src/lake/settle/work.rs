@@ -1,20 +1,24 @@
 //! Carries out what a marker names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::bill_tables::{settle_bill, settle_bills_of_org};
+use super::billed::{
+    DAYS_AT_ONCE, DaysBySource, settle_billed_scope, settle_billed_source, settle_org, withdraw_entries,
+};
 use super::cleanup::{remove_retracted, remove_retracted_rejects};
 use super::converge::{Settled, converge};
 use super::roll_ups::{settle_other_roll_ups, settle_roll_ups};
-use super::summaries::{DAYS_AT_ONCE, settle_org, settle_source_days};
+use super::source_days::{SeenDays, SourceDays};
+use super::summaries::update_sink;
 use super::task::{Rewrite, Task};
-use super::usage_tables::{SourceWork, UsageTables};
+use super::usage_tables::SourceWork;
 use crate::base::calendar::Day;
 use crate::base::error::Result;
-use crate::base::ids::Source;
+use crate::base::ids::{OrgId, Source};
 use crate::lake::keys;
 use crate::lake::read::snapshot::Snapshot;
 use crate::lake::receipt::{Slot, days_of, every_report_of, slots_of};
@@ -95,12 +99,23 @@ async fn settle_scope(task: &Task<'_>, scope: &Scope, rewrite: Rewrite) -> Resul
     for damage in sources.damaged {
         task.fail(damage);
     }
+    // Billed days wait for all the usage tables, so that each is matched once and not once for each cluster.
+    let mut billed: BTreeMap<OrgId, DaysBySource> = BTreeMap::new();
     for registered in sources.sound {
         let work = SourceWork {
             rewrite,
             ..SourceWork::new(task, &registered.source)
         };
-        let result = settle_source(&work, scope.days).await;
+        let mut billed_days = BTreeSet::new();
+        let result = settle_source(&work, scope.days, &mut billed_days).await;
+        written.extend(task.set_aside(result)?.unwrap_or_default());
+        if !billed_days.is_empty() {
+            let of_org = billed.entry(registered.source.org_id.clone()).or_default();
+            of_org.insert(registered.source, billed_days);
+        }
+    }
+    for (org, asked) in &billed {
+        let result = Box::pin(settle_billed_scope(task, org, asked, rewrite)).await;
         written.extend(task.set_aside(result)?.unwrap_or_default());
     }
     // A bill's lines belong to no cluster.
@@ -113,17 +128,22 @@ async fn settle_scope(task: &Task<'_>, scope: &Scope, rewrite: Rewrite) -> Resul
     Ok(written)
 }
 
-async fn settle_source(work: &SourceWork<'_>, range: DayRange) -> Result<Vec<Written>> {
+/// Leaves the summaries of billed days as they are, and adds those days to `billed`.
+async fn settle_source(
+    work: &SourceWork<'_>,
+    range: DayRange,
+    billed: &mut BTreeSet<Day>,
+) -> Result<Vec<Written>> {
     let lake = work.task.lake;
     let mut days = days_held_anywhere(lake, work.source).await?;
     days.retain(|&day| range.contains(day));
     let mut written = Vec::new();
     for days in days.chunks(DAYS_AT_ONCE) {
-        written.extend(
-            settle_slots(work, &every_report_of(days.iter().copied()))
-                .await?
-                .written,
-        );
+        let slots = every_report_of(days.iter().copied());
+        let (settled, billed_days) = settle_unbilled(work, &slots).await?;
+        written.extend(settled.written);
+        billed.extend(billed_days);
+        finish_days(work, &days_of(&slots)).await?;
     }
     settle_other_roll_ups(work.task, work.source, range, &days).await?;
     remove_retracted_rejects(&lake.reader, work.source).await?;
@@ -148,32 +168,70 @@ pub struct SettledSlots {
 
 /// Settles the hourly and daily tables of the slots, and then the summaries and roll-ups of their days.
 pub async fn settle_slots(work: &SourceWork<'_>, slots: &BTreeSet<Slot>) -> Result<SettledSlots> {
+    let (mut settled, billed) = settle_unbilled(work, slots).await?;
+    if !billed.is_empty() {
+        let result = Box::pin(settle_billed_source(work, &billed)).await;
+        if let Some(written) = work.task.set_aside(result)? {
+            settled.written.extend(written);
+            work.task
+                .set_aside(update_sink(work.task.lake, work.source, &billed).await)?;
+        }
+    }
+    finish_days(work, &days_of(slots)).await?;
+    Ok(settled)
+}
+
+/// Settles the tables, and the summaries that depend on no other cluster. Also returns the other days.
+async fn settle_unbilled(
+    work: &SourceWork<'_>,
+    slots: &BTreeSet<Slot>,
+) -> Result<(SettledSlots, BTreeSet<Day>)> {
     let task = work.task;
     let Settled {
-        seen: snapshot,
-        mut written,
+        seen: SeenDays { snapshot, billed },
+        written,
         failed,
-    } = converge(&UsageTables { work, slots }).await?;
+    } = converge(&SourceDays { work, slots }).await?;
     for (_, failure) in failed {
         task.fail(failure);
     }
     remove_retracted(work, slots, &snapshot).await?;
-    if task.lake.summarizes {
-        let result = settle_source_days(work, &days_of(slots)).await;
-        written.extend(task.set_aside(result)?.unwrap_or_default());
-        settle_roll_ups(task, work.source, &days_of(slots), work.rewrite).await?;
-    } else if !written.is_empty() {
-        task.lake
-            .reader
-            .objects
-            .mark(&keys::unsummarized(work.source))
-            .await?;
+    let days = days_of(slots);
+    let billed = task.set_aside(billed)?;
+    if !task.lake.summarizes {
+        withdraw_entries(work, &days).await?;
+        if !written.is_empty() {
+            task.lake
+                .reader
+                .objects
+                .mark(&keys::unsummarized(work.source))
+                .await?;
+        }
+    } else if let Some(billed) = &billed {
+        task.set_aside(update_sink(task.lake, work.source, &(&days - billed)).await)?;
     }
-    if work.manifest.is_some() || !task.lake.summarizes {
-        let store = &task.lake.reader.objects.store;
-        store
-            .put(&keys::last_settled(work.source), Body::Bytes(Bytes::new()))
-            .await?;
-    }
-    Ok(SettledSlots { snapshot, written })
+    Ok((SettledSlots { snapshot, written }, billed.unwrap_or_default()))
+}
+
+/// Settles the days' roll-ups, and shows readers that the source has changed.
+async fn finish_days(work: &SourceWork<'_>, days: &BTreeSet<Day>) -> Result<()> {
+    let lake = work.task.lake;
+    let roll_ups = async {
+        if lake.summarizes {
+            settle_roll_ups(work.task, work.source, days, work.rewrite).await?;
+        }
+        Ok(())
+    };
+    let notice = async {
+        if work.manifest.is_some() || !lake.summarizes {
+            let key = keys::last_settled(work.source);
+            lake.reader
+                .objects
+                .store
+                .put(&key, Body::Bytes(Bytes::new()))
+                .await?;
+        }
+        Ok(())
+    };
+    futures::future::try_join(roll_ups, notice).await.map(drop)
 }

@@ -1,4 +1,4 @@
-//! Two clusters that share a bill, and two issues of that bill, written at once by writers that fail.
+//! Clusters that share a bill, their revisions, and two issues of that bill, written at once by writers that fail.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -11,17 +11,25 @@ use super::store::{Fate, Sabotage, Server, lake_of};
 use crate::base::error::{Error, Result};
 use crate::base::threads::locked;
 use crate::bills::{self, BillFile};
-use crate::lake::operations::{self, Delivery, Doubts};
+use crate::lake::operations::{self, Delivery, Doubts, Retraction, VerifyMode};
 use crate::lake::scratch::Scratch;
 use crate::lake::state::markers::WRITER_IS_GONE;
-use crate::lake::{Lake, Orgs};
+use crate::lake::{Lake, Orgs, Scope};
 use crate::usage::payload::{Archive, Input, Limits, Progress, UnpackOptions, unpack};
 
 #[derive(Debug, Clone, Copy)]
 enum Job {
     Deliver(u8),
+    /// A later payload with a project that takes a line from the third cluster. The second also moves to its node.
+    Revise(u8),
+    ForgetRevision(u8),
     /// What the shared database costs on the first day. The second day is the same in every issue.
     Import(u8),
+}
+
+/// The manifests have one date, so the greater uuid wins.
+fn manifest_of(cluster: u8, is_revision: bool) -> uuid::Uuid {
+    uuid::Uuid::from_u128(u128::from(cluster) + if is_revision { 100 } else { 0 })
 }
 
 async fn carry_out(lake: Lake, job: Job) -> Result<()> {
@@ -30,20 +38,27 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
     let output = lake.reader.scratch().workspace()?;
     let write = |name: &str, content: String| std::fs::write(input.path().join(name), content).unwrap();
     match job {
-        Job::Deliver(cluster) => {
+        Job::Deliver(cluster) | Job::Revise(cluster) => {
+            let is_revision = matches!(job, Job::Revise(_));
+            let node = if is_revision && cluster == 2 { 3 } else { cluster };
+            let labels = if cluster == 3 { "label_app:api" } else { "" };
             let header = "interval_start,interval_end,report_period_start,report_period_end,node,resource_id,\
                 namespace,pod,pod_usage_cpu_core_seconds,pod_request_cpu_core_seconds,pod_limit_cpu_core_seconds,\
                 pod_usage_memory_byte_seconds,pod_request_memory_byte_seconds,pod_limit_memory_byte_seconds,\
                 node_capacity_cpu_cores,node_capacity_cpu_core_seconds,node_capacity_memory_bytes,\
                 node_capacity_memory_byte_seconds,pod_labels\n";
-            let row = |day| {
+            let row = |day, project| {
                 format!(
-                    "{0},{0},{0},{0},n{cluster},,shop,web,9,9,9,1,1,1,1,3600,1,3600,\n",
+                    "{0},{0},{0},{0},n{node},,{project},web,9,9,9,1,1,1,1,3600,1,3600,{labels}\n",
                     format!("2026-06-0{day}")
                 )
             };
-            write("pods.csv", format!("{header}{}{}", row(1), row(2)));
-            let uuid = uuid::Uuid::from_u128(cluster.into());
+            let mut pods = format!("{header}{}{}", row(1, "shop"), row(2, "shop"));
+            if is_revision {
+                pods += &row(1, if cluster == 3 { "lab" } else { "batch" });
+            }
+            write("pods.csv", pods);
+            let uuid = manifest_of(cluster, is_revision);
             let id = format!("c{cluster}");
             let manifest = serde_json::json!({"uuid": uuid, "cluster_id": id, "date": "2026-06-03T00:00:00Z", "files": ["pods.csv"]});
             write("manifest.json", manifest.to_string());
@@ -70,12 +85,24 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
             )
             .await?;
         }
+        Job::ForgetRevision(cluster) => {
+            let id = format!("c{cluster}").parse().unwrap();
+            let registered = lake.reader.sources.live_of(&org, &id).await?.unwrap();
+            operations::forget(
+                &lake,
+                &registered,
+                Retraction::Manifest(manifest_of(cluster, true)),
+            )
+            .await?;
+        }
         Job::Import(cost) => {
             let mut csv = "SubscriptionId,Currency,Date,ResourceId,Cost,Tags\n".to_owned();
             for (day, cost) in [(1, cost), (2, 7)] {
                 let rest = [
                     "n1,1,".to_owned(),
                     "n2,2,".to_owned(),
+                    "n3,3,".to_owned(),
+                    "queue,5,\"{'openshift_project': 'batch', 'app': 'api'}\"".to_owned(),
                     format!("db,{cost},{{'openshift_project': 'shop'}}"),
                 ];
                 csv.extend(rest.map(|rest| format!("s,USD,2026-06-0{day},{rest}\n")));
@@ -122,6 +149,12 @@ impl Site {
         lake_of(writer, &self.server, sabotage, &self.scratch)
     }
 
+    fn notes(&self) -> Vec<String> {
+        let mut keys = Vec::from_iter(locked(&self.server).objects.keys().cloned());
+        keys.retain(|key| key.contains("/sharing/") || key.contains("/shared-days/"));
+        keys
+    }
+
     fn tables(&self) -> BTreeMap<String, Bytes> {
         let mut objects = locked(&self.server).objects.clone();
         objects.retain(|key, _| {
@@ -131,20 +164,21 @@ impl Site {
     }
 }
 
-async fn one_by_one(jobs: [Job; 3]) -> BTreeMap<String, Bytes> {
+async fn one_by_one(jobs: &[Job]) -> Site {
     let site = Site::new().await;
-    for (writer, job) in jobs.into_iter().enumerate() {
-        carry_out(site.lake(writer, Sabotage::None), job).await.unwrap();
+    for (writer, &job) in jobs.iter().enumerate() {
+        carry_out(site.lake(usize::MAX - 1 - writer, Sabotage::None), job)
+            .await
+            .unwrap();
     }
-    site.tables()
+    site
 }
 
-/// A writer that fails is started again only if its receipt or its bill was not stored.
-async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
-    let site = Site::new().await;
+/// A writer that fails is started again only if its receipt, its tombstone or its bill was not stored.
+async fn all_at_once(site: &Site, jobs: &[Job], seed: u64, sabotage: Sabotage) {
     let mut random = Rng::with_seed(seed);
     locked(&site.server).is_direct = false;
-    let mut queue = vec![Job::Deliver(1), Job::Deliver(2), Job::Import(10), Job::Import(20)];
+    let mut queue = jobs.to_vec();
     let mut running = BTreeMap::new();
     let mut started = 0;
     let mut faults = random.u8(..4);
@@ -225,17 +259,23 @@ async fn all_at_once(seed: u64, sabotage: Sabotage) -> BTreeMap<String, Bytes> {
     operations::recheck_all(&site.lake(usize::MAX, Sabotage::None), &Orgs::All)
         .await
         .unwrap();
-    site.tables()
 }
 
 /// The first seed whose tables are those of neither issue of the bill.
 async fn first_wrong_seed(seeds: impl Iterator<Item = u64>, sabotage: Sabotage) -> Option<u64> {
-    let with_issue = |cost| one_by_one([Job::Deliver(1), Job::Deliver(2), Job::Import(cost)]);
+    let with_issue = async |cost| {
+        one_by_one(&[Job::Deliver(1), Job::Deliver(2), Job::Import(cost)])
+            .await
+            .tables()
+    };
     let right = [with_issue(10).await, with_issue(20).await];
     // For each of two days: the lines, two summaries, and their copies in the database.
     assert!(right[0].len() == 10 && right[0] != right[1]);
     for seed in seeds {
-        if !right.contains(&all_at_once(seed, sabotage).await) {
+        let site = Site::new().await;
+        let jobs = [Job::Deliver(1), Job::Deliver(2), Job::Import(10), Job::Import(20)];
+        all_at_once(&site, &jobs, seed, sabotage).await;
+        if !right.contains(&site.tables()) {
             return Some(seed);
         }
     }
@@ -257,4 +297,38 @@ async fn it_catches_bills_without_pending_markers() {
             .await
             .is_some()
     );
+}
+
+/// With the bill in place no writer reads every cluster, so each relies on the others' notes.
+#[tokio::test(start_paused = true)]
+async fn revisions_that_move_shares_end_as_one_matching_of_them_all_whatever_fails() {
+    let delivered = [Job::Deliver(1), Job::Deliver(2), Job::Deliver(3)];
+    let before = one_by_one(&[&delivered[..], &[Job::Import(10)]].concat()).await;
+    let races: [&[Job]; 3] = [
+        &[Job::Revise(1), Job::Revise(2), Job::Revise(3)],
+        &[Job::Revise(1), Job::ForgetRevision(1), Job::Revise(3)],
+        &[
+            Job::Revise(1),
+            Job::Revise(2),
+            Job::ForgetRevision(1),
+            Job::ForgetRevision(2),
+        ],
+    ];
+    for (number, race) in races.into_iter().enumerate() {
+        let right = one_by_one(&[&delivered, race, &[Job::Import(10)]].concat()).await;
+        let checked = operations::verify(
+            &right.lake(0, Sabotage::None),
+            &Scope::WHOLE_LAKE,
+            VerifyMode::Check,
+        )
+        .await;
+        assert!(checked.unwrap().findings.is_empty());
+        for seed in super::seeds().skip(number).step_by(2 * races.len()) {
+            let site = Site::new().await;
+            locked(&site.server).objects = locked(&before.server).objects.clone();
+            all_at_once(&site, race, seed, Sabotage::None).await;
+            assert!(site.tables() == right.tables(), "seed {seed}: the tables differ");
+            assert_eq!(site.notes(), right.notes(), "seed {seed}");
+        }
+    }
 }

@@ -7,6 +7,7 @@ mod bills;
 mod damage;
 mod model;
 mod races;
+mod requests;
 mod roll_ups;
 pub mod store;
 mod world;

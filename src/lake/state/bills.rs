@@ -16,6 +16,7 @@ use super::witnesses;
 use crate::base::calendar::{Day, Month};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ClusterId, Digest, OrgId};
+use crate::base::json;
 use crate::base::threads::blocking;
 use crate::bills::{self, Account, BillLine, BillSummary};
 use crate::costing::matching::{Link, Markups};
@@ -116,6 +117,19 @@ impl OrgBills {
         self.bills
             .iter()
             .filter(move |bill| bill.summary.days.contains_key(&day))
+    }
+
+    /// Changes with the day's lines and their markups.
+    pub(in crate::lake) fn fingerprint_on(&self, day: Day) -> Digest {
+        let mut lines = Vec::new();
+        for bill in self.on(day) {
+            let markups = self.markups.get(&bill.summary.account);
+            let markup = markups
+                .map(|markups| markups.of(bill.summary.month))
+                .unwrap_or_default();
+            lines.push((bill.identity_of(day), markup));
+        }
+        Digest::of(json::to_bytes(&lines))
     }
 
     pub fn of_account_on(&self, account: &Account, day: Day) -> Vec<StoredBill> {

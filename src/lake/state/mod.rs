@@ -13,6 +13,7 @@ pub mod requests;
 pub mod retractions;
 pub mod roll_ups;
 pub mod settings;
+pub mod sharing;
 pub mod sources;
 pub mod tables;
 pub mod witnesses;

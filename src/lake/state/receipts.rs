@@ -87,16 +87,25 @@ impl Receipts {
         self.state_of(source, uuid, &listing, unwritten).await
     }
 
-    pub(in crate::lake) async fn all_manifests(
+    /// The keys of each manifest's receipts, witnesses and tombstone.
+    pub(in crate::lake) async fn keys_by_manifest(
         &self,
         source: &Source,
-    ) -> Result<BTreeMap<Uuid, ManifestState>> {
+    ) -> Result<BTreeMap<Uuid, Vec<String>>> {
         let mut listings: BTreeMap<Uuid, Vec<String>> = BTreeMap::new();
         for key in self.objects.store.list(&keys::manifests(source)).await? {
             if let Some(uuid) = keys::manifest_of(&key) {
                 listings.entry(uuid).or_default().push(key);
             }
         }
+        Ok(listings)
+    }
+
+    pub(in crate::lake) async fn all_manifests(
+        &self,
+        source: &Source,
+    ) -> Result<BTreeMap<Uuid, ManifestState>> {
+        let listings = self.keys_by_manifest(source).await?;
         let reads = listings
             .iter()
             .map(|(&uuid, listing)| self.state_of(source, uuid, listing, None));
@@ -104,17 +113,25 @@ impl Receipts {
         Ok(listings.into_keys().zip(states).collect())
     }
 
-    pub(in crate::lake) async fn store(&self, source: &Source, receipt: &Arc<Receipt>) -> Result<()> {
+    /// Returns the manifest's state as read afterwards: of two payloads that race, at least one sees the other.
+    pub(in crate::lake) async fn store(
+        &self,
+        source: &Source,
+        receipt: &Arc<Receipt>,
+    ) -> Result<ManifestState> {
         let bytes = json::to_bytes(&**receipt);
         let size = bytes.len();
         let key = keys::receipt(source, receipt.manifest.uuid, Digest::of(&bytes));
         self.objects.store.put(&key, Body::Bytes(bytes.into())).await?;
-        witnesses::add(&self.objects, &key).await?;
-        locked(&self.cache).insert(key, receipt.clone(), size);
-        Ok(())
+        locked(&self.cache).insert(key.clone(), receipt.clone(), size);
+        let ((), state) = futures::try_join!(
+            witnesses::add(&self.objects, &key),
+            self.manifest(source, receipt.manifest.uuid)
+        )?;
+        Ok(state)
     }
 
-    async fn state_of(
+    pub(in crate::lake) async fn state_of(
         &self,
         source: &Source,
         uuid: Uuid,

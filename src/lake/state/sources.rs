@@ -1,7 +1,8 @@
 //! Which cluster is which source. A second source for a cluster would bill its hours twice, and a second
 //! cluster in a source would supersede the first one's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,8 +10,9 @@ use uuid::Uuid;
 
 use crate::base::error::{Code, Error, Result};
 use crate::base::ids::{ClusterId, OrgId, Source, derived_source};
+use crate::base::threads::locked;
 use crate::lake::keys;
-use crate::lake::objects::{Objects, concurrently};
+use crate::lake::objects::{Objects, widely};
 use crate::lake::scope::{Orgs, Scope};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -52,24 +54,32 @@ enum Claim {
 
 pub struct Sources {
     objects: Objects,
+    /// A source's cluster never changes, so the search for one cluster reads each other's record only once.
+    clusters: Mutex<HashMap<Source, ClusterId>>,
 }
 
 impl Sources {
     pub(in crate::lake) fn new(objects: Objects) -> Self {
-        Self { objects }
+        Self {
+            objects,
+            clusters: Mutex::default(),
+        }
     }
 
     pub async fn get(&self, source: &Source) -> Result<Registered> {
-        self.objects
-            .require_json(&keys::source(source))
-            .await
-            .map_err(|error| {
-                if error.is_damage() {
-                    error.followed_by("the cluster's next payload, or a replay, writes it again")
-                } else {
-                    error
-                }
-            })
+        let registered: Registered =
+            self.objects
+                .require_json(&keys::source(source))
+                .await
+                .map_err(|error| {
+                    if error.is_damage() {
+                        error.followed_by("the cluster's next payload, or a replay, writes it again")
+                    } else {
+                        error
+                    }
+                })?;
+        locked(&self.clusters).insert(source.clone(), registered.cluster_id.clone());
+        Ok(registered)
     }
 
     /// The one organisation, or all that have any state.
@@ -86,9 +96,11 @@ impl Sources {
 
     /// The sources that have a folder of pieces or receipts, whatever has become of their records.
     pub(in crate::lake) async fn with_state(&self, orgs: &Orgs) -> Result<BTreeSet<Source>> {
+        let orgs = self.orgs(orgs).await?;
+        let prefixes: Vec<String> = orgs.iter().map(keys::org_state).collect();
+        let listings = widely(prefixes.iter().map(|prefix| self.objects.store.folders(prefix))).await?;
         let mut sources = BTreeSet::new();
-        for org in self.orgs(orgs).await? {
-            let folders = self.objects.store.folders(&keys::org_state(&org)).await?;
+        for (org, folders) in orgs.into_iter().zip(listings) {
             sources.extend(
                 folders
                     .iter()
@@ -98,12 +110,26 @@ impl Sources {
         Ok(sources)
     }
 
-    pub async fn list(&self, scope: &Scope) -> Result<SourceListing> {
-        let prefix = keys::sources(&scope.orgs);
+    /// The sources that have a record or any state.
+    async fn ids_in(&self, orgs: &Orgs) -> Result<BTreeSet<Source>> {
+        let prefix = keys::sources(orgs);
         let (records, mut sources) =
-            futures::try_join!(self.objects.store.list(&prefix), self.with_state(&scope.orgs))?;
+            futures::try_join!(self.objects.store.list(&prefix), self.with_state(orgs))?;
         sources.extend(records.iter().filter_map(|key| keys::source_of_record(key)));
-        let reads = concurrently(
+        Ok(sources)
+    }
+
+    pub(in crate::lake) async fn ids_of(&self, org: &OrgId) -> Result<BTreeSet<Source>> {
+        self.ids_in(&Orgs::One(org.clone())).await
+    }
+
+    pub async fn list(&self, scope: &Scope) -> Result<SourceListing> {
+        let mut sources = self.ids_in(&scope.orgs).await?;
+        if let Some(cluster) = &scope.cluster {
+            let clusters = locked(&self.clusters);
+            sources.retain(|source| clusters.get(source).is_none_or(|known| known == cluster));
+        }
+        let reads = widely(
             sources
                 .iter()
                 .map(|source| async move { Ok(self.get(source).await) }),

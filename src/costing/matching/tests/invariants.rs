@@ -20,7 +20,7 @@ const TAGS: [(&str, &str); 4] = [
     ("openshift_project", "shop"),
 ];
 
-fn any_line() -> impl Strategy<Value = BillLine> {
+pub fn any_line() -> impl Strategy<Value = BillLine> {
     let resource = select([&NODES[..], &VOLUMES, &["n-1-nic", "db", ""]].concat());
     let amounts = prop::array::uniform7((-(10i128.pow(24))..10i128.pow(24)).prop_map(Money::from_units));
     let owner = (select(&Provider::ALL[..]), select(&["USD", "EUR"][..]));
@@ -59,7 +59,7 @@ fn any_line() -> impl Strategy<Value = BillLine> {
 }
 
 /// A row, and whether it has the label that lines are tagged with.
-fn any_row() -> impl Strategy<Value = (MatchRow<'static>, bool)> {
+pub fn any_row() -> impl Strategy<Value = (MatchRow<'static>, bool)> {
     let size = || prop_oneof![Just(0.0), Just(-3.0), 1e-9..1e6f64];
     let pods = (select(&NAMESPACES[..]), select(&NODES[..]), size());
     let volumes = (

@@ -3,6 +3,7 @@
 mod defects;
 mod invariants;
 mod links;
+mod outlines;
 
 use std::collections::BTreeMap;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::gap::{Damage, Gap};
 use crate::base::calendar::Day;
 use crate::base::ids::Digest;
-use crate::tables::FINGERPRINT_KEY;
 use crate::tables::summary::{HOURS_KEY, NO_MODEL, PRICED, PRICING_KEY};
+use crate::tables::{FINGERPRINT_KEY, SHARING_KEY};
 
 /// The footer of each day that has a summary.
 pub type Footers = BTreeMap<Day, Result<SummaryFooter, Damage>>;
@@ -14,6 +14,7 @@ pub type Footers = BTreeMap<Day, Result<SummaryFooter, Damage>>;
 #[derive(Debug, Clone, Default)]
 pub struct SummaryFooter {
     pub(super) fingerprint: Option<Digest>,
+    pub(super) sharing: Option<Digest>,
     /// The gaps that were known when the summary was written.
     pub(super) gaps: Vec<Gap>,
 }
@@ -33,6 +34,7 @@ impl SummaryFooter {
         }
         Self {
             fingerprint: value_of(FINGERPRINT_KEY).and_then(|text| text.parse().ok()),
+            sharing: value_of(SHARING_KEY).and_then(|text| text.parse().ok()),
             gaps,
         }
     }

@@ -4,6 +4,7 @@
 //! with their footers. A report hands in the footers of the very files that it adds up, so that no writer
 //! can slip in between. Any other caller gets them from [`read_footers`].
 
+mod accounted;
 mod footer;
 mod gap;
 mod links;

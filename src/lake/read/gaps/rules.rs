@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::footer::Footers;
-use super::gap::{Damage, Gap, Gaps};
+use super::gap::{Damage, Gap, Gaps, or_damage};
 use super::usage::Usage;
 use crate::base::calendar::Day;
+use crate::base::error::Result;
 use crate::base::ids::Digest;
 use crate::base::json;
 use crate::bills::Account;
 use crate::costing::summary::SummaryBuilder;
 use crate::lake::choice::View;
+use crate::lake::read::sharing::stamp_of;
 use crate::lake::scope::DayRange;
 use crate::lake::state::sources::Registered;
 use crate::tables::reports::ReportType;
@@ -19,6 +21,15 @@ use crate::tables::reports::ReportType;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Expected {
     Summary(Digest),
+    /// One with shares of a bill.
+    Billed {
+        /// The fingerprint of the cluster's own inputs.
+        own: Digest,
+        /// That of all the clusters' inputs.
+        day: Digest,
+        /// Whether a writer has recorded that every cluster's shares follow from those.
+        is_shared: bool,
+    },
     /// No row of the day counts.
     Nothing,
     Unknown(Damage),
@@ -69,6 +80,25 @@ impl SourceFacts {
         }
     }
 
+    /// The same from the receipts, or from the damage that kept them from being read.
+    pub(super) fn of_view(
+        registered: &Registered,
+        range: DayRange,
+        stored_days: BTreeSet<Day>,
+        summarized_days: BTreeSet<Day>,
+        view: Result<View>,
+    ) -> Result<Self> {
+        let view = or_damage(view.and_then(View::require_sound))?;
+        let usage = match &view {
+            Ok(view) => Ok(Usage::of(view, stored_days.iter().copied(), range)),
+            Err(damage) => Err(damage.clone()),
+        };
+        Ok(Self {
+            view: view.ok(),
+            ..Self::new(registered, range, stored_days, summarized_days, usage)
+        })
+    }
+
     /// The days in the range that have usage or a summary.
     pub fn days(&self) -> impl Iterator<Item = Day> {
         let range = self.range;
@@ -93,7 +123,10 @@ impl SourceFacts {
         let mut days = Vec::new();
         for (day, expected) in &self.expected {
             match expected {
-                Expected::Summary(fingerprint) => days.push((day.since_epoch(), fingerprint)),
+                Expected::Summary(fingerprint) => days.push((day.since_epoch(), *fingerprint)),
+                Expected::Billed { own, day: of_all, .. } => {
+                    days.push((day.since_epoch(), stamp_of(*own, *of_all)))
+                }
                 Expected::Nothing => {}
                 Expected::Unknown(_) => return None,
             }
@@ -148,6 +181,10 @@ impl SourceFacts {
                 gaps.extend_from_slice(&footer.gaps);
                 let is_stale = match expected {
                     Expected::Summary(fingerprint) => footer.fingerprint != Some(*fingerprint),
+                    Expected::Billed { own, is_shared, .. } => {
+                        let stamp = footer.sharing.map(|sharing| stamp_of(*own, sharing));
+                        !is_shared || stamp.is_none() || footer.fingerprint != stamp
+                    }
                     Expected::Nothing => true,
                     Expected::Unknown(_) => false,
                 };

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::{StreamExt, TryStreamExt};
 use uuid::Uuid;
 
-use super::gap::{Damage, or_damage};
+use super::accounted::read_accounted;
+use super::gap::Damage;
 use super::rules::{SourceFacts, range_end};
 use super::terms::OrgTerms;
-use super::usage::Usage;
 use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::{OrgId, Source};
 use crate::base::threads::blocking;
 use crate::lake::choice::View;
 use crate::lake::keys;
-use crate::lake::objects::concurrently;
+use crate::lake::objects::{CONCURRENT_SMALL_READS, at_most, concurrently};
 use crate::lake::read::snapshot::{snapshot, survey};
 use crate::lake::reader::LakeReader;
 use crate::lake::receipt::{ManifestState, every_report_of};
@@ -25,22 +25,16 @@ use crate::tables::summary;
 
 /// Each source has many requests of its own in flight.
 const SOURCES_AT_ONCE: usize = 8;
+/// Each may have a summary on the scratch disk.
+const LINKS_AT_ONCE: usize = 32;
+const MOST_ORGS_AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy)]
 pub enum ReceiptsToRead {
-    All,
     /// Those with rows in the range or with something kept aside, so that the cost follows the range.
     OfRange,
-}
-
-impl ReceiptsToRead {
-    fn for_range(range: DayRange) -> Self {
-        if range == DayRange::ALL {
-            Self::All
-        } else {
-            Self::OfRange
-        }
-    }
+    /// Also those of the latest day and those without rows, so that every row of the range is accounted for.
+    Accounting,
 }
 
 pub struct ScopeFacts {
@@ -52,7 +46,7 @@ pub struct ScopeFacts {
 
 /// The facts of each source in the scope. Damage is one of the facts.
 pub async fn read_source_facts(lake: &LakeReader, scope: &Scope) -> Result<ScopeFacts> {
-    read_source_facts_with(lake, scope, ReceiptsToRead::for_range(scope.days)).await
+    read_source_facts_with(lake, scope, ReceiptsToRead::OfRange).await
 }
 
 pub async fn read_source_facts_with(
@@ -70,13 +64,17 @@ pub async fn read_source_facts_with(
         scope,
         receipts,
     };
-    let mut sources = Vec::new();
-    for of_org in listing
+    let orgs = listing
         .sound
-        .chunk_by(|one, next| one.source.org_id == next.source.org_id)
-    {
-        sources.extend(reading.org(&of_org[0].source.org_id, of_org).await?);
-    }
+        .chunk_by(|one, next| one.source.org_id == next.source.org_id);
+    let largest = orgs.clone().map(<[_]>::len).max().unwrap_or(1);
+    let orgs_at_once = (CONCURRENT_SMALL_READS / 2 / largest).clamp(1, MOST_ORGS_AT_ONCE);
+    let reads = orgs.map(|of_org| reading.org(&of_org[0].source.org_id, of_org));
+    let sources: Vec<SourceFacts> = at_most(orgs_at_once, reads)
+        .await?
+        .into_iter()
+        .flatten()
+        .collect();
     let mut unreadable = Vec::new();
     if scope.cluster.is_none() || sources.is_empty() {
         for error in listing.damaged {
@@ -103,7 +101,7 @@ impl Reading<'_> {
         if selected.is_empty() {
             return Ok(Vec::new());
         }
-        let mut all = self.sources(&selected).await?;
+        let (mut all, terms) = futures::try_join!(self.sources(&selected), OrgTerms::read(self.lake, org))?;
         let latest = all.iter().filter_map(|facts| facts.stored_days.last()).max();
         let today = Day::from(self.lake.objects.clock.now().date_naive());
         let end = range_end(self.scope.days, latest.copied(), today);
@@ -112,11 +110,12 @@ impl Reading<'_> {
         }
 
         let selected_count = all.len();
-        let terms = OrgTerms::read(self.lake, org).await?;
         if let Ok(terms) = &terms {
-            for facts in &mut all {
-                terms.link(self.lake, facts).await?;
-            }
+            at_most(
+                LINKS_AT_ONCE,
+                all.iter_mut().map(|facts| terms.link(self.lake, facts)),
+            )
+            .await?;
             // The summary of a billed day depends on the clusters that were not asked for, too.
             let is_billed = |facts: &SourceFacts| {
                 let cluster = &facts.registered.cluster_id;
@@ -126,8 +125,9 @@ impl Reading<'_> {
                 all.extend(self.sources(&others).await?);
             }
         }
+        let shared_days = OrgTerms::shared_days(&terms, self.lake).await?;
         blocking(move || {
-            OrgTerms::complete(&terms, &mut all);
+            OrgTerms::complete(&terms, &shared_days, &mut all);
             all.truncate(selected_count);
             Ok(all)
         })
@@ -135,9 +135,12 @@ impl Reading<'_> {
     }
 
     async fn sources(&self, sources: &[&Registered]) -> Result<Vec<SourceFacts>> {
+        if let ReceiptsToRead::Accounting = self.receipts {
+            return read_accounted(self.lake, sources, self.scope.days).await;
+        }
         let mut reads = Vec::new();
         for registered in sources {
-            reads.push(read_source(self.lake, registered, self.scope.days, self.receipts));
+            reads.push(read_source(self.lake, registered, self.scope.days));
         }
         futures::stream::iter(reads)
             .buffered(SOURCES_AT_ONCE)
@@ -152,40 +155,28 @@ pub async fn facts_from_receipts(
     registered: &Registered,
     range: DayRange,
 ) -> Result<SourceFacts> {
-    let facts = read_source(lake, registered, range, ReceiptsToRead::for_range(range)).await?;
+    let facts = read_source(lake, registered, range).await?;
     Ok(SourceFacts { view: None, ..facts })
 }
 
-async fn read_source(
-    lake: &LakeReader,
-    registered: &Registered,
-    range: DayRange,
-    receipts: ReceiptsToRead,
-) -> Result<SourceFacts> {
+async fn read_source(lake: &LakeReader, registered: &Registered, range: DayRange) -> Result<SourceFacts> {
     let source = &registered.source;
     let (mut stored_days, summarized_days) = futures::try_join!(
         lake.receipts.days_with_rows(source),
         lake.tables.days(source, summary::NAME)
     )?;
     stored_days.extend(&summarized_days);
-    let days: Vec<Day> = stored_days
-        .iter()
-        .copied()
-        .filter(|&day| range.contains(day))
-        .collect();
-    let view = match receipts {
-        ReceiptsToRead::All => survey(lake, source).await,
-        ReceiptsToRead::OfRange => view_of_days(lake, source, days.iter().copied()).await,
+    let view = if range == DayRange::ALL {
+        survey(lake, source).await
+    } else {
+        let days: Vec<Day> = stored_days
+            .iter()
+            .copied()
+            .filter(|&day| range.contains(day))
+            .collect();
+        view_of_days(lake, source, days).await
     };
-    let view = or_damage(view.and_then(View::require_sound))?;
-    let usage = match &view {
-        Ok(view) => Ok(Usage::of(view, days, range)),
-        Err(damage) => Err(damage.clone()),
-    };
-    Ok(SourceFacts {
-        view: view.ok(),
-        ..SourceFacts::new(registered, range, stored_days, summarized_days, usage)
-    })
+    SourceFacts::of_view(registered, range, stored_days, summarized_days, view)
 }
 
 pub(super) async fn view_of_days(

@@ -5,20 +5,25 @@ use super::gap::or_damage;
 use super::rules::SourceFacts;
 use crate::base::error::{Error, Result};
 use crate::lake::keys;
-use crate::lake::objects::concurrently;
+use crate::lake::objects::widely;
 use crate::lake::reader::LakeReader;
 use crate::tables::{FOOTER_GUESS, Footer, footer_pairs};
 
-/// Reads the ends of the source's summaries in the range, and none of their rows.
-pub async fn read_footers(lake: &LakeReader, facts: &SourceFacts) -> Result<Footers> {
-    let reads = facts.days().map(|day| async move {
-        let key = keys::summary_object(&facts.registered.source, day);
-        or_damage(read_footer(lake, &key).await)
-    });
-    let mut footers = Footers::new();
-    for (day, footer) in facts.days().zip(concurrently(reads).await?) {
+/// Reads the ends of each source's summaries in the range, and none of their rows.
+pub async fn read_footers(lake: &LakeReader, sources: &[SourceFacts]) -> Result<Vec<Footers>> {
+    let mut reads = Vec::new();
+    for (position, facts) in sources.iter().enumerate() {
+        for day in facts.days() {
+            reads.push(async move {
+                let key = keys::summary_object(&facts.registered.source, day);
+                Ok((position, day, or_damage(read_footer(lake, &key).await)?))
+            });
+        }
+    }
+    let mut footers = vec![Footers::new(); sources.len()];
+    for (position, day, footer) in widely(reads).await? {
         if let Some(footer) = footer.transpose() {
-            footers.insert(day, footer);
+            footers[position].insert(day, footer);
         }
     }
     Ok(footers)

@@ -10,9 +10,10 @@ use crate::base::calendar::Day;
 use crate::base::error::Result;
 use crate::base::ids::OrgId;
 use crate::lake::org_settings::{OrgSettings, SourceState};
-use crate::lake::read::summary_inputs::{OrgUsage, SummaryInputs, attach_bills};
+use crate::lake::read::summary_inputs::{SummaryInputs, day_fingerprint};
 use crate::lake::reader::LakeReader;
 use crate::lake::state::bills::OrgBills;
+use crate::lake::state::sharing::SharedDays;
 use crate::tables::summary;
 
 /// All that an organisation's summaries depend on beside usage.
@@ -37,6 +38,17 @@ impl OrgTerms {
         }))
     }
 
+    /// The days whose bills are shared out. They change with every payload, so they are no part of the terms.
+    pub(in crate::lake::read) async fn shared_days(
+        terms: &Result<Self, Damage>,
+        lake: &LakeReader,
+    ) -> Result<SharedDays> {
+        match terms {
+            Ok(terms) if !terms.bills.bills.is_empty() => lake.sharing.shared_days(&terms.org).await,
+            _ => Ok(SharedDays::new()),
+        }
+    }
+
     /// Records the accounts that the cluster runs on.
     pub(super) async fn link(&self, lake: &LakeReader, facts: &mut SourceFacts) -> Result<()> {
         facts.billed_days = linked_accounts(lake, facts, &self.bills, &self.covered).await?;
@@ -56,7 +68,7 @@ impl OrgTerms {
     }
 
     /// Records which summaries the sources should have. `all` must hold every source that shares a bill with one.
-    pub fn complete(terms: &Result<Self, Damage>, all: &mut [SourceFacts]) {
+    pub fn complete(terms: &Result<Self, Damage>, shared_days: &SharedDays, all: &mut [SourceFacts]) {
         match terms {
             Ok(terms) => {
                 for facts in all.iter_mut() {
@@ -65,7 +77,7 @@ impl OrgTerms {
                 }
                 let days: BTreeSet<Day> = all.iter().flat_map(SourceFacts::days).collect();
                 for day in days {
-                    expect_summaries(&terms.org, day, &terms.settings, &terms.bills, all);
+                    expect_summaries(day, &terms.settings, &terms.bills, shared_days, all);
                 }
             }
             Err(damage) => {
@@ -80,10 +92,10 @@ impl OrgTerms {
 
 /// Records which summary each of an organisation's sources should have on one day.
 fn expect_summaries(
-    org: &OrgId,
     day: Day,
     settings: &OrgSettings,
-    bills: &Arc<OrgBills>,
+    bills: &OrgBills,
+    shared_days: &SharedDays,
     all: &mut [SourceFacts],
 ) {
     let mut sound = Vec::new();
@@ -113,17 +125,20 @@ fn expect_summaries(
             }
         }
     }
-    let mut inputs = usage.clone();
-    let usage = OrgUsage {
-        inputs: usage,
-        damaged: Vec::new(),
-    };
-    attach_bills(org, bills, &usage, &mut inputs);
-    for (facts, inputs) in sound.into_iter().zip(inputs) {
-        let expected = match (inputs.fingerprint(), &damage_under_bill) {
-            (None, _) => Expected::Nothing,
-            (Some(_), Some(damage)) if inputs.billed_day.is_some() => Expected::Unknown(damage.clone()),
-            (Some(fingerprint), _) => Expected::Summary(fingerprint),
+    for inputs in &mut usage {
+        inputs.apply_bills(bills);
+    }
+    let billed: Vec<_> = usage.iter().map(SummaryInputs::billed_fingerprint).collect();
+    let of_all = day_fingerprint(billed.iter().flatten().copied());
+    for ((facts, inputs), billed) in sound.into_iter().zip(usage).zip(billed) {
+        let expected = match (billed, &damage_under_bill) {
+            (None, _) => inputs.fingerprint().map_or(Expected::Nothing, Expected::Summary),
+            (Some(_), Some(damage)) => Expected::Unknown(damage.clone()),
+            (Some(own), None) => Expected::Billed {
+                own,
+                day: of_all,
+                is_shared: shared_days.contains(&(day, of_all)),
+            },
         };
         facts.expected.insert(day, expected);
     }

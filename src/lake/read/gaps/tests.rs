@@ -56,6 +56,7 @@ fn source_with(days: &[u32]) -> SourceFacts {
 fn current_footers(facts: &SourceFacts) -> Footers {
     let footer = SummaryFooter {
         fingerprint: Some(CURRENT),
+        sharing: None,
         gaps: Vec::new(),
     };
     facts.days().map(|day| (day, Ok(footer.clone()))).collect()
