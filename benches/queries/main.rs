@@ -9,6 +9,8 @@ mod expected;
 mod lakes;
 mod pages;
 mod reports;
+#[allow(dead_code)]
+#[path = "../support/slow_store.rs"]
 mod slow_store;
 
 use std::path::PathBuf;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::BETWEEN_QUERIES;
 use crate::expected::Expected;
 use crate::lakes::{ASKED_MONTH, bucket_lake, set_owners};
-use crate::slow_store::slow_proxy;
+use crate::slow_store::SlowStore;
 use crate::support::lake::Lake;
 use crate::support::server::{Client, Server};
 
@@ -25,7 +25,7 @@ pub fn measure_bucket(folder: &Lake, clusters: usize) {
     let expected = Expected::of(folder, clusters);
     let bucket = bucket_lake(folder);
     let mut command = bucket.command(&SERVE);
-    command.env("AWS_ENDPOINT_URL", slow_proxy());
+    command.env("AWS_ENDPOINT_URL", SlowStore::start().url);
     let server = Server::start(&bucket, command);
     measure("MinIO with 30 ms a request", &server, &client, &expected);
 }

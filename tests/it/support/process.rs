@@ -63,6 +63,17 @@ impl Process {
         assert!(self.await_exit().success());
     }
 
+    /// The most memory that it has held so far.
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn peak_mebibytes(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .unwrap();
+        line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() / 1024
+    }
+
     /// The status code and the body.
     pub fn get(&self, path: &str) -> (u16, String) {
         http_get(

@@ -86,12 +86,7 @@ impl Server {
     /// The most memory that it has held so far.
     #[allow(dead_code, reason = "the benchmarks use it")]
     pub fn peak_mebibytes(&self) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.process.id())).unwrap();
-        let line = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:"))
-            .unwrap();
-        line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() / 1024
+        self.process.peak_mebibytes()
     }
 
     pub fn proxy_address(&self) -> String {
