@@ -12,6 +12,7 @@ import duckdb
 
 from convert import EFFECTIVE, GREATEST, KEYS, PEERS, SUMMED
 from measure import Contender, race
+from summaries import check_summary
 
 JOBS = ["day", "month", "forms", "scale", "priced"]
 CONVERSION_ONLY = ("--no-summary", "--no-csv-archive")
@@ -24,11 +25,11 @@ class Bench:
     folder: Path
     runs: int
 
-    def payloads(self, pods: int, days: int, *options: str) -> list[Path]:
+    def payloads(self, pods: int, days: int, *options: str, hours: int = 24) -> list[Path]:
         """Generated once, and kept for later runs."""
-        place = self.folder / "-".join([f"{pods}x{days}", *options])
+        place = self.folder / "-".join([f"{pods}x{days * hours}h", *options])
         if not (place / "done").exists():
-            recipe = ["--pods", str(pods), "--hours", str(24 * days), *options]
+            recipe = ["--pods", str(pods), "--hours", str(days * hours), *options]
             recipe += [] if "--nodes" in options else ["--nodes", str(pods // 100)]
             command = [self.binary, "generate", "--out", place / "usage.tar.gz", "--reports", "pod_usage", *recipe]
             subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
@@ -38,6 +39,12 @@ class Bench:
     def ours(self, name: str, *replays: list[Path], options: Sequence[str] = CONVERSION_ONLY) -> Contender:
         lake = self.folder / "out" / name.replace(" ", "-").replace(",", "")
         return Contender(name, [[self.binary, "replay", *each, "--lake", lake, *options] for each in replays], lake)
+
+    def default_job(self, name: str, *replays: list[Path]) -> Contender:
+        """With the CSV archive and the summary, at the demo's prices."""
+        job = self.ours(name, *replays, options=[])
+        job.commands.insert(0, [self.binary, "cost-model", "set", MODEL, "--lake", job.output])
+        return job
 
     def peer(self, name: str, payload: Path) -> Contender:
         output = self.folder / "out" / name
@@ -59,6 +66,7 @@ class Bench:
         forms = [
             self.ours("one payload", whole),
             self.ours("with the CSV archive", whole, options=["--no-summary"]),
+            self.ours("one payload, already inflated", [inflated(whole[0])]),
             self.ours("five parts, one command", parts),
             self.ours("five parts, each published", *([part] for part in parts)),
         ]
@@ -68,10 +76,17 @@ class Bench:
 
     def priced(self) -> None:
         day = self.payloads(41_667, 1)
-        ours = self.ours("ocp-usage, to priced rows", day, options=["--no-csv-archive"])
-        ours.commands.insert(0, [self.binary, "cost-model", "set", MODEL, "--lake", ours.output])
-        default = self.ours("ocp-usage, default options", day, options=[])
-        race("From payload to cost", [self.peer("polars", day[0]), default, ours], self.runs)
+        polars = self.peer("polars", day[0])
+        default = self.default_job("the default job, priced", day)
+        unarchived = self.default_job("the same without the CSV archive", day)
+        unarchived.commands[-1] = [*unarchived.commands[-1], "--no-csv-archive"]
+        parts = self.payloads(41_667, 1, "--split", "5")
+        in_parts = self.default_job("the same in five parts, each published", *([part] for part in parts))
+        race("From payload to cost", [polars, default, unarchived, in_parts], self.runs)
+        for each in (default, unarchived, in_parts):
+            check_agreement(each, polars, 41_667 * 24)
+            check_summary(each.output)
+        print("\nAll outputs agree.")
 
         lake = self.folder / "out" / "month"
         shutil.rmtree(lake, ignore_errors=True)
@@ -93,6 +108,14 @@ class Bench:
             self.ours("1 million rows, 90 days", self.payloads(463, 90)),
         ]
         race("Scale", sizes, self.runs)
+
+
+def inflated(payload: Path) -> Path:
+    """The payload as a folder, which shows what a faster inflater could save at most."""
+    folder = payload.parent / "inflated"
+    if not (folder / "manifest.json").exists():
+        shutil.unpack_archive(payload, folder, filter="data")
+    return folder
 
 
 def check_agreement(ours: Contender, other: Contender, hourly_rows: int) -> None:

@@ -36,6 +36,8 @@ pub enum Code {
     InvalidInput,
     /// The subject is the limit, such as `max_days`.
     LimitExceeded,
+    /// The labels of a day would make its summary too large.
+    LabelsTooLong,
     HostNotAllowed,
     PriceListNotRead,
     /// The model is Koku's for a cloud account. The subject is its markup, in percent.
@@ -112,6 +114,7 @@ impl Code {
         match self {
             Self::InvalidInput
             | Self::LimitExceeded
+            | Self::LabelsTooLong
             | Self::HostNotAllowed
             | Self::PriceListNotRead
             | Self::CloudCostModel

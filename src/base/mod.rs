@@ -8,6 +8,7 @@ pub mod header_row;
 pub mod ids;
 pub mod json;
 pub mod labels;
+pub mod memory;
 pub mod money;
 pub mod notation;
 pub mod probes;

@@ -16,6 +16,7 @@ pub fn explain(error: &Error) -> String {
     let option = format!("--{}", subject.replace('_', "-"));
     match error.code() {
         Code::LimitExceeded => format!("{error} ({option})"),
+        Code::LabelsTooLong => format!("{error}; `ocp-usage labels set KEY...` leaves out all other keys"),
         Code::AmbiguousDate => format!("{error}; pass --date-order day-first or --date-order month-first"),
         Code::HostNotAllowed => format!("{error} by --download-host"),
         Code::CloudCostModel => format!("{error}; `ocp-usage bill markup ACCOUNT {subject}` sets it"),

@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::fallbacks::Fallbacks;
+use super::memory_limit;
 use super::options::{SelectionOptions, SharedOptions};
 use crate::base::error::{Error, Result};
 use crate::base::ids::OrgId;
+use crate::base::memory::Budget;
 use crate::base::tls::CaBundle;
 use crate::lake::operations::{open_for_writing, open_or_create};
 use crate::lake::scratch::Scratch;
@@ -34,6 +36,7 @@ impl Access {
 pub struct Context {
     pub options: SharedOptions,
     pub fallbacks: Fallbacks,
+    memory: Budget,
     has_written: AtomicBool,
 }
 
@@ -42,7 +45,9 @@ impl Context {
         if let Location::S3 { bucket, .. } = &mut options.lake {
             *bucket = fallbacks.bucket(bucket);
         }
+        let limit = options.memory.or_else(memory_limit::of_this_process);
         Self {
+            memory: limit.map_or_else(Budget::unlimited, Budget::new),
             options,
             fallbacks,
             has_written: AtomicBool::new(false),
@@ -109,7 +114,8 @@ impl Context {
     /// The lake, of which nothing is read yet.
     pub fn unopened_lake(&self, access: Access) -> Result<Lake> {
         let store = self.options.lake.open(&self.s3_access())?;
-        let objects = Objects::new(store, Arc::new(self.scratch(access)?), Arc::new(SystemClock));
+        let objects = Objects::new(store, Arc::new(self.scratch(access)?), Arc::new(SystemClock))
+            .with_memory(self.memory.clone());
         let mut sink: Option<Arc<dyn SummarySink>> = None;
         if access == Access::Write {
             self.has_written.store(true, Ordering::Relaxed);

@@ -4,7 +4,7 @@ use clap::{Arg, Command};
 
 const OF_EVERY_COMMAND: &[&str] = &["config", "log-format", "log-level"];
 const TO_OPEN_THE_LAKE: &[&str] = &["lake", "org-id", "scratch", "ca-file", "s3-instance-credentials"];
-const TO_WRITE_TABLES: &[&str] = &["no-summary", "postgres", "events-topic", "trino"];
+const TO_WRITE_TABLES: &[&str] = &["no-summary", "postgres", "events-topic", "trino", "memory"];
 const TRINO_LAYOUT: &[&str] = &["trino-catalog", "trino-schema-prefix", "trino-location"];
 
 /// The long names of the shared options that a command uses. `path` is such as `bill import`.
@@ -52,7 +52,13 @@ fn used_by(path: &str) -> Vec<&'static str> {
     let idle: &[&str] = match path {
         "consume" => &["org-id"],
         "summarize" => &["no-summary"],
-        "doctor" => &["org-id", "no-summary", "trino-schema-prefix", "trino-location"],
+        "doctor" => &[
+            "org-id",
+            "no-summary",
+            "memory",
+            "trino-schema-prefix",
+            "trino-location",
+        ],
         _ => &[],
     };
     used.retain(|name| !idle.contains(name));

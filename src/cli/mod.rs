@@ -7,6 +7,7 @@ mod fallbacks;
 mod help;
 mod layers;
 mod logging;
+mod memory_limit;
 mod options;
 mod output;
 mod program;

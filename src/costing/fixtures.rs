@@ -7,7 +7,9 @@ use super::pricing::{parse, price};
 use super::summary::{Categories, CostColumn, DaySummary, LabelRules, LineCharge, SummaryBuilder};
 use crate::base::calendar::{Day, HOUR_MILLIS};
 use crate::base::money::Money;
-use crate::tables::hourly::{Batch, NULL};
+use crate::tables::TextStore;
+use crate::tables::hourly::Batch;
+use crate::tables::pages::NULL;
 use crate::tables::reports::{EffectiveUsage, Pace, ReportType};
 
 const GIB: f64 = 1_073_741_824.0;
@@ -157,13 +159,13 @@ pub fn summarize(reports: &[Series]) -> DaySummary {
 
 pub fn summarize_by(rule: EffectiveUsage, reports: &[Series]) -> DaySummary {
     let label_rules = LabelRules::default();
-    let mut builder = SummaryBuilder::new(rule, &label_rules);
-    for report in SummaryBuilder::ORDER {
+    let mut builder = SummaryBuilder::new(rule, &label_rules, TextStore::in_memory());
+    for report in SummaryBuilder::READING_ORDER {
         for series in reports.iter().filter(|series| series.report == report) {
             builder.add(report, &series.batch());
         }
     }
-    builder.finish(day(), &Categories::default())
+    builder.finish(day(), &Categories::default()).unwrap()
 }
 
 pub fn priced(reports: &[Series], model: &str) -> DaySummary {

@@ -19,7 +19,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
 
 use crate::tables::ColumnType;
-use crate::tables::hourly::{Cell, NULL, Texts};
+use crate::tables::pages::{Cell, NULL, Texts};
 
 /// Counts records with the `csv` crate: as bytes, into one reused record.
 pub fn split_with_csv_crate(csv: &[u8]) -> usize {

@@ -8,7 +8,9 @@ use arrow_schema::SchemaRef;
 use super::Parsed;
 use super::contenders::ArrowFile;
 use crate::tables::TableReader;
-use crate::tables::hourly::{Batch, Cell, DayFiles, NULL, TableFile, Texts, cells_of};
+use crate::tables::arrays::Columns;
+use crate::tables::hourly::{DayFiles, cells_of};
+use crate::tables::pages::{Cell, NULL, TableFile, Texts};
 use crate::tables::reports::Grain;
 
 const ROW_GROUP_ROWS: usize = 256 * 1024;
@@ -29,13 +31,15 @@ impl HourlyColumns {
         let mut texts = Texts::default();
         for records in TableReader::open(&path, &schema)?.read_all()? {
             let records = records?;
-            let mut batch = Batch::default();
             for (index, column) in parsed.report.columns().iter().enumerate() {
-                for mut cell in cells_of(records.column(index), column.kind, &mut batch) {
-                    if column.kind.is_text() {
-                        cell = batch.text_of(cell).map_or(NULL, |text| texts.intern(text).into());
+                if column.kind.is_text() {
+                    let cells = records.texts(column.name);
+                    for row in 0..records.num_rows() {
+                        let text = cells.get(row);
+                        columns[index].push(text.map_or(NULL, |text| texts.intern(text.as_bytes()).into()));
                     }
-                    columns[index].push(cell);
+                } else {
+                    columns[index].extend(cells_of(records.column(index), column.kind));
                 }
             }
         }

@@ -10,12 +10,14 @@ pub use cloud::CloudDay;
 pub use contenders::split_with_csv_crate;
 pub use encoding::HourlyColumns;
 
+use crate::base::memory::Meter;
 use crate::base::notation::Notation;
 use crate::base::{cells, json, text};
 use crate::bills::{self, BillFile};
 use crate::costing::pricing;
-use crate::tables::hourly::{Batch, Cell, DayFiles, DayWriter, NULL, RollUp, Texts};
+use crate::tables::hourly::{Batch, DayFiles, DayWriter, RollUp};
 use crate::tables::labels;
+use crate::tables::pages::{Cell, NULL, Texts};
 use crate::tables::reports::{EffectiveUsage, Pace, ReportType};
 use crate::usage::payload::{Archive, Input, Limits, Manifest, Progress, UnpackOptions, unpack};
 use crate::usage::reports::records::{Split, Splitter};
@@ -63,11 +65,13 @@ impl Parsed {
 
     /// Writes the hourly and the daily file.
     pub fn convert(&self, folder: &Path) -> Result<(), String> {
+        let meter = Meter::unlimited();
         let write = || {
             let mut writer = DayWriter::create(
                 &DayFiles::new(folder.join("day")),
                 self.report,
                 EffectiveUsage::Min,
+                &meter,
             )?;
             for batch in &self.batches {
                 writer.push(batch)?;
@@ -133,8 +137,14 @@ pub fn unpack_payload(payload: &Path, scratch: &Path) -> Result<u64, String> {
         rule: EffectiveUsage::Min,
         archive: Archive::None,
     };
-    let unpacked =
-        unpack(&input, scratch, &options, &Progress::default()).map_err(|error| error.to_string())?;
+    let unpacked = unpack(
+        &input,
+        scratch,
+        &options,
+        &Progress::default(),
+        &Meter::unlimited(),
+    )
+    .map_err(|error| error.to_string())?;
     Ok(unpacked.reports.iter().map(|member| member.accepted()).sum())
 }
 

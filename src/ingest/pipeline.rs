@@ -13,6 +13,7 @@ use super::registry::{Registry, RegistryEntry};
 use crate::base::calendar::Day;
 use crate::base::error::{Code, Error, Kind, Result};
 use crate::base::ids::{ClusterId, OrgId, Source};
+use crate::base::memory::Meter;
 use crate::base::threads::blocking;
 use crate::lake::operations::{self, DeferredManifests, Delivered, Delivery};
 use crate::lake::{ChangedDay, Lake};
@@ -85,7 +86,7 @@ impl Pipeline {
 
     pub async fn ingest(&self, job: &Job<'_>, input: Input, progress: Arc<Progress>) -> Result<Outcome> {
         let start = Instant::now();
-        let workspace = self.lake.reader.scratch().workspace()?;
+        let reader = self.lake.reader.clone();
         let options = UnpackOptions {
             limits: self.config.limits,
             rule: self.lake.reader.format.rule(),
@@ -96,12 +97,16 @@ impl Pipeline {
             },
         };
         let cancel = CancelOnDrop(progress.clone());
-        // The thread owns the workspace, so that nothing is left behind if this future is dropped.
-        let (unpacked, workspace) = blocking(move || {
-            let unpacked = unpack(&input, workspace.path(), &options, &progress)?;
+        let expected = input.expected_memory();
+        let convert = move |meter: &Meter| {
+            // The thread owns the workspace, so that nothing is left behind if this future is dropped.
+            let workspace = reader.scratch().workspace()?;
+            progress.bytes_read.store(0, Ordering::Relaxed);
+            let unpacked = unpack(&input, workspace.path(), &options, &progress, meter)?;
             Ok((unpacked, workspace))
-        })
-        .await?;
+        };
+        let memory = self.lake.reader.memory();
+        let (unpacked, workspace) = memory.run("the payload", expected, convert).await?;
         let span = tracing::Span::current();
         span.record(
             "cluster_id",

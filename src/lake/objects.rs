@@ -12,6 +12,7 @@ use super::scratch::Scratch;
 use super::store::{Body, Store};
 use crate::base::error::{Error, Result};
 use crate::base::json;
+use crate::base::memory::Budget;
 
 /// How many requests one piece of work has in flight.
 pub const CONCURRENT_REQUESTS: usize = 16;
@@ -23,6 +24,7 @@ pub struct Objects {
     pub(super) store: Arc<dyn Store>,
     pub(super) scratch: Arc<Scratch>,
     pub(super) clock: Arc<dyn Clock>,
+    pub(super) memory: Budget,
 }
 
 impl Objects {
@@ -31,7 +33,12 @@ impl Objects {
             store,
             scratch,
             clock,
+            memory: Budget::unlimited(),
         }
+    }
+
+    pub fn with_memory(self, memory: Budget) -> Self {
+        Self { memory, ..self }
     }
 
     pub(super) async fn exists(&self, key: &str) -> Result<bool> {

@@ -17,6 +17,7 @@ use super::state::sources::Sources;
 use super::state::tables::TableFiles;
 use crate::base::error::Result;
 use crate::base::ids::OrgId;
+use crate::base::memory::Budget;
 
 /// Whoever holds only this can change nothing: the parts' writing methods are private to `lake`.
 pub struct LakeReader {
@@ -62,5 +63,9 @@ impl LakeReader {
 
     pub fn scratch(&self) -> &Scratch {
         &self.objects.scratch
+    }
+
+    pub fn memory(&self) -> &Budget {
+        &self.objects.memory
     }
 }

@@ -2,13 +2,18 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Decimal128Type, Float64Type, Int32Type, TimestampMillisecondType};
-use arrow_array::{Array, ArrowPrimitiveType};
-use arrow_schema::{DataType, TimeUnit};
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
+use arrow_schema::{DataType, Schema, TimeUnit};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 
+use super::arrays::TextColumn;
+use super::files::read_row_groups;
+use super::schema::ColumnType;
 use crate::base::error::{Error, Result};
 use crate::base::ids::Digest;
 
@@ -18,17 +23,26 @@ use crate::base::ids::Digest;
 pub fn content_digest(path: &Path) -> Result<Digest> {
     let file = File::open(path).map_err(Error::scratch)?;
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let reader =
-        ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(Error::unreadable)?;
-    let names: Vec<&str> = reader
-        .schema()
-        .fields()
-        .iter()
-        .map(|field| field.name().as_str())
-        .collect();
+    let stored = ArrowReaderMetadata::load(&file, options.clone()).map_err(Error::unreadable)?;
+    let mut names = Vec::new();
+    let mut fields = Vec::new();
+    for field in stored.schema().fields() {
+        names.push(field.name().as_str());
+        // As a dictionary, so that a long text is held once however many rows have it.
+        fields.push(match field.data_type() {
+            DataType::Utf8 => field
+                .as_ref()
+                .clone()
+                .with_data_type(ColumnType::Text.data_type()),
+            _ => field.as_ref().clone(),
+        });
+    }
+    let options = options.with_schema(Arc::new(Schema::new(fields)));
+    let metadata =
+        ArrowReaderMetadata::try_new(stored.metadata().clone(), options).map_err(Error::unreadable)?;
     let mut sum = Digest::of(names.join(",")).0;
-    for batch in reader.build().map_err(Error::unreadable)? {
-        let batch = batch.map_err(Error::unreadable)?;
+    for batch in read_row_groups(file, metadata, ProjectionMask::all()) {
+        let batch = batch?;
         let mut rows = vec![0; batch.num_rows()];
         for column in batch.columns() {
             add_column(&mut rows, column)?;
@@ -39,7 +53,7 @@ pub fn content_digest(path: &Path) -> Result<Digest> {
 }
 
 /// Mixes each value of a column into the digest of its row.
-fn add_column(rows: &mut [u128], column: &dyn Array) -> Result<()> {
+fn add_column(rows: &mut [u128], column: &ArrayRef) -> Result<()> {
     match column.data_type() {
         DataType::Timestamp(TimeUnit::Millisecond, _) => {
             add_numbers::<TimestampMillisecondType>(rows, column, |millis| millis as u128);
@@ -48,9 +62,10 @@ fn add_column(rows: &mut [u128], column: &dyn Array) -> Result<()> {
         DataType::Int32 => add_numbers::<Int32Type>(rows, column, |number| number as u128),
         DataType::Float64 => add_numbers::<Float64Type>(rows, column, |number| number.to_bits().into()),
         DataType::Decimal128(..) => add_numbers::<Decimal128Type>(rows, column, i128::cast_unsigned),
-        DataType::Utf8 => {
-            for (row, text) in rows.iter_mut().zip(column.as_string::<i32>()) {
-                add_value(row, text.map(|text| Digest::of(text).0));
+        DataType::Dictionary(..) => {
+            let texts = TextColumn::of(column);
+            for (index, row) in rows.iter_mut().enumerate() {
+                add_value(row, texts.get(index).map(|text| Digest::of(text).0));
             }
         }
         other => {
@@ -91,7 +106,7 @@ mod tests {
     use arrow_schema::SchemaRef;
 
     use super::*;
-    use crate::tables::hourly::{Cell, NULL, TableFile, Texts};
+    use crate::tables::pages::{Cell, NULL, TableFile, Texts};
     use crate::tables::schema::schema_of;
     use crate::tables::{ColumnType, TableWriter};
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowWriter, ProjectionMask};
@@ -98,11 +98,37 @@ impl TableReader {
 
     fn read_masked(&self, mask: ProjectionMask) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
         let file = self.file.try_clone().map_err(Error::scratch)?;
-        let batches = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
-            .with_projection(mask)
+        Ok(read_row_groups(file, self.metadata.clone(), mask))
+    }
+}
+
+/// Reads batches that each lie within one row group. One that spanned two dictionaries would copy the text of
+/// every row, which for long labels takes gigabytes.
+pub(super) fn read_row_groups(
+    file: File,
+    metadata: ArrowReaderMetadata,
+    mask: ProjectionMask,
+) -> impl Iterator<Item = Result<RecordBatch>> {
+    let mut row_groups = 0..metadata.metadata().num_row_groups();
+    let open = move |row_group| {
+        let file = file.try_clone().map_err(Error::scratch)?;
+        ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.clone())
+            .with_row_groups(vec![row_group])
+            .with_projection(mask.clone())
             .with_batch_size(BATCH_ROWS)
             .build()
-            .map_err(Error::unreadable)?;
-        Ok(batches.map(|batch| batch.map_err(Error::unreadable)))
-    }
+            .map_err(Error::unreadable)
+    };
+    let mut reader: Option<ParquetRecordBatchReader> = None;
+    std::iter::from_fn(move || {
+        loop {
+            if let Some(batch) = reader.as_mut().and_then(Iterator::next) {
+                return Some(batch.map_err(Error::unreadable));
+            }
+            match open(row_groups.next()?) {
+                Ok(next) => reader = Some(next),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+    })
 }

@@ -1,5 +1,6 @@
 //! Label cells, turned into JSON objects with sorted keys.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -42,6 +43,32 @@ pub fn write_object<T: AsRef<str>>(sorted: impl IntoIterator<Item = (T, T)>, out
     out.push(b'}');
 }
 
+/// Hands `each` the pairs of an object that [`write_object`] wrote. Empty text has none.
+pub fn read_object<'a>(json: &'a str, mut each: impl FnMut(Cow<'a, str>, Cow<'a, str>)) {
+    if json.contains('\\') {
+        let object: BTreeMap<Cow<str>, Cow<str>> = serde_json::from_str(json).unwrap_or_default();
+        for (key, value) in object {
+            each(key, value);
+        }
+        return;
+    }
+    // Without escapes, every quote opens or closes a text.
+    let mut quotes = memchr::memchr_iter(b'"', json.as_bytes());
+    let mut next_text = || Some(&json[quotes.next()? + 1..quotes.next()?]);
+    while let (Some(key), Some(value)) = (next_text(), next_text()) {
+        each(key.into(), value.into());
+    }
+}
+
 fn write_string(text: &str, out: &mut Vec<u8>) {
-    serde_json::to_writer(out, text).expect("writing a string to memory cannot fail");
+    // Without an early exit, so that the compiler checks many bytes at once.
+    let needs_escapes =
+        (text.bytes()).fold(false, |found, byte| found | matches!(byte, ..0x20 | b'"' | b'\\'));
+    if needs_escapes {
+        serde_json::to_writer(out, text).expect("writing a string to memory cannot fail");
+    } else {
+        out.push(b'"');
+        out.extend_from_slice(text.as_bytes());
+        out.push(b'"');
+    }
 }

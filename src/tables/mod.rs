@@ -9,11 +9,13 @@ mod files;
 mod footer;
 pub mod hourly;
 pub mod labels;
+pub mod pages;
 pub mod reports;
 pub mod roll_up;
 mod schema;
 mod seal;
 pub mod summary;
+mod text_store;
 
 pub use digest::content_digest;
 pub use files::{TableReader, TableWriter};
@@ -23,3 +25,4 @@ pub use footer::{
 };
 pub use schema::ColumnType;
 pub use seal::{Seal, add_seal, check_seal};
+pub use text_store::{StoredText, TextStore};

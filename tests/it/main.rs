@@ -26,6 +26,7 @@ mod gaps;
 mod koku_reports;
 mod koku_sources;
 mod label_spelling;
+mod memory;
 mod months;
 mod on_premises;
 mod operation;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::bills::account::Account;
 use crate::bills::formats::{Cells, Row, RowRules, describe};
-use crate::tables::hourly::Texts;
+use crate::tables::pages::Texts;
 
 /// About what a spelling takes beside its bytes.
 const SPELLING_BYTES: usize = 120;

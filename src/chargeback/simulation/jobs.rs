@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::base::calendar::{Day, Month};
 use crate::base::error::Result;
 use crate::base::ids::OrgId;
+use crate::base::memory::Meter;
 use crate::base::money::Money;
 use crate::bills::{self, BillFile};
 use crate::chargeback::close::{Signature, close_month, reopen_month};
@@ -180,7 +181,13 @@ async fn upload(lake: &Lake, cluster: u8, month: Month, number: u32) -> Result<(
     let folder = Input::Folder(input.path().to_owned());
     let delivery = Delivery {
         source: &operations::register_source(lake, &org(), &id.parse().unwrap(), None).await?,
-        unpacked: &unpack(&folder, output.path(), &options, &Progress::default())?,
+        unpacked: &unpack(
+            &folder,
+            output.path(),
+            &options,
+            &Progress::default(),
+            &Meter::unlimited(),
+        )?,
         request_id: None,
         deferred: None,
     };

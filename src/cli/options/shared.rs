@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use bytesize::ByteSize;
+
 use super::trino::TrinoOptions;
 use crate::base::ids::OrgId;
 use crate::base::tls::CaBundle;
@@ -36,6 +38,9 @@ pub struct SharedOptions {
     /// Folder for temporary files [default: in the lake if that is a folder, else the system's]
     #[arg(long, global = true, value_name = "DIR")]
     pub scratch: Option<PathBuf>,
+    /// Memory to stay within; work waits for room in it [default: the container's limit, else the machine's]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = memory_budget)]
+    pub memory: Option<ByteSize>,
     /// A TOML file with options under their long names
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -52,4 +57,12 @@ pub struct SharedOptions {
     pub s3_instance_credentials: bool,
     #[command(flatten)]
     pub logging: LogOptions,
+}
+
+fn memory_budget(text: &str) -> Result<ByteSize, String> {
+    let size: ByteSize = text.parse()?;
+    if size < ByteSize::mib(64) {
+        return Err("it must be at least 64MiB".to_owned());
+    }
+    Ok(size)
 }

@@ -1,8 +1,12 @@
 //! Prices one day: rates, then markup, then distribution.
+//!
+//! A line's charges take more memory than the line. A large day is therefore priced some nodes at a time, and
+//! each part is handed on and forgotten.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use super::distribution::distribute;
+use super::distribution::Overheads;
 use super::gpus::GpuLines;
 use super::ledger::Ledger;
 use super::model::{Distribution, Metric, Model};
@@ -11,9 +15,13 @@ use super::rates::MetricRates;
 use super::shares::{InRange, OutOfRange};
 use super::vms::{self, VmUnit};
 use super::{claims, projects, quantities};
+use crate::base::error::{Error, Result};
 use crate::base::money::Money;
 use crate::costing::matching::NodeCount;
-use crate::costing::summary::{ChargeKind, CostColumn, CostType, DaySummary};
+use crate::costing::summary::{ChargeKind, CostColumn, CostType, DaySummary, SummaryLine};
+
+/// A part ends with the node that brings it to this many lines.
+const PART_LINES: usize = 10_000;
 
 /// What a person should know about how a day was priced.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -26,9 +34,67 @@ pub struct Pricing {
     pub nodes: NodeCount,
 }
 
-/// Adds a model's charges to the summary: all of them, or none if one is too large.
+/// About how much memory pricing takes beside the summary, for a day of so many lines and its largest node.
+pub fn pricing_bytes(lines: usize, most_lines_on_a_node: usize) -> usize {
+    const CHARGE_BYTES_PER_LINE: usize = 768;
+    const DISTRIBUTION_BYTES_PER_LINE: usize = 72;
+    lines.min(PART_LINES + most_lines_on_a_node) * CHARGE_BYTES_PER_LINE + lines * DISTRIBUTION_BYTES_PER_LINE
+}
+
+/// Hands `take` all of the day's lines with their charges, in the table's order.
+///
+/// If a charge is too large, the result has an `error`. What was handed over is then void, and the summary has
+/// the lines that count: those that it came with.
+pub fn price_in_parts(
+    summary: &mut DaySummary,
+    model: Option<&Model>,
+    take: impl FnMut(&[SummaryLine]) -> Result<()>,
+) -> Result<Pricing> {
+    price_in_parts_of(PART_LINES, summary, model, take)
+}
+
+/// Adds a model's charges to the summary itself. The parts are tiny, so that every test crosses their ends.
+#[cfg(test)]
 pub fn price(summary: &mut DaySummary, model: Option<&Model>) -> Pricing {
-    let charge_counts: Vec<usize> = summary.lines.iter().map(|line| line.charges.len()).collect();
+    let (pricing, lines) = priced_lines(1, summary, model);
+    if pricing.error.is_none() {
+        summary.lines = lines;
+    }
+    pricing
+}
+
+#[cfg(test)]
+fn priced_lines(
+    part_lines: usize,
+    summary: &mut DaySummary,
+    model: Option<&Model>,
+) -> (Pricing, Vec<SummaryLine>) {
+    let mut lines = Vec::new();
+    let pricing = price_in_parts_of(part_lines, summary, model, |part| {
+        lines.extend_from_slice(part);
+        Ok(())
+    });
+    (pricing.unwrap(), lines)
+}
+
+enum Stop {
+    OutOfRange,
+    NotTaken(Error),
+}
+
+impl From<OutOfRange> for Stop {
+    fn from(_: OutOfRange) -> Self {
+        Self::OutOfRange
+    }
+}
+
+fn price_in_parts_of(
+    part_lines: usize,
+    summary: &mut DaySummary,
+    model: Option<&Model>,
+    take: impl FnMut(&[SummaryLine]) -> Result<()>,
+) -> Result<Pricing> {
+    let line_count = summary.lines.len();
     let no_rates = Model {
         distribution: Distribution::WITHOUT_MODEL,
         ..Model::default()
@@ -37,43 +103,94 @@ pub fn price(summary: &mut DaySummary, model: Option<&Model>) -> Pricing {
         has_model: model.is_some(),
         ..Pricing::default()
     };
-    match apply(summary, model.unwrap_or(&no_rates)) {
+    match apply(part_lines, summary, model.unwrap_or(&no_rates), take) {
         Ok(unmatched) => pricing.unmatched_tag_rates = unmatched,
-        Err(OutOfRange) => {
-            summary.lines.truncate(charge_counts.len());
-            for (line, count) in summary.lines.iter_mut().zip(charge_counts) {
-                line.charges.truncate(count);
-            }
+        Err(Stop::NotTaken(error)) => return Err(error),
+        Err(Stop::OutOfRange) => {
+            summary.lines.truncate(line_count);
+            forget_rates(&mut summary.lines);
             pricing.error =
                 Some("a cost reaches 1e18, so a rate or a reported quantity must be wrong".to_owned());
         }
     }
-    pricing
+    Ok(pricing)
 }
 
-/// Adds the charges, and returns the tag rates that matched nothing.
-fn apply(summary: &mut DaySummary, model: &Model) -> InRange<BTreeSet<String>> {
-    let mut ledger = Ledger::new(summary, model);
+/// Charges and hands over each part, then the lines of distribution. Returns the tag rates that matched nothing.
+fn apply(
+    part_lines: usize,
+    summary: &mut DaySummary,
+    model: &Model,
+    mut take: impl FnMut(&[SummaryLine]) -> Result<()>,
+) -> Result<BTreeSet<String>, Stop> {
+    let mut rates =
+        Metric::ALL.map(|metric| CostType::ALL.map(|cost_type| MetricRates::of(model, metric, cost_type)));
     let mut gpus = GpuLines::default();
-    let mut unmatched = BTreeSet::new();
-    for metric in Metric::ALL {
-        // GPUs get their lines with or without a rate, after the lines that other metrics add.
-        if metric == Metric::GpuCostPerMonth {
-            gpus = GpuLines::add_to(ledger.summary);
-        }
-        for cost_type in CostType::ALL {
-            let mut by_role = MetricRates::of(model, metric, cost_type);
-            for rates in &mut by_role {
-                charge_metric(&mut ledger, rates, &gpus)?;
-            }
-            unmatched.extend(MetricRates::unmatched(&by_role));
+    let mut overheads = Overheads::default();
+    // Reported at the end, so that cloud cost has its markup wherever the parts end.
+    let mut all_fit = true;
+    for part in parts(summary, part_lines) {
+        let mut ledger = Ledger::new(summary, model, part);
+        charge_part(&mut ledger, &mut rates, &mut gpus)?;
+        let positions = ledger.positions();
+        let is_last = ledger.is_last_part();
+        mark_up_cloud_cost(&mut summary.lines[positions.clone()], model.markup_percent)?;
+        overheads.add(summary, positions.clone(), model);
+        let lines = &mut summary.lines[positions];
+        all_fit &= fit_their_columns(lines);
+        take(lines).map_err(Stop::NotTaken)?;
+        if !is_last {
+            forget_rates(lines);
         }
     }
-    gpus.list_unpriced(summary);
-    mark_up_cloud_cost(summary, model.markup_percent)?;
-    distribute(summary, model, &gpus.idle)?;
-    check_range(summary)?;
-    Ok(unmatched)
+    let mut moved = overheads.distribute(summary, model, &gpus.idle)?.peekable();
+    while moved.peek().is_some() {
+        let lines: Vec<SummaryLine> = moved.by_ref().take(part_lines).collect();
+        all_fit &= fit_their_columns(&lines);
+        take(&lines).map_err(Stop::NotTaken)?;
+    }
+    if !all_fit {
+        return Err(Stop::OutOfRange);
+    }
+    let by_role = rates.iter().flatten();
+    Ok(by_role.flat_map(|rates| MetricRates::unmatched(rates)).collect())
+}
+
+/// Cuts the pod lines where a node ends. The last part has no end, and takes all other lines.
+fn parts(summary: &DaySummary, part_lines: usize) -> Vec<Range<usize>> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for last in summary.nodes.iter().filter_map(|node| node.lines.last()) {
+        let end = last + 1;
+        if end - start >= part_lines {
+            parts.push(start..end);
+            start = end;
+        }
+    }
+    parts.push(start..usize::MAX);
+    parts
+}
+
+/// `rates` has those of each metric, by cost type and then by role.
+fn charge_part(ledger: &mut Ledger, rates: &mut [[Vec<MetricRates>; 2]], gpus: &mut GpuLines) -> InRange {
+    for (metric, by_cost_type) in Metric::ALL.into_iter().zip(rates) {
+        // GPUs get their lines with or without a rate, after the lines that other metrics add.
+        if metric == Metric::GpuCostPerMonth && ledger.is_last_part() {
+            *gpus = GpuLines::add_to(ledger.summary);
+        }
+        for rates in by_cost_type.iter_mut().flatten() {
+            charge_metric(ledger, rates, gpus)?;
+        }
+    }
+    gpus.list_unpriced(ledger.summary);
+    Ok(())
+}
+
+fn forget_rates(lines: &mut [SummaryLine]) {
+    for line in lines {
+        line.charges.retain(|charge| charge.cloud().is_some());
+        line.charges.shrink_to_fit();
+    }
 }
 
 fn charge_metric(ledger: &mut Ledger, rates: &mut MetricRates, gpus: &GpuLines) -> InRange {
@@ -103,6 +220,7 @@ fn charge_metric(ledger: &mut Ledger, rates: &mut MetricRates, gpus: &GpuLines) 
         Metric::ClusterCoreCostPerHour => nodes::charge_core_hours(ledger, rates),
         Metric::ClusterCostPerHour => nodes::charge_cluster_hours(ledger, rates),
         Metric::ClusterCostPerMonth => nodes::charge_cluster_month(ledger, rates),
+        Metric::PvcCostPerMonth | Metric::ProjectPerMonth if !ledger.is_last_part() => Ok(()),
         Metric::PvcCostPerMonth => claims::charge(ledger, rates),
         Metric::VmCostPerMonth => vms::charge(ledger, rates, VmUnit::Month),
         Metric::VmCostPerHour => vms::charge(ledger, rates, VmUnit::Hour),
@@ -114,8 +232,8 @@ fn charge_metric(ledger: &mut Ledger, rates: &mut MetricRates, gpus: &GpuLines) 
 }
 
 /// Sets the model's markup. As in Koku, it is on cloud cost alone.
-fn mark_up_cloud_cost(summary: &mut DaySummary, percentage: Money) -> InRange {
-    for charge in summary.lines.iter_mut().flat_map(|line| &mut line.charges) {
+fn mark_up_cloud_cost(lines: &mut [SummaryLine], percentage: Money) -> InRange {
+    for charge in lines.iter_mut().flat_map(|line| &mut line.charges) {
         if let ChargeKind::Cloud(cost) = &mut charge.kind {
             cost.origin.marked_up().ok_or(OutOfRange)?;
             cost.markup = cost.raw.percent(percentage).ok_or(OutOfRange)?;
@@ -124,20 +242,51 @@ fn mark_up_cloud_cost(summary: &mut DaySummary, percentage: Money) -> InRange {
     Ok(())
 }
 
-/// Fails if amounts that each fit have added up to one that does not.
-fn check_range(summary: &DaySummary) -> InRange {
-    for charge in summary.lines.iter().flat_map(|line| &line.charges) {
-        charge.own_cost().checked().ok_or(OutOfRange)?;
-        charge.distributed().checked().ok_or(OutOfRange)?;
-    }
-    Ok(())
+/// Amounts that each fit can add up to one that does not.
+fn fit_their_columns(lines: &[SummaryLine]) -> bool {
+    let mut charges = lines.iter().flat_map(|line| &line.charges);
+    charges.all(|charge| charge.own_cost().checked().is_some() && charge.distributed().checked().is_some())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::costing::fixtures::{bookings, own_costs, pod, priced, summarize, two_nodes};
+    use crate::costing::fixtures::{
+        bookings, claim, namespace_labels, own_costs, pod, priced, summarize, two_nodes,
+    };
     use crate::costing::pricing::parse;
+
+    #[test]
+    fn the_size_of_the_parts_changes_no_line_under_any_metric() {
+        let mut reports = two_nodes();
+        let of_vm = r#"{"env": "prod", "vm_kubevirt_io_name": "db"}"#;
+        reports.extend(
+            [("a", 24.0), ("z", 48.0)]
+                .map(|(node, hours)| pod("shop", node).labelled(of_vm).cpu(hours, hours)),
+        );
+        reports.push(claim("shop", "data", [30.0; 3]));
+        reports.push(namespace_labels("shop", r#"{"plan": "gold"}"#));
+        let mut flat_rates = serde_json::Map::new();
+        for metric in Metric::ALL {
+            if !matches!(metric, Metric::ProjectPerMonth | Metric::GpuCostPerMonth) {
+                flat_rates.insert(metric.name(), 7.into());
+            }
+        }
+        let model = serde_json::json!({"infrastructure": flat_rates, "tag_rates": {
+            "env": {"prod": 100}, "plan": {"metric": "project_per_month", "gold": 90}}});
+        let model = parse(model.to_string().as_bytes()).unwrap();
+        let in_parts_of = |lines| {
+            format!(
+                "{:#?}",
+                priced_lines(lines, &mut summarize(&reports), Some(&model))
+            )
+        };
+        let whole = in_parts_of(PART_LINES);
+        assert!(whole.contains("vm_cost_per_month") && whole.contains("Distributed"));
+        for lines in 1..8 {
+            assert_eq!(in_parts_of(lines), whole, "{lines}");
+        }
+    }
 
     #[test]
     fn both_cost_types_are_charged_and_markup_adds_nothing_to_rates() {

@@ -1,41 +1,31 @@
 //! Moves overhead onto the projects. Each kind sums to zero, in each currency.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
 
 use super::gpus::IdleGpus;
 use super::model::{DistributionType, Model};
+use super::moves::{Moves, Party};
 use super::shares::{InRange, split};
 use crate::base::money::Money;
 use crate::base::total::Total;
 use crate::costing::summary::{
-    ChargeKind, CostColumn, DataSource, DaySummary, LineCharge, NETWORK_UNATTRIBUTED, Overhead, PLATFORM,
-    STORAGE_UNATTRIBUTED, SummaryLine, Text, WORKER_UNALLOCATED,
+    CostColumn, DaySummary, NETWORK_UNATTRIBUTED, Overhead, PLATFORM, STORAGE_UNATTRIBUTED, SummaryLine,
+    Text, WORKER_UNALLOCATED,
 };
 
-/// Who gives or receives overhead. Each gets one new line.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Party {
-    node: Option<Text>,
-    namespace: Text,
-    data_source: DataSource,
-}
+/// The overhead that the model moves: each pool with the positions of the lines that bear it, and their costs.
+/// No GPU cost is in it.
+#[derive(Default)]
+pub struct Overheads(BTreeMap<Pool, Vec<(usize, Money)>>);
 
-impl Party {
-    fn of(line: &SummaryLine) -> Self {
-        Self {
-            node: line.node.clone(),
-            namespace: line.namespace.clone(),
-            data_source: line.data_source,
-        }
-    }
-}
-
-/// One kind of overhead in one currency, by who bears it before distribution.
-struct OverheadPool {
+/// One kind of overhead in one currency.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Pool {
     overhead: Overhead,
     currency: Text,
     receivers: Receivers,
-    costs: BTreeMap<Party, Money>,
 }
 
 /// The projects that may receive an overhead.
@@ -48,35 +38,107 @@ enum Receivers {
     OutsideNodePools,
 }
 
-/// Who receives a pool, each with a weight.
-type Recipients = BTreeMap<Party, Total>;
+/// Who receives a pool, in order, and the weight of each.
+struct Recipients<'a> {
+    parties: Rc<Vec<Party<'a>>>,
+    weights: Vec<f64>,
+}
 
-/// The charges that distribution adds.
-type Moves = BTreeMap<Party, Vec<LineCharge>>;
-
-pub fn distribute(summary: &mut DaySummary, model: &Model, idle_gpus: &[IdleGpus]) -> InRange {
-    let mut moves = Moves::new();
-    move_cluster_overhead(summary, model, &mut moves)?;
-    if model.distribution.moves(Overhead::Gpu) {
-        for idle in idle_gpus {
-            move_idle_gpus(summary, idle, &mut moves)?;
+impl<'a> Recipients<'a> {
+    fn of(weighted: impl Iterator<Item = (Party<'a>, f64)>) -> Self {
+        let (parties, weights) = weighted.unzip();
+        Self {
+            parties: Rc::new(parties),
+            weights,
         }
     }
-    for (party, charges) in moves {
-        let capacity = match (&party.node, party.data_source) {
-            (Some(name), DataSource::Pod) => summary.node(name).map(|node| node.capacity),
-            _ => None,
-        };
-        summary.add_line(SummaryLine {
-            data_source: party.data_source,
-            namespace: party.namespace,
-            node: party.node,
-            capacity,
-            charges,
-            ..SummaryLine::default()
-        });
+}
+
+impl Overheads {
+    /// Notes what some priced lines bear.
+    pub fn add(&mut self, summary: &DaySummary, positions: Range<usize>, model: &Model) {
+        for position in positions {
+            let line = &summary.lines[position];
+            let Some(overhead) = overhead_of(line) else {
+                continue;
+            };
+            if !model.distribution.moves(overhead) {
+                continue;
+            }
+            let receivers = match overhead {
+                Overhead::Worker => neighbours_on(line.node.as_ref(), summary, model),
+                Overhead::Platform | Overhead::Network | Overhead::Storage | Overhead::Gpu => Receivers::All,
+            };
+            for charge in &line.charges {
+                let pool = Pool {
+                    overhead,
+                    currency: charge.currency.clone(),
+                    receivers: receivers.clone(),
+                };
+                let cost = charge.own_cost() - charge.cost_in(CostColumn::Gpu);
+                self.0.entry(pool).or_default().push((position, cost));
+            }
+        }
     }
-    Ok(())
+
+    /// The lines that move the overhead, one for each party.
+    pub fn distribute<'a>(
+        self,
+        summary: &'a DaySummary,
+        model: &Model,
+        idle_gpus: &'a [IdleGpus],
+    ) -> InRange<impl Iterator<Item = SummaryLine> + use<'a>> {
+        let mut moves = Moves::default();
+        if !self.0.is_empty() {
+            self.move_cluster_overhead(summary, model, &mut moves)?;
+        }
+        if model.distribution.moves(Overhead::Gpu) {
+            for idle in idle_gpus {
+                move_idle_gpus(summary, idle, &mut moves)?;
+            }
+        }
+        Ok(moves.into_lines(summary))
+    }
+
+    /// Moves the overhead that all of the cluster's projects share.
+    fn move_cluster_overhead<'a>(
+        self,
+        summary: &'a DaySummary,
+        model: &Model,
+        moves: &mut Moves<'a>,
+    ) -> InRange {
+        let by_usage = projects_by(summary, |line| line.hours_of(model.shares_by()).effective);
+        let is_pvc_type = model.distribution.distribution_type == DistributionType::Pvc;
+        for (pool, bearers) in self.0 {
+            let mut costs: BTreeMap<Party, Money> = BTreeMap::new();
+            for (position, cost) in bearers {
+                *costs.entry(Party::of(&summary.lines[position])).or_default() += cost;
+            }
+            if is_pvc_type && pool.overhead == Overhead::Storage {
+                let by_storage = projects_by(summary, |line| line.storage().request_months);
+                move_pool(&pool, costs, &by_storage, moves)?;
+            } else if pool.receivers == Receivers::All {
+                move_pool(&pool, costs, &by_usage, moves)?;
+            } else {
+                let all = by_usage
+                    .parties
+                    .iter()
+                    .copied()
+                    .zip(by_usage.weights.iter().copied());
+                // The parties are sorted by node, and reading a node's label is not free.
+                let mut last_node = None;
+                let mut is_neighbour = false;
+                let neighbours = all.filter(|(party, _)| {
+                    if last_node.replace(party.node) != Some(party.node) {
+                        is_neighbour = neighbours_on(party.node, summary, model) == pool.receivers;
+                    }
+                    is_neighbour
+                });
+                move_pool(&pool, costs, &Recipients::of(neighbours), moves)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The kind of overhead that a line's cost is. `None` for a project's own.
@@ -90,85 +152,31 @@ fn overhead_of(line: &SummaryLine) -> Option<Overhead> {
     }
 }
 
-/// Moves the overhead that all of the cluster's projects share.
-fn move_cluster_overhead(summary: &DaySummary, model: &Model, moves: &mut Moves) -> InRange {
-    let pools = cluster_pools(summary, model);
-    if pools.is_empty() {
-        return Ok(());
-    }
-    let by_usage = projects_by(summary, |line| line.hours_of(model.shares_by()).effective);
-    let is_pvc_type = model.distribution.distribution_type == DistributionType::Pvc;
-    for pool in pools {
-        if is_pvc_type && pool.overhead == Overhead::Storage {
-            let by_storage = projects_by(summary, |line| line.storage().request_months);
-            move_pool(&pool, &by_storage, moves)?;
-        } else if pool.receivers == Receivers::All {
-            move_pool(&pool, &by_usage, moves)?;
-        } else {
-            let mut neighbours = by_usage.clone();
-            neighbours
-                .retain(|party, _| neighbours_on(party.node.as_deref(), summary, model) == pool.receivers);
-            move_pool(&pool, &neighbours, moves)?;
-        }
-    }
-    Ok(())
-}
-
 /// The projects that share a node's idle cost.
-fn neighbours_on(node: Option<&str>, summary: &DaySummary, model: &Model) -> Receivers {
+fn neighbours_on(node: Option<&Text>, summary: &DaySummary, model: &Model) -> Receivers {
     let (Some(label), Some(node)) = (&model.distribution.pool_label, node) else {
         return Receivers::All;
     };
     match summary.node(node).and_then(|node| node.labels.get(label)) {
-        Some(value) => Receivers::InNodePool(value.clone()),
+        Some(value) => Receivers::InNodePool(value),
         None => Receivers::OutsideNodePools,
     }
 }
 
-/// The pools that the model moves. No GPU cost is in them.
-fn cluster_pools(summary: &DaySummary, model: &Model) -> Vec<OverheadPool> {
-    let mut pools = BTreeMap::new();
-    for line in &summary.lines {
-        let Some(overhead) = overhead_of(line) else {
-            continue;
-        };
-        if !model.distribution.moves(overhead) {
-            continue;
-        }
-        let receivers = match overhead {
-            Overhead::Worker => neighbours_on(line.node.as_deref(), summary, model),
-            Overhead::Platform | Overhead::Network | Overhead::Storage | Overhead::Gpu => Receivers::All,
-        };
-        for charge in &line.charges {
-            let pool = pools
-                .entry((overhead, &charge.currency, receivers.clone()))
-                .or_insert_with(|| OverheadPool {
-                    overhead,
-                    currency: charge.currency.clone(),
-                    receivers: receivers.clone(),
-                    costs: BTreeMap::new(),
-                });
-            *pool.costs.entry(Party::of(line)).or_default() +=
-                charge.own_cost() - charge.cost_in(CostColumn::Gpu);
-        }
-    }
-    pools.into_values().collect()
-}
-
-fn projects_by(summary: &DaySummary, weight_of: impl Fn(&SummaryLine) -> f64) -> Recipients {
-    let mut recipients = Recipients::new();
-    for line in &summary.lines {
-        let is_project = overhead_of(line).is_none() && !line.is_unallocated();
-        let weight = weight_of(line);
-        if is_project && weight > 0.0 {
-            recipients.entry(Party::of(line)).or_default().add(weight);
-        }
-    }
-    recipients
+fn projects_by(summary: &DaySummary, weight_of: impl Fn(&SummaryLine) -> f64) -> Recipients<'_> {
+    let is_project = |line: &SummaryLine| overhead_of(line).is_none() && !line.is_unallocated();
+    let mut lines: Vec<&SummaryLine> = summary.lines.iter().collect();
+    lines.retain(|line| is_project(line) && weight_of(line) > 0.0);
+    lines.sort_by_key(|line| Party::of(line));
+    let by_party = lines.chunk_by(|line, next| Party::of(line) == Party::of(next));
+    Recipients::of(by_party.map(|lines| {
+        let weight = Total::of(lines.iter().map(|line| weight_of(line)));
+        (Party::of(lines[0]), weight)
+    }))
 }
 
 /// Moves idle GPU time to the namespaces that used that model on that node.
-fn move_idle_gpus(summary: &DaySummary, idle: &IdleGpus, moves: &mut Moves) -> InRange {
+fn move_idle_gpus<'a>(summary: &'a DaySummary, idle: &'a IdleGpus, moves: &mut Moves<'a>) -> InRange {
     let line = &summary.lines[idle.time.line];
     let Some(first_charge) = line.charges.first() else {
         return Ok(());
@@ -178,44 +186,37 @@ fn move_idle_gpus(summary: &DaySummary, idle: &IdleGpus, moves: &mut Moves) -> I
         .iter()
         .map(|charge| charge.cost_in(CostColumn::Gpu))
         .sum();
-    let pool = OverheadPool {
+    let pool = Pool {
         overhead: Overhead::Gpu,
         currency: first_charge.currency.clone(),
         receivers: Receivers::All,
-        costs: BTreeMap::from([(Party::of(line), cost)]),
     };
-    let mut recipients = Recipients::new();
-    for (namespace, &hours) in &idle.users {
-        let user = Party {
-            namespace: namespace.clone(),
-            ..Party::of(line)
-        };
-        recipients.insert(user, hours);
-    }
-    move_pool(&pool, &recipients, moves)
+    let bearer = Party::of(line);
+    let users = idle.users.iter();
+    let users = users.map(|(namespace, hours)| (Party { namespace, ..bearer }, hours.value()));
+    move_pool(
+        &pool,
+        BTreeMap::from([(bearer, cost)]),
+        &Recipients::of(users),
+        moves,
+    )
 }
 
 /// Takes a pool from those who bear it, and splits it among the recipients. If nobody can receive it, it
 /// stays where it is.
-fn move_pool(pool: &OverheadPool, recipients: &Recipients, moves: &mut Moves) -> InRange {
-    let weights: Vec<f64> = recipients.values().map(|weight| weight.value()).collect();
-    if !weights.iter().any(|&weight| weight > 0.0) {
+fn move_pool<'a>(
+    pool: &Pool,
+    costs: BTreeMap<Party<'a>, Money>,
+    recipients: &Recipients<'a>,
+    moves: &mut Moves<'a>,
+) -> InRange {
+    if !recipients.weights.iter().any(|&weight| weight > 0.0) {
         return Ok(());
     }
-    let shares = split(pool.costs.values().copied().sum(), &weights)?;
-    let given = pool.costs.iter().map(|(party, &cost)| (party, -cost));
-    let received = recipients.keys().zip(shares);
-    for (party, amount) in given.chain(received) {
-        if amount != Money::ZERO {
-            moves.entry(party.clone()).or_default().push(LineCharge {
-                currency: pool.currency.clone(),
-                kind: ChargeKind::Distributed {
-                    overhead: pool.overhead,
-                    amount,
-                },
-            });
-        }
-    }
+    let shares = split(costs.values().copied().sum(), &recipients.weights)?;
+    let (bearers, given) = costs.into_iter().map(|(party, cost)| (party, -cost)).unzip();
+    moves.add(pool.overhead, &pool.currency, Rc::new(bearers), given);
+    moves.add(pool.overhead, &pool.currency, recipients.parties.clone(), shares);
     Ok(())
 }
 
@@ -229,7 +230,7 @@ mod tests {
         by_namespace, claim, day, money, node_labels, pod, priced, summarize, two_nodes,
     };
     use crate::costing::pricing::{parse, price};
-    use crate::costing::summary::{BillOrigin, CloudCost, MatchRule};
+    use crate::costing::summary::{BillOrigin, ChargeKind, CloudCost, LineCharge, MatchRule};
 
     fn moved(summary: &DaySummary, rate_type: &str, currency: &str) -> String {
         by_namespace(summary, |charge| {

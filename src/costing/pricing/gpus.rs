@@ -170,7 +170,7 @@ fn gpu_count(node: &SummaryNode, uses: &[&GpuUse]) -> Option<f64> {
     }
     let count: u16 = node.labels.get("nvidia_com_gpu_count")?.parse().ok()?;
     let strategy = node.labels.get("nvidia_com_mig_strategy");
-    if strategy.is_some_and(|strategy| &**strategy == "single") {
+    if strategy.is_some_and(|strategy| &*strategy == "single") {
         // Under this strategy the label counts slices.
         let slices_per_gpu = uses.iter().map(|gpu| gpu.slices.total).fold(1.0, f64::max);
         return Some(f64::from(count) / slices_per_gpu);
@@ -188,7 +188,7 @@ fn counts_by_model(node: &SummaryNode, uses: &[&GpuUse], total: f64) -> Vec<(Tex
             .insert(&gpu.uuid);
     }
     let product = node.labels.get("nvidia_com_gpu_product");
-    let labelled_model = product.map(|product| Text::from(hardware_model(product)));
+    let labelled_model = product.map(|product| Text::from(hardware_model(&product)));
     let main_model = match labelled_model {
         Some(model) if uses.is_empty() || uuids_by_model.contains_key(&model) => model,
         _ => uuids_by_model.keys().next().cloned().unwrap_or_default(),

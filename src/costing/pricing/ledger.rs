@@ -1,5 +1,7 @@
 //! Books what rates cost on a summary's lines. Every such cost passes through [`Ledger::charge`].
 
+use std::ops::Range;
+
 use super::model::Model;
 use super::rates::MetricRates;
 use super::shares::{InRange, part_of_month, split, split_at_own_prices};
@@ -38,22 +40,35 @@ pub struct Ledger<'a> {
     pub summary: &'a mut DaySummary,
     /// See [`Model::shares_by`].
     pub shares_by: ComputeResource,
+    /// The positions of the lines that are being priced. The last part has no end, as pricing adds lines to it.
+    pub part: Range<usize>,
     currency: Text,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(summary: &'a mut DaySummary, model: &Model) -> Self {
+    pub fn new(summary: &'a mut DaySummary, model: &Model, part: Range<usize>) -> Self {
         Self {
             summary,
+            part,
             shares_by: model.shares_by(),
             currency: model.currency.as_str().into(),
         }
     }
 
+    /// Whether the part has the lines that are not of pods.
+    pub fn is_last_part(&self) -> bool {
+        self.part.end == usize::MAX
+    }
+
+    /// The positions of the lines that the part has by now.
+    pub fn positions(&self) -> Range<usize> {
+        self.part.start..self.part.end.min(self.summary.lines.len())
+    }
+
     /// Adds what a tariff has charged to the line at a position. Amounts of one cost type and monthly type
-    /// share a row, and 0 makes no row.
+    /// share a row, and 0 makes no row. A line of another part gets its share when that is priced.
     pub fn charge(&mut self, line: usize, booking: Booking, tariff: &Tariff, amount: Money) -> InRange {
-        if amount == Money::ZERO {
+        if amount == Money::ZERO || !self.part.contains(&line) {
             return Ok(());
         }
         let items = tariff.itemise(amount)?;
@@ -74,6 +89,7 @@ impl<'a> Ledger<'a> {
         }
         let mut cost = RateCost::new(booking.cost_type, booking.monthly_type);
         add_items(&mut cost);
+        charges.reserve_exact(1);
         charges.push(LineCharge {
             currency: self.currency.clone(),
             kind: ChargeKind::Rate(cost),

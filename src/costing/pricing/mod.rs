@@ -7,6 +7,7 @@ mod gpus;
 mod kokus_form;
 mod ledger;
 mod model;
+mod moves;
 mod nodes;
 mod parse;
 mod price_list;
@@ -17,7 +18,9 @@ mod shares;
 mod tariff;
 mod vms;
 
-pub use day::{Pricing, price};
+#[cfg(test)]
+pub use day::price;
+pub use day::{Pricing, price_in_parts, pricing_bytes};
 pub use kokus_form::{rate_json, to_kokus_form};
 pub use model::{Metric, Model, Rate};
 pub use parse::{ModelDraft, parse, parse_draft, parse_price_list};

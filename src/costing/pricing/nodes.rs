@@ -118,29 +118,38 @@ pub fn charge_cluster_month(ledger: &mut Ledger, rates: &MetricRates) -> InRange
 /// Splits a cost among the nodes by their capacity, or equally if none reports any, and each node's part
 /// among its lines.
 fn share_over_cluster(ledger: &mut Ledger, booking: Booking, tariff: &Tariff, cost: Money) -> InRange {
-    let nodes = nodes_with_pods(ledger);
-    let mut capacities: Vec<f64> = nodes
-        .iter()
+    let mut capacities: Vec<f64> = nodes_with_pods(ledger)
         .map(|node| node.capacity.hours_of(ledger.shares_by))
         .collect();
     if capacities.iter().all(|&capacity| capacity == 0.0) {
         capacities.fill(1.0);
     }
-    for (node, part) in nodes.iter().zip(split(cost, &capacities)?) {
-        ledger.share(&lines_on(ledger, node), booking, tariff, part)?;
+    let mut shares = Vec::new();
+    for (node, share) in nodes_with_pods(ledger).zip(split(cost, &capacities)?) {
+        if is_in_part(ledger, node) {
+            shares.push((node.clone(), share));
+        }
+    }
+    for (node, share) in shares {
+        ledger.share(&lines_on(ledger, &node), booking, tariff, share)?;
     }
     Ok(())
 }
 
-fn nodes_with_pods(ledger: &Ledger) -> Vec<SummaryNode> {
-    let nodes = ledger.summary.nodes.iter();
-    nodes.filter(|node| !node.lines.is_empty()).cloned().collect()
+fn nodes_with_pods<'a>(ledger: &'a Ledger) -> impl Iterator<Item = &'a SummaryNode> {
+    ledger.summary.nodes.iter().filter(|node| !node.lines.is_empty())
+}
+
+/// A part has all of a node's pod lines, or none.
+fn is_in_part(ledger: &Ledger, node: &SummaryNode) -> bool {
+    ledger.part.contains(&node.lines[0])
 }
 
 fn nodes_that_pay(ledger: &Ledger, rates: &MetricRates) -> Vec<SummaryNode> {
-    let mut nodes = nodes_with_pods(ledger);
-    nodes.retain(|node| rates.apply_on(ledger.summary, Some(&node.name)));
-    nodes
+    nodes_with_pods(ledger)
+        .filter(|node| is_in_part(ledger, node) && rates.apply_on(ledger.summary, Some(&node.name)))
+        .cloned()
+        .collect()
 }
 
 /// A node's lines, weighted by effective usage. That sums to its capacity, or to more if it is overcommitted.

@@ -14,7 +14,7 @@ pub fn charge(
 ) -> InRange {
     let flat_booking = Booking::new(rates, None, column);
     let tag_booking = Booking::new(rates, Some(MonthlyType::Tag), column);
-    for position in 0..ledger.summary.lines.len() {
+    for position in ledger.positions() {
         let line = &ledger.summary.lines[position];
         let quantity = quantity_of(line);
         // An overcommitted node's negative idle quantity costs nothing.

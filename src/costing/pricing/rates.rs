@@ -90,10 +90,11 @@ impl<'a> MetricRates<'a> {
 
     /// The sum of the tag rates that have a price for what `value_of` gives for their key, or `None` if
     /// none has.
-    pub fn by_tag<'v>(&mut self, value_of: impl Fn(&str) -> Option<&'v str>) -> Option<Tariff> {
+    pub fn by_tag<V: AsRef<str>>(&mut self, value_of: impl Fn(&str) -> Option<V>) -> Option<Tariff> {
         let mut sum: Option<Tariff> = None;
         for tag in &self.tags {
             let Some(value) = value_of(tag.key) else { continue };
+            let value = value.as_ref();
             let price = match tag.values.get(value) {
                 // A model that an earlier release stored can list a GPU under its time-sliced name.
                 None if self.metric == Metric::GpuCostPerMonth => {
@@ -111,7 +112,7 @@ impl<'a> MetricRates<'a> {
 
     pub fn by_labels(&mut self, labels: Option<&Labels>) -> Option<Tariff> {
         let labels = labels?;
-        self.by_tag(|key| labels.get(key).map(|value| &**value))
+        self.by_tag(|key| labels.get(key))
     }
 
     /// Whether the labels have a key that a tag rate reads, with any value.

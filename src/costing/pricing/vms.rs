@@ -54,6 +54,9 @@ pub fn charge(ledger: &mut Ledger, rates: &mut MetricRates, unit: VmUnit) -> InR
     let flat_booking = Booking::new(rates, unit.monthly_type(), CostColumn::Cpu);
     let tag_booking = Booking::new(rates, Some(MonthlyType::Tag), CostColumn::Cpu);
     for index in 0..ledger.summary.vms.len() {
+        if !is_in_part(ledger, &ledger.summary.vms[index].lines) {
+            continue;
+        }
         let positions = lines_to_charge(ledger.summary, index);
         let quantity = unit.quantity(ledger.summary, &ledger.summary.vms[index]);
         let mut by_tags = Vec::new();
@@ -76,6 +79,14 @@ pub fn charge(ledger: &mut Ledger, rates: &mut MetricRates, unit: VmUnit) -> InR
         })?;
     }
     Ok(())
+}
+
+/// Whether the part has one of a machine's lines, or is to get it.
+fn is_in_part(ledger: &Ledger, lines: &[usize]) -> bool {
+    if lines.is_empty() {
+        return ledger.is_last_part();
+    }
+    lines.iter().any(|position| ledger.part.contains(position))
 }
 
 /// The positions of a machine's lines. One that only the VM report knows gets a line to bear its cost.

@@ -147,7 +147,7 @@ fn overhead_line(row: &MatchRow) -> SummaryLine {
         namespace: row.namespace.into(),
         node: unless_empty(row.node),
         resource_id: unless_empty(row.resource_id),
-        volume,
+        volume: volume.map(Box::new),
         ..SummaryLine::default()
     }
 }

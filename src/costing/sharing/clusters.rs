@@ -261,7 +261,10 @@ mod tests {
             .iter()
             .map(|line| line.labels.as_ref().map(Labels::json))
             .collect();
-        assert_eq!(labels, [Some(r#"{"app": "web", "env": "cloud"}"#), None]);
+        assert_eq!(
+            labels,
+            [Some(r#"{"app": "web", "env": "cloud"}"#.to_owned()), None]
+        );
     }
 
     /// A node of 8 cores that is `i-old` for 6 hours, half used by shop, and then `i-new`, a quarter used by batch.

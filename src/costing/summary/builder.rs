@@ -6,26 +6,30 @@ use super::categories::Categories;
 use super::day::{DaySummary, SummaryNode};
 use super::gpus::Gpus;
 use super::label_sets::DayLabels;
-use super::labels::{LabelRules, Labels, Text};
+use super::label_store::LabelStore;
+use super::labels::{LabelRules, Text};
 use super::line::{Capacity, SummaryLine};
+use super::merged_labels::Labels;
 use super::pods::Pods;
 use super::storage::Volumes;
 use super::vms::Vms;
 use crate::base::calendar::Day;
+use crate::base::error::Result;
 use crate::base::total::Total;
+use crate::tables::TextStore;
 use crate::tables::hourly::Batch;
 use crate::tables::reports::{EffectiveUsage, ReportType};
 
-pub struct SummaryBuilder<'a> {
-    labels: DayLabels<'a>,
+pub struct SummaryBuilder {
+    labels: DayLabels,
     pods: Pods,
     volumes: Volumes,
     vms: Vms,
     gpus: Gpus,
 }
 
-impl<'a> SummaryBuilder<'a> {
-    /// The order in which to add the reports. Later ones look things up in earlier ones.
+impl SummaryBuilder {
+    /// The order in which a summary's inputs name the reports. Its fingerprint depends on it.
     pub const ORDER: [ReportType; 6] = [
         ReportType::NodeLabels,
         ReportType::NamespaceLabels,
@@ -35,9 +39,21 @@ impl<'a> SummaryBuilder<'a> {
         ReportType::GpuUsage,
     ];
 
-    pub fn new(rule: EffectiveUsage, label_rules: &'a LabelRules) -> Self {
+    /// The order in which to add the reports. Pods come last: they look up the labels, and only the places
+    /// of those that another report names are kept.
+    pub const READING_ORDER: [ReportType; 6] = [
+        ReportType::NodeLabels,
+        ReportType::NamespaceLabels,
+        ReportType::StorageUsage,
+        ReportType::VmUsage,
+        ReportType::GpuUsage,
+        ReportType::PodUsage,
+    ];
+
+    /// `label_texts` is where the summary keeps its label sets.
+    pub fn new(rule: EffectiveUsage, label_rules: &LabelRules, label_texts: TextStore) -> Self {
         Self {
-            labels: DayLabels::new(label_rules),
+            labels: DayLabels::new(LabelStore::new(label_rules.clone(), label_texts)),
             pods: Pods::new(rule),
             volumes: Volumes::default(),
             vms: Vms::default(),
@@ -50,19 +66,32 @@ impl<'a> SummaryBuilder<'a> {
             ReportType::NodeLabels => self.labels.add_nodes(batch),
             ReportType::NamespaceLabels => self.labels.add_namespaces(batch),
             ReportType::PodUsage => self.pods.add(batch, &mut self.labels),
-            ReportType::StorageUsage => self.volumes.add(batch, &mut self.labels.interner),
+            ReportType::StorageUsage => self.volumes.add(batch, &mut self.labels.interner, &mut self.pods),
             ReportType::VmUsage => self.vms.add(batch, &mut self.labels.interner),
-            ReportType::GpuUsage => self.gpus.add(batch, &mut self.labels.interner),
+            ReportType::GpuUsage => self.gpus.add(batch, &mut self.labels.interner, &mut self.pods),
         }
     }
 
+    /// How many lines of usage the rows so far will give, roughly.
+    pub fn expected_lines(&self) -> usize {
+        self.pods.most_lines() + self.volumes.count()
+    }
+
+    /// About how much memory the rows so far take at most, here or as lines without charges.
+    pub fn bytes(&self) -> usize {
+        let reports = self.pods.bytes() + self.volumes.bytes() + self.vms.bytes() + self.gpus.bytes();
+        self.expected_lines() * size_of::<SummaryLine>() + reports + self.labels.bytes()
+    }
+
     /// The day's usage, before any cost.
-    pub fn finish(self, day: Day, categories: &Categories) -> DaySummary {
-        let mut lines = self.pods.lines(&self.labels);
-        lines.extend(self.volumes.lines(day, &self.labels, &self.pods, &self.vms));
+    pub fn finish(mut self, day: Day, categories: &Categories) -> Result<DaySummary> {
+        let mut lines = self.pods.take_lines(&self.labels)?;
+        lines.reserve_exact(self.volumes.count());
+        self.volumes
+            .add_lines(day, &self.labels, &self.pods, &self.vms, &mut lines);
         assign_categories(&mut lines, categories);
         let nodes = nodes_of(&lines, &self.labels);
-        DaySummary {
+        let summary = DaySummary {
             day,
             hours: self.pods.hours,
             cluster_capacity: total_capacity(&nodes),
@@ -71,13 +100,16 @@ impl<'a> SummaryBuilder<'a> {
             vms: self.vms.finish(&lines, &self.labels, &self.pods),
             gpus: self.gpus.finish(&self.labels, &self.pods),
             categories: categories.clone(),
+            label_sets: self.labels.interner.sets().clone(),
             lines,
-        }
+        };
+        summary.check_labels()?;
+        Ok(summary)
     }
 }
 
 fn assign_categories(lines: &mut [SummaryLine], categories: &Categories) {
-    let mut by_namespace = BTreeMap::new();
+    let mut by_namespace = foldhash::HashMap::default();
     for line in lines {
         line.category = *by_namespace
             .entry(line.namespace.clone())

@@ -1,52 +1,56 @@
 //! What goes in each column of the summary's table.
 
-use std::sync::Arc;
-
-use arrow_array::builder::StringBuilder;
-use arrow_array::{ArrayRef, DictionaryArray, Int32Array};
-use foldhash::HashMap;
-
 use super::charge::CostColumn;
-use super::day::DaySummary;
-use super::labels::Labels;
-use super::line::DataSource;
-use super::rate_items::rate_items_as_json;
+use super::line::{Capacity, DataSource, SummaryLine};
+use super::rate_items::write_rate_items;
 use super::rows::{Owner, SummaryRow};
 use crate::base::calendar::Day;
 use crate::base::ids::Digest;
 use crate::base::money::Money;
 use crate::bills::{Item, tags_as_json};
-use crate::tables::arrays::{date_array, double_array, integer_array, money_array, text_array};
+use crate::tables::pages::{RowGroupEncoder, Texts};
 
-/// The arrays of some rows, by column name.
-pub fn arrays_of(
-    owner: &Owner,
-    summary: &DaySummary,
-    rows: &[SummaryRow],
-) -> HashMap<&'static str, ArrayRef> {
-    let mut columns = NamedArrays {
-        rows,
-        arrays: HashMap::default(),
-    };
-    columns.add_identity(owner, summary.day);
+/// What all the rows of one summary share.
+pub struct Heading {
+    pub owner: Owner,
+    pub day: Day,
+    pub cluster_capacity: Capacity,
+}
+
+/// Gives the encoder the columns of some rows.
+pub fn encode_rows<'a>(heading: &'a Heading, rows: &'a [SummaryRow<'a>], encoder: &'a mut RowGroupEncoder) {
+    let mut columns = Columns { rows, encoder };
+    columns.add_identity(&heading.owner, heading.day);
     columns.add_labels();
     columns.add_pod_usage();
-    columns.add_capacities(summary);
-    columns.add_storage();
+    columns.add_capacities(heading.cluster_capacity);
     columns.add_costs();
-    columns.add_bill_origin();
-    columns.arrays
+    // Most row groups have neither, and a column that is left out is null at no cost.
+    if rows
+        .iter()
+        .any(|row| row.line.volume.is_some() || row.storage().is_some())
+    {
+        columns.add_storage();
+    }
+    if rows.iter().any(|row| row.cloud().is_some()) {
+        columns.add_cloud_costs();
+        columns.add_bill_origin();
+    }
 }
 
-struct NamedArrays<'a> {
+struct Columns<'a> {
     rows: &'a [SummaryRow<'a>],
-    arrays: HashMap<&'static str, ArrayRef>,
+    encoder: &'a mut RowGroupEncoder,
 }
 
-impl<'a> NamedArrays<'a> {
-    fn add_identity(&mut self, owner: &Owner, day: Day) {
+impl<'a> Columns<'a> {
+    fn add_identity(&mut self, owner: &'a Owner, day: Day) {
         let source = Digest::of(&owner.source_uuid);
-        self.text("uuid", |row| Some(row.uuid(source, day).to_string()));
+        let uuids = self.rows.iter().map(|row| Some(row.uuid(source, day)));
+        self.encoder.unique_texts("uuid", uuids, |uuid, out| {
+            let mut buffer = uuid::Uuid::encode_buffer();
+            out.extend_from_slice(uuid.hyphenated().encode_lower(&mut buffer).as_bytes());
+        });
         self.text("source_uuid", |_| Some(&owner.source_uuid));
         self.text("cluster_id", |_| Some(&owner.cluster_id));
         self.text("cluster_alias", |_| Some(&owner.cluster_alias));
@@ -61,43 +65,36 @@ impl<'a> NamedArrays<'a> {
         self.text("node_architecture", |row| {
             row.line.machine.as_ref()?.architecture.as_ref()
         });
-        let categories = integer_array(self.rows.iter().map(|row| row.line.category));
-        self.arrays.insert("cost_category_id", categories);
+        let categories = self.rows.iter().map(|row| row.line.category);
+        self.encoder.integers("cost_category_id", categories);
     }
 
-    /// Adds the three label columns over one dictionary. Labels are long and all rows of a line share
-    /// them, so they are recognised by their address and their text is never hashed.
+    /// Adds the three label columns. This is where a line's layers are merged, once for all of its rows.
     fn add_labels(&mut self) {
-        let mut texts = StringBuilder::new();
-        let mut key_by_address = HashMap::default();
-        let mut all_keys = Vec::with_capacity(self.rows.len());
-        for row in self.rows {
-            let json = row.line.labels.as_ref().map_or("{}", Labels::json);
-            let next_key = key_by_address.len() as i32;
-            let key = *key_by_address.entry(json.as_ptr()).or_insert(next_key);
-            if key == next_key {
-                texts.append_value(json);
+        let mut texts = Texts::default();
+        let mut json = Vec::new();
+        let mut numbered: Vec<(&SummaryLine, u32)> = Vec::with_capacity(self.rows.len());
+        for of_line in self.rows.chunk_by(|row, next| std::ptr::eq(row.line, next.line)) {
+            let line = of_line[0].line;
+            json.clear();
+            match &line.labels {
+                Some(labels) => labels.write_json(&mut json),
+                None => json.extend_from_slice(b"{}"),
             }
-            all_keys.push(key);
+            numbered.extend(std::iter::repeat_n((line, texts.intern(&json)), of_line.len()));
         }
-        let texts: ArrayRef = Arc::new(texts.finish());
-
-        let keys_of = |data_source| -> Int32Array {
-            let has_labels =
-                |row: &SummaryRow| row.line.data_source == data_source && row.line.labels.is_some();
-            let keyed_rows = self.rows.iter().zip(&all_keys);
-            keyed_rows
-                .map(|(row, &key)| has_labels(row).then_some(key))
-                .collect()
-        };
-        for (name, keys) in [
-            ("pod_labels", keys_of(DataSource::Pod)),
-            ("volume_labels", keys_of(DataSource::Storage)),
-            ("all_labels", Int32Array::from(all_keys)),
+        for (name, data_source) in [
+            ("pod_labels", DataSource::Pod),
+            ("volume_labels", DataSource::Storage),
         ] {
-            self.arrays
-                .insert(name, Arc::new(DictionaryArray::new(keys, texts.clone())));
+            let has_labels = |line: &SummaryLine| line.data_source == data_source && line.labels.is_some();
+            let numbers = numbered
+                .iter()
+                .map(|&(line, number)| has_labels(line).then_some(number));
+            self.encoder.numbered_texts(name, numbers, &texts);
         }
+        let numbers = numbered.iter().map(|&(_, number)| Some(number));
+        self.encoder.numbered_texts("all_labels", numbers, &texts);
     }
 
     fn add_pod_usage(&mut self) {
@@ -117,7 +114,7 @@ impl<'a> NamedArrays<'a> {
         self.double("pod_limit_memory_gigabyte_hours", |row| row.memory()?.limit);
     }
 
-    fn add_capacities(&mut self, summary: &DaySummary) {
+    fn add_capacities(&mut self, of_cluster: Capacity) {
         self.double("node_capacity_cpu_cores", |row| Some(row.line.capacity?.cores));
         self.double("node_capacity_cpu_core_hours", |row| {
             Some(row.line.capacity?.core_hours)
@@ -129,7 +126,7 @@ impl<'a> NamedArrays<'a> {
             Some(row.line.capacity?.gibibyte_hours)
         });
         // The cluster's capacity stands wherever a node's does.
-        let cluster = |row: &SummaryRow| row.line.capacity.and(Some(summary.cluster_capacity));
+        let cluster = |row: &SummaryRow| row.line.capacity.and(Some(of_cluster));
         self.double("cluster_capacity_cpu_core_hours", |row| {
             Some(cluster(row)?.core_hours)
         });
@@ -163,7 +160,7 @@ impl<'a> NamedArrays<'a> {
         });
     }
 
-    fn add_costs(&mut self) {
+    fn add_cloud_costs(&mut self) {
         self.money("infrastructure_raw_cost", |row| Some(row.cloud()?.raw));
         self.money("infrastructure_project_raw_cost", |row| Some(row.cloud()?.raw));
         self.money("infrastructure_markup_cost", |row| Some(row.cloud()?.markup));
@@ -176,6 +173,9 @@ impl<'a> NamedArrays<'a> {
         self.double("infrastructure_data_out_gigabytes", |row| {
             row.cloud()?.gigabytes_out
         });
+    }
+
+    fn add_costs(&mut self) {
         self.money("cost_model_cpu_cost", |row| {
             Some(row.charge?.cost_in(CostColumn::Cpu))
         });
@@ -194,15 +194,15 @@ impl<'a> NamedArrays<'a> {
             Some(row.charge?.rate()?.monthly_type?.name())
         });
         self.text("raw_currency", |row| Some(&row.charge?.currency));
-        self.text("cost_model_rates", |row| {
-            Some(rate_items_as_json(&row.charge?.rate()?.items))
-        });
+        let items = self.rows.iter().map(|row| Some(&row.charge?.rate()?.items[..]));
+        self.encoder
+            .written_texts("cost_model_rates", items, write_rate_items);
     }
 
     fn add_bill_origin(&mut self) {
         self.item_text("cloud_provider", |item| item.account.provider.name());
         self.text("cloud_account", |row| Some(row.origin()?.item.account.id()));
-        self.text("cloud_source_uuid", |row| {
+        self.made_text("cloud_source_uuid", |row| {
             Some(row.origin()?.source_uuid.to_string())
         });
         self.date("cloud_billing_month", |row| Some(row.origin()?.month.first_day()));
@@ -220,7 +220,7 @@ impl<'a> NamedArrays<'a> {
         self.item_text("cloud_availability_zone", |item| &item.zone);
         self.item_text("cloud_instance_type", |item| &item.instance_type);
         self.item_text("cloud_unit", |item| &item.unit);
-        self.text("cloud_cost_categories", |row| {
+        self.made_text("cloud_cost_categories", |row| {
             let pairs = &row.origin()?.item.cost_categories;
             (!pairs.is_empty()).then(|| tags_as_json(pairs))
         });
@@ -242,29 +242,40 @@ impl<'a> NamedArrays<'a> {
         self.money("cloud_markup_percent", |row| Some(row.origin()?.markup_percent));
     }
 
-    fn text<T: AsRef<str>>(&mut self, name: &'static str, value: impl Fn(&SummaryRow<'a>) -> Option<T>) {
-        self.arrays.insert(name, text_array(self.rows.iter().map(value)));
+    fn text<T: AsRef<str> + ?Sized + 'a>(
+        &mut self,
+        name: &str,
+        value: impl Fn(&SummaryRow<'a>) -> Option<&'a T>,
+    ) {
+        let texts = self.rows.iter().map(|row| Some(value(row)?.as_ref()));
+        self.encoder.texts(name, texts);
+    }
+
+    fn made_text(&mut self, name: &str, value: impl Fn(&SummaryRow) -> Option<String>) {
+        self.encoder
+            .written_texts(name, self.rows.iter().map(value), |text, out| {
+                out.extend_from_slice(text.as_bytes());
+            });
     }
 
     /// Adds a text of the billed item. One that the export lacks is null.
-    fn item_text(&mut self, name: &'static str, value: impl Fn(&Item) -> &str) {
+    fn item_text(&mut self, name: &str, value: impl Fn(&Item) -> &str) {
         self.text(name, |row| {
             let text = value(&row.origin()?.item);
             (!text.is_empty()).then_some(text)
         });
     }
 
-    fn double(&mut self, name: &'static str, value: impl Fn(&SummaryRow) -> Option<f64>) {
-        // Adding 0 turns -0.0 into 0.0.
-        let numbers = self.rows.iter().map(|row| Some(value(row)? + 0.0));
-        self.arrays.insert(name, double_array(numbers));
+    fn double(&mut self, name: &str, value: impl Fn(&SummaryRow) -> Option<f64>) {
+        self.encoder.doubles(name, self.rows.iter().map(value));
     }
 
-    fn money(&mut self, name: &'static str, value: impl Fn(&SummaryRow) -> Option<Money>) {
-        self.arrays.insert(name, money_array(self.rows.iter().map(value)));
+    fn money(&mut self, name: &str, value: impl Fn(&SummaryRow) -> Option<Money>) {
+        self.encoder.amounts(name, self.rows.iter().map(value));
     }
 
-    fn date(&mut self, name: &'static str, value: impl Fn(&SummaryRow) -> Option<Day>) {
-        self.arrays.insert(name, date_array(self.rows.iter().map(value)));
+    fn date(&mut self, name: &str, value: impl Fn(&SummaryRow) -> Option<Day>) {
+        let days = self.rows.iter().map(|row| Some(value(row)?.since_epoch()));
+        self.encoder.integers(name, days);
     }
 }

@@ -1,13 +1,16 @@
 //! A day's summary: its lines, and what pricing must know of its nodes, virtual machines and GPUs.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::categories::Categories;
-use super::labels::{Labels, Text};
+use super::label_store::LabelStore;
+use super::labels::Text;
 use super::line::{Capacity, NodeRole, SECONDS_PER_HOUR, SummaryLine};
+use super::merged_labels::Labels;
 use crate::base::calendar::{Day, Hours};
+use crate::base::error::Result;
 
-#[derive(Debug)]
 pub struct DaySummary {
     pub day: Day,
     /// The hours that have pod rows.
@@ -24,6 +27,7 @@ pub struct DaySummary {
     /// Sorted by node, namespace and pod.
     pub gpus: Vec<GpuUse>,
     pub categories: Categories,
+    pub(super) label_sets: Arc<LabelStore>,
 }
 
 impl DaySummary {
@@ -32,6 +36,11 @@ impl DaySummary {
         line.category = self.categories.of(&line.namespace);
         self.lines.push(line);
         self.lines.len() - 1
+    }
+
+    /// Fails if labels that were set aside could not be read back. It must follow the last use of any.
+    pub fn check_labels(&self) -> Result<()> {
+        self.label_sets.check()
     }
 
     pub fn node(&self, name: &str) -> Option<&SummaryNode> {

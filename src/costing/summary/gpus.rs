@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::day::{GpuSlices, GpuUse};
 use super::label_sets::{DayLabels, Interner};
-use super::labels::{Labels, Text};
+use super::labels::Text;
 use super::line::SECONDS_PER_HOUR;
+use super::merged_labels::Labels;
 use super::mig_profile::MigProfile;
 use super::pods::{NamespacedName, Pods};
 use crate::base::calendar::Hours;
@@ -69,7 +70,7 @@ impl Device {
 }
 
 impl Gpus {
-    pub fn add(&mut self, batch: &Batch, interner: &mut Interner) {
+    pub fn add(&mut self, batch: &Batch, interner: &mut Interner, pods: &mut Pods) {
         let at = |name| ReportType::GpuUsage.position(name);
         for run in batch.runs() {
             let mut text = |name| interner.text(run.text(at(name)));
@@ -81,6 +82,7 @@ impl Gpus {
                 mig_instance: text("mig_instance_id"),
                 mig_profile: text("mig_profile"),
             };
+            pods.follow(&key.namespace, &key.pod);
             // The hourly columns for its size are empty if the profile has a suffix.
             let profile = MigProfile::parse(&key.mig_profile);
             let gpu = self.0.entry(key).or_insert_with(|| ReportedGpu {
@@ -99,6 +101,12 @@ impl Gpus {
                 gpu.seconds[hour] += seconds;
             }
         }
+    }
+
+    /// About how much memory it takes, with the labels and lines that come of it.
+    pub fn bytes(&self) -> usize {
+        const BYTES_PER_USE: usize = 3 * 1024;
+        self.0.len() * BYTES_PER_USE
     }
 
     pub fn finish(mut self, labels: &DayLabels, pods: &Pods) -> Vec<GpuUse> {
@@ -156,9 +164,7 @@ impl ReportedGpu {
                 labels.namespaces.of(&key.namespace).at(hour),
                 pods.own_labels(&pod, hour, &labels.interner),
             ]);
-            let (_, seconds) = parts
-                .entry(merged.json().to_owned())
-                .or_insert((merged, Total::default()));
+            let (_, seconds) = parts.entry(merged.json()).or_insert((merged, Total::default()));
             seconds.add(self.seconds[hour]);
         }
         parts.into_values().collect()

@@ -1,107 +1,110 @@
-//! The label sets of a day's reports, and how those of a node, a namespace and a workload merge.
+//! The names and label sets of a day's reports, and which sets a node and a namespace have in each hour.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::labels::{LabelRules, Labels, Text, VM_LABEL, value_of};
+use super::label_store::{LabelStore, Layers, SetId};
+use super::labels::Text;
+use super::merged_labels::Labels;
 use crate::base::calendar::Hours;
+use crate::base::ids::Digest;
 use crate::tables::hourly::Batch;
 use crate::tables::reports::ReportType;
 
-/// Names a label set in an [`Interner`]. The default is the empty set.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SetId(u32);
+/// Names a text in an [`Interner`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TextId(u32);
 
 /// Keeps one copy of each text and each label set.
-pub struct Interner<'a> {
-    rules: &'a LabelRules,
-    texts: HashSet<Text>,
-    set_by_json: HashMap<Box<str>, SetId>,
-    sets: Vec<Vec<(Text, Text)>>,
+pub struct Interner {
+    texts: Vec<Text>,
+    text_bytes: usize,
+    id_by_text: HashMap<Text, TextId>,
+    sets: Arc<LabelStore>,
+    /// By a hash of the JSON, which may be on the disk.
+    id_by_json: HashMap<[u8; 16], SetId>,
 }
 
-impl<'a> Interner<'a> {
-    pub fn new(rules: &'a LabelRules) -> Self {
-        let empty_set = Vec::new();
+impl Interner {
+    fn new(sets: LabelStore) -> Self {
         Self {
-            rules,
-            texts: HashSet::default(),
-            set_by_json: HashMap::default(),
-            sets: vec![empty_set],
+            texts: Vec::new(),
+            text_bytes: 0,
+            id_by_text: HashMap::default(),
+            sets: Arc::new(sets),
+            id_by_json: HashMap::default(),
         }
     }
 
-    pub fn text(&mut self, text: &str) -> Text {
-        if let Some(known) = self.texts.get(text) {
-            return known.clone();
-        }
-        let text = Text::from(text);
-        self.texts.insert(text.clone());
-        text
-    }
-
-    /// The set that a label cell holds. A null cell reads as empty text, which is the empty set.
-    pub fn set(&mut self, json: &str) -> SetId {
-        if let Some(&known) = self.set_by_json.get(json) {
+    pub fn text_id(&mut self, text: &str) -> TextId {
+        if let Some(&known) = self.id_by_text.get(text) {
             return known;
         }
-        let object: BTreeMap<Cow<str>, Cow<str>> = serde_json::from_str(json).unwrap_or_default();
-        let pairs = object
-            .iter()
-            .map(|(key, value)| (self.text(key), self.text(value)))
-            .collect();
-        let id = SetId(self.sets.len() as u32);
-        self.sets.push(pairs);
-        self.set_by_json.insert(json.into(), id);
+        let id = TextId(self.texts.len() as u32);
+        let text = Text::from(text);
+        self.text_bytes += text.len();
+        self.texts.push(text.clone());
+        self.id_by_text.insert(text, id);
         id
     }
 
-    /// A label's value as it was reported, before any rule.
-    pub fn value(&self, set: SetId, key: &str) -> Option<&Text> {
-        value_of(self.pairs(set), key)
+    pub fn text_of(&self, id: TextId) -> &Text {
+        &self.texts[id.0 as usize]
+    }
+
+    pub fn text(&mut self, text: &str) -> Text {
+        let id = self.text_id(text);
+        self.text_of(id).clone()
+    }
+
+    /// The text, if it has come before.
+    pub fn known_text(&self, text: &str) -> Option<&Text> {
+        Some(self.text_of(*self.id_by_text.get(text)?))
+    }
+
+    /// Gives each text's place in alphabetical order.
+    pub fn ranking(&self) -> impl Fn(TextId) -> u32 + use<> {
+        let mut in_order: Vec<usize> = (0..self.texts.len()).collect();
+        in_order.sort_unstable_by_key(|&id| &self.texts[id]);
+        let mut ranks = vec![0; in_order.len()];
+        for (rank, id) in in_order.into_iter().enumerate() {
+            ranks[id] = rank as u32;
+        }
+        move |id| ranks[id.0 as usize]
+    }
+
+    /// The set that a label cell holds. A null cell reads as empty text, which is the empty set.
+    ///
+    /// All sets must come before the first [`Interner::merge`].
+    pub fn set(&mut self, json: &str) -> SetId {
+        let digest = Digest::of(json).0.to_le_bytes();
+        *self.id_by_json.entry(digest).or_insert_with(|| {
+            let sets = Arc::get_mut(&mut self.sets).expect("no labels have been merged yet");
+            sets.add(json)
+        })
+    }
+
+    pub fn sets(&self) -> &Arc<LabelStore> {
+        &self.sets
     }
 
     /// A workload's labels: the sets merged, weakest first, then mapped, then narrowed to the kept keys.
     pub fn merge(&self, sets: &[SetId]) -> Labels {
-        let mut pairs = self.mapped_pairs(sets);
-        pairs.retain(|(key, _)| self.rules.keeps(key) || **key == *VM_LABEL);
-        keep_first_of_each_key(pairs)
+        Labels::layered(&self.sets, Layers::of(sets))
     }
 
     /// One set, mapped, with all of its keys whether they are kept or not.
     pub fn with_all_keys(&self, set: SetId) -> Labels {
-        keep_first_of_each_key(self.mapped_pairs(&[set]))
+        Labels::layered(&self.sets, Layers::of(&[set]).with_all_keys())
     }
 
-    /// A set as it was reported, before any rule.
-    pub fn pairs(&self, set: SetId) -> &[(Text, Text)] {
-        &self.sets[set.0 as usize]
+    fn bytes(&self) -> usize {
+        /// Its counters, its place in the list and its entry in the table.
+        const BYTES_PER_TEXT: usize = 96;
+        let set_table = self.id_by_json.capacity() * size_of::<([u8; 16], SetId)>();
+        self.text_bytes + self.texts.len() * BYTES_PER_TEXT + self.sets.bytes() + set_table
     }
-
-    /// The pairs of all the sets, strongest first, with child keys renamed to their parents.
-    fn mapped_pairs(&self, sets: &[SetId]) -> Vec<(Text, Text)> {
-        let mut pairs = Vec::new();
-        for &set in sets.iter().rev() {
-            pairs.extend_from_slice(self.pairs(set));
-        }
-        for (parent, children) in &self.rules.mappings {
-            let Some(value) = children.iter().find_map(|child| value_of(&pairs, child)).cloned() else {
-                continue;
-            };
-            pairs.retain(|(key, _)| children.iter().all(|child| **key != **child));
-            // Last, so that a parent that was reported itself keeps its own value.
-            pairs.push((parent.as_str().into(), value));
-        }
-        pairs
-    }
-}
-
-fn keep_first_of_each_key(mut pairs: Vec<(Text, Text)>) -> Labels {
-    pairs.sort_by(|(left, _), (right, _)| left.cmp(right));
-    pairs.dedup_by(|(later, _), (earlier, _)| later == earlier);
-    Labels::of_sorted(pairs)
 }
 
 /// The label set of one node or namespace in each hour.
@@ -159,19 +162,25 @@ impl LabelReport {
 }
 
 /// The labels that the usage reports look up.
-pub struct DayLabels<'a> {
-    pub interner: Interner<'a>,
+pub struct DayLabels {
+    pub interner: Interner,
     pub nodes: LabelReport,
     pub namespaces: LabelReport,
 }
 
-impl<'a> DayLabels<'a> {
-    pub fn new(rules: &'a LabelRules) -> Self {
+impl DayLabels {
+    pub fn new(sets: LabelStore) -> Self {
         Self {
-            interner: Interner::new(rules),
+            interner: Interner::new(sets),
             nodes: LabelReport::default(),
             namespaces: LabelReport::default(),
         }
+    }
+
+    /// About how much memory it takes, with what a summary keeps for each name.
+    pub fn bytes(&self) -> usize {
+        const BYTES_PER_NAME: usize = 384;
+        self.interner.bytes() + (self.nodes.0.len() + self.namespaces.0.len()) * BYTES_PER_NAME
     }
 
     pub fn add_nodes(&mut self, batch: &Batch) {
@@ -190,12 +199,32 @@ impl<'a> DayLabels<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tables::TextStore;
 
+    /// The merged JSON. The pairs, and each key's value, must say the same.
     fn merged(rules: &str, weakest_first: &[&str]) -> String {
-        let rules: LabelRules = serde_json::from_str(rules).unwrap();
-        let mut interner = Interner::new(&rules);
+        let rules = serde_json::from_str(rules).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let mut interner = Interner::new(LabelStore::new(rules, TextStore::new(folder.path(), 20)));
         let sets: Vec<SetId> = weakest_first.iter().map(|json| interner.set(json)).collect();
-        interner.merge(&sets).json().to_owned()
+        let labels = interner.merge(&sets);
+        let as_pairs = Labels::of(labels.pairs().iter().cloned());
+        assert_eq!(labels.json(), as_pairs.json());
+        for &set in &sets {
+            for (key, _) in interner.sets().reported_pairs(set).iter().chain(labels.pairs()) {
+                assert_eq!(labels.get(key), as_pairs.get(key), "{key}");
+            }
+        }
+        labels.json()
+    }
+
+    #[test]
+    fn escaped_texts_are_sorted_as_they_read_and_stay_escaped() {
+        let sets = [r##"{"#": "\\", "a": "\n"}"##, r#"{"\"": "é", "a": ""}"#];
+        assert_eq!(
+            merged(r#"{"mappings": {}}"#, &sets),
+            r##"{"\"": "é", "#": "\\", "a": ""}"##
+        );
     }
 
     #[test]

@@ -1,12 +1,11 @@
-//! A set of labels, and the user's rules for which keys are kept.
+//! The user's rules for which label keys are kept.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::labels::{is_operator_spelling, operator_spelling};
-use crate::tables::labels::write_object;
+use crate::base::labels::operator_spelling;
 
 /// A text that many lines share.
 pub type Text = Arc<str>;
@@ -27,6 +26,12 @@ impl LabelRules {
         self.keys.as_ref().is_none_or(|keys| keys.contains(key))
     }
 
+    /// Whether the key is a parent or a child of a mapping.
+    pub(super) fn maps(&self, key: &str) -> bool {
+        let mut mappings = self.mappings.iter();
+        mappings.any(|(parent, children)| parent == key || children.iter().any(|child| child == key))
+    }
+
     /// The same rules, with each kept key and each child in the operator's spelling too.
     pub fn with_operator_spellings(mut self) -> Self {
         if let Some(keys) = &mut self.keys {
@@ -45,60 +50,4 @@ impl LabelRules {
         }
         self
     }
-}
-
-/// Keys and values, sorted by key. A clone shares them.
-#[derive(Debug, Clone)]
-pub struct Labels(Arc<SortedPairs>);
-
-#[derive(Debug)]
-struct SortedPairs {
-    pairs: Vec<(Text, Text)>,
-    json: String,
-}
-
-impl Labels {
-    /// Makes labels of pairs in any order. A repeated key keeps its last value.
-    pub fn of<K: Into<Text>, V: Into<Text>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
-        let sorted: BTreeMap<Text, Text> = pairs
-            .into_iter()
-            .map(|(key, value)| (key.into(), value.into()))
-            .collect();
-        Self::of_sorted(sorted.into_iter().collect())
-    }
-
-    pub(super) fn of_sorted(pairs: Vec<(Text, Text)>) -> Self {
-        const PUNCTUATION: usize = r#""": "", "#.len();
-        let length: usize = pairs
-            .iter()
-            .map(|(key, value)| key.len() + value.len() + PUNCTUATION)
-            .sum();
-        let mut json = Vec::with_capacity(length + "{}".len());
-        write_object(pairs.iter().map(|(key, value)| (key, value)), &mut json);
-        let json = String::from_utf8(json).expect("JSON is UTF-8");
-        Self(Arc::new(SortedPairs { pairs, json }))
-    }
-
-    pub fn json(&self) -> &str {
-        &self.0.json
-    }
-
-    pub fn pairs(&self) -> &[(Text, Text)] {
-        &self.0.pairs
-    }
-
-    /// The value of a key, which may be given in its Kubernetes spelling.
-    pub fn get(&self, key: &str) -> Option<&Text> {
-        let value = value_of(self.pairs(), key);
-        if value.is_some() || is_operator_spelling(key) {
-            return value;
-        }
-        value_of(self.pairs(), &operator_spelling(key))
-    }
-}
-
-/// The value of the first pair that has the key.
-pub(super) fn value_of<'a>(pairs: &'a [(Text, Text)], key: &str) -> Option<&'a Text> {
-    let (_, value) = pairs.iter().find(|(other, _)| **other == *key)?;
-    Some(value)
 }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::charge::LineCharge;
-use super::labels::{Labels, Text};
+use super::labels::Text;
+use super::merged_labels::Labels;
 
 pub const BYTES_PER_GIB: f64 = (1u64 << 30) as f64;
 pub const SECONDS_PER_HOUR: f64 = 3600.0;
@@ -16,14 +17,14 @@ pub struct SummaryLine {
     pub category: Option<i32>,
     pub node: Option<Text>,
     pub resource_id: Option<Text>,
-    pub volume: Option<PersistentVolume>,
+    pub volume: Option<Box<PersistentVolume>>,
     pub labels: Option<Labels>,
     /// The virtual machine that runs in these pods, or that mounts this claim.
     pub vm: Option<Text>,
     /// The node's capacity.
     pub capacity: Option<Capacity>,
     /// Set on a node's unallocated line, and on no other.
-    pub machine: Option<Machine>,
+    pub machine: Option<Box<Machine>>,
     pub usage: Option<LineUsage>,
     /// Empty unless several machines held the node's name that day.
     pub instances: Vec<InstanceUsage>,

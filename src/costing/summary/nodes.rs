@@ -41,10 +41,11 @@ impl NodeFacts {
 
     /// The line for the node's capacity less `taken`, the sum of its pods. What is left can be negative.
     pub fn unallocated_line(&self, node: &str, taken: SummaryLine, labels: &DayLabels) -> SummaryLine {
+        let sets = labels.interner.sets();
         let own_labels = labels.nodes.of(node).last();
-        let role_label = labels.interner.value(own_labels, "node_role_kubernetes_io");
-        let role = self.role(role_label.map(|role| &**role));
-        let architecture = labels.interner.value(own_labels, "kubernetes_io_arch").cloned();
+        let role_label = sets.reported_value(own_labels, "node_role_kubernetes_io");
+        let role = self.role(role_label.as_deref());
+        let architecture = sets.reported_value(own_labels, "kubernetes_io_arch");
         let namespace = match role {
             NodeRole::Master | NodeRole::Infra => PLATFORM_UNALLOCATED,
             NodeRole::Worker => WORKER_UNALLOCATED,
@@ -52,7 +53,7 @@ impl NodeFacts {
         let capacity = taken.capacity.unwrap_or_default();
         SummaryLine {
             namespace: namespace.into(),
-            machine: Some(Machine { role, architecture }),
+            machine: Some(Box::new(Machine { role, architecture })),
             usage: Some(LineUsage::Pod {
                 cpu: left_over(capacity.core_hours, taken.cpu()),
                 memory: left_over(capacity.gibibyte_hours, taken.memory()),

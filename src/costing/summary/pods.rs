@@ -1,16 +1,17 @@
 //! Pod lines: the pod report summed by node, namespace and labels.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 
 use super::instances::Instances;
-use super::label_sets::{DayLabels, Interner, SetId};
-use super::labels::{Labels, Text, VM_LABEL};
-use super::line::{BYTES_PER_GIB, Capacity, LineUsage, ResourceHours, SECONDS_PER_HOUR, SummaryLine};
+use super::label_sets::{DayLabels, Interner, TextId};
+use super::label_store::SetId;
+use super::labels::{Text, VM_LABEL};
+use super::line::SummaryLine;
 use super::nodes::NodeFacts;
+use super::pod_groups::{GroupKey, Groups};
+use super::pod_lines::pod_lines;
 use crate::base::calendar::Hours;
-use crate::base::total::Total;
+use crate::base::error::Result;
 use crate::tables::hourly::Batch;
 use crate::tables::reports::{EffectiveUsage, ReportType};
 
@@ -19,9 +20,9 @@ pub struct Pods {
     /// The hours that have rows.
     pub hours: Hours,
     groups: Groups,
-    nodes: HashMap<Text, NodeFacts>,
+    nodes: HashMap<TextId, NodeFacts>,
     instances: Instances,
-    /// Where each pod ran.
+    /// Where the virtual machines' pods ran, and those that are followed.
     pub placements: HashMap<NamespacedName, Vec<Placement>>,
 }
 
@@ -103,23 +104,46 @@ impl Pods {
         }
     }
 
+    /// Asks to remember where a pod runs. It must come before the pod's rows.
+    pub fn follow(&mut self, namespace: &Text, name: &Text) {
+        self.placements
+            .entry(NamespacedName::new(namespace, name))
+            .or_default();
+    }
+
+    /// How many pod lines the day has at most.
+    pub fn most_lines(&self) -> usize {
+        self.groups.list.len() + self.nodes.len()
+    }
+
+    /// About how much memory it takes, apart from the groups that become lines.
+    pub fn bytes(&self) -> usize {
+        /// Mostly the hourly capacities of the node and of its machines.
+        const BYTES_PER_NODE: usize = 6 * 1024;
+        const BYTES_PER_PLACED_POD: usize = 192;
+        self.nodes.len() * BYTES_PER_NODE + self.placements.len() * BYTES_PER_PLACED_POD
+    }
+
     /// Adds rows of the pod report. A pod that is on no node uses nothing, and is left out.
     pub fn add(&mut self, batch: &Batch, labels: &mut DayLabels) {
         let columns = PodColumns::find();
         for run in batch.runs() {
-            let node = labels.interner.text(run.text(columns.node));
-            if node.is_empty() {
+            let node_name = run.text(columns.node);
+            if node_name.is_empty() {
                 continue;
             }
-            let namespace = labels.interner.text(run.text(columns.namespace));
-            let resource_id = labels.interner.text(run.text(columns.resource_id));
-            let own_labels = labels.interner.set(run.text(columns.labels));
-            let node_labels = labels.nodes.of(&node);
-            let namespace_labels = labels.namespaces.of(&namespace);
+            let namespace_name = run.text(columns.namespace);
+            let interner = &mut labels.interner;
+            let node = interner.text_id(node_name);
+            let namespace = interner.text_id(namespace_name);
+            let resource_id = interner.text_id(run.text(columns.resource_id));
+            let own_labels = interner.set(run.text(columns.labels));
+            let node_labels = labels.nodes.of(node_name);
+            let namespace_labels = labels.namespaces.of(namespace_name);
             let core_seconds = run.size(columns.core_seconds);
             let byte_seconds = run.size(columns.byte_seconds);
-            let facts = self.nodes.entry(node.clone()).or_default();
-            facts.record_pod(&namespace, run.text(columns.node_role));
+            let facts = self.nodes.entry(node).or_default();
+            facts.record_pod(namespace_name, run.text(columns.node_role));
 
             let mut hours = Hours::default();
             // Labels seldom change within a day, so the group is looked up only when they do.
@@ -132,30 +156,44 @@ impl Pods {
                 if current_sets != Some(label_sets) {
                     current_sets = Some(label_sets);
                     group = self.groups.position(GroupKey {
-                        node: node.clone(),
-                        resource_id: resource_id.clone(),
-                        namespace: namespace.clone(),
+                        node,
+                        resource_id,
+                        namespace,
                         label_sets,
                     });
-                    let sums = &mut self.groups.sums[group];
-                    sums.record_machine(&resource_id, run.size(columns.cores), run.size(columns.bytes));
+                    let sums = &mut self.groups.list[group].sums;
+                    sums.record_size(run.size(columns.cores), run.size(columns.bytes));
                 }
-                self.groups.sums[group].add_row(self.rule, measures);
+                self.groups.list[group].sums.add_row(self.rule, measures);
             }
             self.hours = self.hours.union(hours);
+            let node = interner.text_of(node);
+            let resource_id = interner.text_of(resource_id);
             self.instances
-                .record(&node, &resource_id, hours, core_seconds, byte_seconds);
+                .record(node, resource_id, hours, core_seconds, byte_seconds);
 
-            let name = labels.interner.text(run.text(columns.pod));
-            let placement = Placement {
-                node,
-                resource_id,
-                vm: labels.interner.value(own_labels, VM_LABEL).cloned(),
-                labels: own_labels,
-                hours,
-            };
-            self.place(NamespacedName { namespace, name }, placement);
+            let name = run.text(columns.pod);
+            let vm = interner.sets().reported_value(own_labels, VM_LABEL);
+            if vm.is_some() || self.is_followed(interner.text_of(namespace), name, interner) {
+                let placement = Placement {
+                    node: node.clone(),
+                    resource_id: resource_id.clone(),
+                    vm,
+                    labels: own_labels,
+                    hours,
+                };
+                let name = interner.text(name);
+                self.place(NamespacedName::new(interner.text_of(namespace), &name), placement);
+            }
         }
+    }
+
+    fn is_followed(&self, namespace: &Text, name: &str, interner: &Interner) -> bool {
+        let name = interner.known_text(name);
+        name.is_some_and(|name| {
+            self.placements
+                .contains_key(&NamespacedName::new(namespace, name))
+        })
     }
 
     fn place(&mut self, pod: NamespacedName, new: Placement) {
@@ -165,7 +203,11 @@ impl Pods {
         });
         match alike {
             Some(known) => known.hours = known.hours.union(new.hours),
-            None => placements.push(new),
+            None => {
+                // Most pods have one, and a vector would make room for four.
+                placements.reserve_exact(1);
+                placements.push(new);
+            }
         }
     }
 
@@ -175,189 +217,15 @@ impl Pods {
         let nearest = placements.min_by_key(|placement| {
             let distance = placement.hours.iter().map(|other| other.abs_diff(hour)).min();
             // The labels decide a tie, because the order of the rows must not.
-            (distance, interner.pairs(placement.labels))
+            (distance, interner.sets().reported_pairs(placement.labels))
         });
         nearest.map(|placement| placement.labels).unwrap_or_default()
     }
 
-    /// The lines, node by node. Each node's end with its unallocated line.
-    pub fn lines(&self, labels: &DayLabels) -> Vec<SummaryLine> {
-        let mut by_node: BTreeMap<&Text, Vec<LabelledGroup>> = BTreeMap::new();
-        for (key, &position) in &self.groups.positions {
-            by_node.entry(&key.node).or_default().push(LabelledGroup {
-                namespace: &key.namespace,
-                labels: labels.interner.merge(&key.label_sets),
-                sums: &self.groups.sums[position],
-            });
-        }
-        let mut lines = Vec::with_capacity(self.groups.sums.len() + by_node.len());
-        for (node, mut groups) in by_node {
-            let facts = &self.nodes[node];
-            let node_hours = Capacity {
-                core_hours: facts.core_hours(),
-                gibibyte_hours: facts.gibibyte_hours(),
-                ..Capacity::default()
-            };
-            let by_instance = |groups: &[LabelledGroup]| {
-                self.instances.usage(node, |resource_id| {
-                    let on_it = groups
-                        .iter()
-                        .filter(|group| group.sums.resource_id == *resource_id);
-                    PodSums::of(on_it).into_line(node, node_hours)
-                })
-            };
-            // Different label sets can merge into the same labels, and are then one line.
-            groups.sort_unstable_by(|left, right| left.line_key().cmp(&right.line_key()));
-            for alike in groups.chunk_by(|left, right| left.line_key() == right.line_key()) {
-                let first = &alike[0];
-                lines.push(SummaryLine {
-                    namespace: first.namespace.clone(),
-                    vm: first.labels.get(VM_LABEL).cloned(),
-                    labels: Some(first.labels.clone()),
-                    instances: by_instance(alike),
-                    ..PodSums::of(alike).into_line(node, node_hours)
-                });
-            }
-            let taken = PodSums::of(&groups).into_line(node, node_hours);
-            lines.push(SummaryLine {
-                instances: self.instances.left_over(node, by_instance(&groups)),
-                ..facts.unallocated_line(node, taken, labels)
-            });
-        }
-        lines
-    }
-}
-
-/// The rows that share a machine, a namespace and their label sets, summed.
-#[derive(Default)]
-struct Groups {
-    positions: HashMap<GroupKey, usize>,
-    sums: Vec<PodSums>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct GroupKey {
-    node: Text,
-    resource_id: Text,
-    namespace: Text,
-    /// The node's, the namespace's and the pod's.
-    label_sets: [SetId; 3],
-}
-
-impl Groups {
-    /// The position of a group's sums, which start at 0 if the group is new.
-    fn position(&mut self, key: GroupKey) -> usize {
-        *self.positions.entry(key).or_insert_with(|| {
-            self.sums.push(PodSums::default());
-            self.sums.len() - 1
-        })
-    }
-}
-
-struct LabelledGroup<'a> {
-    namespace: &'a Text,
-    labels: Labels,
-    sums: &'a PodSums,
-}
-
-impl LabelledGroup<'_> {
-    fn line_key(&self) -> (&str, &str) {
-        (self.namespace, self.labels.json())
-    }
-}
-
-/// The usage of some rows, with the greatest resource id and node size among them.
-#[derive(Default)]
-struct PodSums {
-    resource_id: Text,
-    cores: f64,
-    bytes: f64,
-    cpu: ResourceSeconds,
-    memory: ResourceSeconds,
-}
-
-impl PodSums {
-    fn of<'a>(groups: impl IntoIterator<Item = &'a LabelledGroup<'a>>) -> Self {
-        let mut all = Self::default();
-        for LabelledGroup { sums, .. } in groups {
-            all.record_machine(&sums.resource_id, sums.cores, sums.bytes);
-            all.cpu.absorb(&sums.cpu);
-            all.memory.absorb(&sums.memory);
-        }
-        all
-    }
-
-    fn record_machine(&mut self, resource_id: &Text, cores: f64, bytes: f64) {
-        if *resource_id > self.resource_id {
-            self.resource_id = resource_id.clone();
-        }
-        self.cores = self.cores.max(cores);
-        self.bytes = self.bytes.max(bytes);
-    }
-
-    fn add_row(&mut self, rule: EffectiveUsage, measures: [f64; 6]) {
-        let [
-            cpu_usage,
-            cpu_request,
-            cpu_limit,
-            memory_usage,
-            memory_request,
-            memory_limit,
-        ] = measures;
-        self.cpu.add(rule, cpu_usage, cpu_request, cpu_limit);
-        self.memory.add(rule, memory_usage, memory_request, memory_limit);
-    }
-
-    /// Makes a line without a namespace. The node's size is that of these rows, and its hours are given.
-    fn into_line(self, node: &Text, node_hours: Capacity) -> SummaryLine {
-        SummaryLine {
-            node: Some(node.clone()),
-            resource_id: Some(self.resource_id),
-            capacity: Some(Capacity {
-                cores: self.cores,
-                gibibytes: self.bytes / BYTES_PER_GIB,
-                ..node_hours
-            }),
-            usage: Some(LineUsage::Pod {
-                cpu: self.cpu.divided_by(SECONDS_PER_HOUR),
-                memory: self.memory.divided_by(SECONDS_PER_HOUR * BYTES_PER_GIB),
-            }),
-            ..SummaryLine::default()
-        }
-    }
-}
-
-/// Core-seconds or byte-seconds.
-#[derive(Default)]
-struct ResourceSeconds {
-    usage: Total,
-    request: Total,
-    effective: Total,
-    limit: Total,
-}
-
-impl ResourceSeconds {
-    fn add(&mut self, rule: EffectiveUsage, usage: f64, request: f64, limit: f64) {
-        self.usage.add(usage);
-        self.request.add(request);
-        self.effective.add(rule.of(usage, request));
-        self.limit.add(limit);
-    }
-
-    fn absorb(&mut self, other: &Self) {
-        self.usage.absorb(other.usage);
-        self.request.absorb(other.request);
-        self.effective.absorb(other.effective);
-        self.limit.absorb(other.limit);
-    }
-
-    fn divided_by(&self, unit: f64) -> ResourceHours {
-        ResourceHours {
-            usage: self.usage.value() / unit,
-            request: self.request.value() / unit,
-            effective: self.effective.value() / unit,
-            limit: Some(self.limit.value() / unit),
-        }
+    /// Turns the sums into lines. What it knows of the pods' places stays.
+    pub fn take_lines(&mut self, labels: &DayLabels) -> Result<Vec<SummaryLine>> {
+        let groups = std::mem::take(&mut self.groups).list;
+        pod_lines(groups, &self.nodes, &self.instances, labels)
     }
 }
 
@@ -365,6 +233,7 @@ impl ResourceSeconds {
 mod tests {
     use super::*;
     use crate::costing::fixtures::{namespace_labels, node_labels, pod, summarize, summarize_by, two_nodes};
+    use crate::costing::summary::line::{Capacity, ResourceHours};
 
     fn figures(hours: ResourceHours) -> [f64; 3] {
         [hours.usage, hours.request, hours.effective]
@@ -441,6 +310,19 @@ mod tests {
             (r#"{"a": "early", "b": "namespace", "c": "pod"}"#, 6.0),
             (r#"{"a": "late", "b": "namespace", "c": "pod"}"#, 18.0),
         ];
-        assert_eq!(lines, expected);
+        assert_eq!(lines, expected.map(|(json, usage)| (json.to_owned(), usage)));
+    }
+
+    #[test]
+    fn sets_that_merge_into_the_same_labels_are_one_line_in_the_order_of_their_json() {
+        let summary = summarize(&[
+            namespace_labels("shop", r#"{"a": "2"}"#),
+            pod("shop", "w").labelled(r#"{"a": "3"}"#).cpu(24.0, 0.0),
+            pod("shop", "w").labelled(r#"{"a": "2"}"#).cpu(48.0, 0.0),
+            pod("shop", "w").labelled(r#"{"a": "1"}"#).cpu(12.0, 0.0),
+            pod("shop", "w").cpu(48.0, 0.0),
+        ]);
+        let usage: Vec<f64> = summary.lines.iter().map(|line| line.cpu().usage).collect();
+        assert_eq!(usage, [12.0, 96.0, 24.0, 60.0]);
     }
 }

@@ -57,7 +57,14 @@ impl RateItem {
     }
 }
 
+#[cfg(test)]
 pub fn rate_items_as_json(items: &[RateItem]) -> String {
+    let mut json = Vec::new();
+    write_rate_items(items, &mut json);
+    String::from_utf8(json).unwrap()
+}
+
+pub fn write_rate_items(items: &[RateItem], out: &mut Vec<u8>) {
     let mut stored = Vec::with_capacity(items.len());
     for item in items {
         stored.push(StoredRateItem {
@@ -69,7 +76,7 @@ pub fn rate_items_as_json(items: &[RateItem]) -> String {
             amount: item.amount,
         });
     }
-    serde_json::to_string(&stored).expect("items have no keys, so they always serialise")
+    serde_json::to_writer(out, &stored).expect("items have no keys, so they always serialise");
 }
 
 pub fn parse_rate_items(cell: &str) -> Result<Vec<StoredRateItem<'_>>> {

@@ -3,7 +3,6 @@
 use uuid::Uuid;
 
 use super::charge::{BillOrigin, CloudCost, LineCharge};
-use super::day::DaySummary;
 use super::line::{LineUsage, ResourceHours, StorageUsage, SummaryLine};
 use crate::base::calendar::Day;
 use crate::base::ids::Digest;
@@ -15,6 +14,7 @@ pub struct Owner {
     pub cluster_alias: String,
 }
 
+#[derive(Clone, Copy)]
 pub struct SummaryRow<'a> {
     /// The row's position in the day's table.
     pub number: usize,
@@ -23,14 +23,15 @@ pub struct SummaryRow<'a> {
     pub charge: Option<&'a LineCharge>,
 }
 
-pub fn rows_of(summary: &DaySummary) -> impl Iterator<Item = SummaryRow<'_>> {
-    let unnumbered = summary.lines.iter().flat_map(|line| {
+/// The rows of some lines, numbered from `first` on.
+pub fn rows_of(lines: &[SummaryLine], first: usize) -> impl Iterator<Item = SummaryRow<'_>> {
+    let unnumbered = lines.iter().flat_map(|line| {
         let usage_row = line.usage.is_some().then_some((line, None));
         let charge_rows = line.charges.iter().map(move |charge| (line, Some(charge)));
         usage_row.into_iter().chain(charge_rows)
     });
-    unnumbered
-        .enumerate()
+    (first..)
+        .zip(unnumbered)
         .map(|(number, (line, charge))| SummaryRow { number, line, charge })
 }
 

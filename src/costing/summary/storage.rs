@@ -3,21 +3,34 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::label_sets::{DayLabels, Interner, SetId};
-use super::labels::{Labels, Text};
+use super::label_sets::{DayLabels, Interner, TextId};
+use super::label_store::SetId;
+use super::labels::Text;
 use super::line::{BYTES_PER_GIB, DataSource, LineUsage, PersistentVolume, StorageUsage, SummaryLine};
+use super::merged_labels::Labels;
 use super::pods::{NamespacedName, Placement, Pods};
 use super::vms::Vms;
-use crate::base::calendar::Day;
+use crate::base::calendar::{Day, Hours};
 use crate::base::total::Total;
 use crate::tables::hourly::Batch;
 use crate::tables::reports::ReportType;
 
 const SECONDS_PER_DAY: f64 = 86_400.0;
 
-/// Each volume, by hour of the day.
 #[derive(Default)]
-pub struct Volumes(BTreeMap<VolumeKey, BTreeMap<usize, VolumeHour>>);
+pub struct Volumes {
+    by_key: BTreeMap<VolumeKey, Volume>,
+    hours: usize,
+    mounts: usize,
+}
+
+#[derive(Default)]
+struct Volume {
+    /// Those that have a row, in order.
+    hours: Vec<VolumeHour>,
+    /// The pods that mount it, and when. One can be here several times.
+    pods: Vec<(TextId, Hours)>,
+}
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct VolumeKey {
@@ -27,25 +40,51 @@ struct VolumeKey {
 }
 
 /// The greatest of what an hour's rows say about a volume, so that their order makes no difference.
-#[derive(Default)]
 struct VolumeHour {
+    hour: usize,
     description: VolumeDescription,
     bytes: f64,
     capacity_byte_seconds: f64,
     request_byte_seconds: f64,
     usage_byte_seconds: f64,
-    pods: Vec<Text>,
 }
 
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct VolumeDescription {
-    storage_class: Text,
-    csi_handle: Text,
-    // The JSON decides the order, because a set's id depends on which row came first.
-    volume_labels_json: Text,
-    claim_labels_json: Text,
+    storage_class: TextId,
+    csi_handle: TextId,
     volume_labels: SetId,
     claim_labels: SetId,
+}
+
+impl VolumeDescription {
+    /// The texts decide the order, because their ids depend on which row came first.
+    fn rank(self, interner: &Interner) -> impl Ord {
+        (
+            [self.storage_class, self.csi_handle].map(|text| interner.text_of(text)),
+            [self.volume_labels, self.claim_labels].map(|set| interner.sets().reported_json(set)),
+        )
+    }
+}
+
+impl Volume {
+    /// An hour's record, which starts with this description if it is new.
+    fn at(&mut self, hour: usize, description: VolumeDescription) -> &mut VolumeHour {
+        let position = self.hours.partition_point(|known| known.hour < hour);
+        if self.hours.get(position).is_none_or(|known| known.hour != hour) {
+            let new = VolumeHour {
+                hour,
+                description,
+                bytes: 0.0,
+                capacity_byte_seconds: 0.0,
+                request_byte_seconds: 0.0,
+                usage_byte_seconds: 0.0,
+            };
+            self.hours.reserve_exact(1);
+            self.hours.insert(position, new);
+        }
+        &mut self.hours[position]
+    }
 }
 
 /// A machine that mounts a volume.
@@ -61,7 +100,7 @@ struct PartKey<'a> {
     mount: Option<Mount<'a>>,
     storage_class: &'a Text,
     csi_handle: &'a Text,
-    labels_json: String,
+    labels_json: Text,
 }
 
 /// The part of a volume that becomes one line.
@@ -76,7 +115,7 @@ struct VolumePart {
 }
 
 impl Volumes {
-    pub fn add(&mut self, batch: &Batch, interner: &mut Interner) {
+    pub fn add(&mut self, batch: &Batch, interner: &mut Interner, pods: &mut Pods) {
         let at = |name| ReportType::StorageUsage.position(name);
         let namespace = at("namespace");
         let claim = at("persistentvolumeclaim");
@@ -99,45 +138,68 @@ impl Volumes {
                 name: interner.text(run.text(name)),
             };
             let description = VolumeDescription {
-                storage_class: interner.text(run.text(storage_class)),
-                csi_handle: interner.text(run.text(csi_handle)),
-                volume_labels_json: interner.text(run.text(volume_labels)),
-                claim_labels_json: interner.text(run.text(claim_labels)),
+                storage_class: interner.text_id(run.text(storage_class)),
+                csi_handle: interner.text_id(run.text(csi_handle)),
                 volume_labels: interner.set(run.text(volume_labels)),
                 claim_labels: interner.set(run.text(claim_labels)),
             };
-            let pod = interner.text(run.text(pod));
-            let hours = self.0.entry(key).or_default();
+            let pod = interner.text_id(run.text(pod));
+            pods.follow(&key.namespace, interner.text_of(pod));
+            let volume = self.by_key.entry(key).or_default();
+            let earlier_hours = volume.hours.len();
+            let mut mounted = Hours::default();
             for (hour, [capacity, request, usage]) in run.rows(measures) {
-                let known = hours.entry(hour).or_default();
-                if description > known.description {
-                    known.description = description.clone();
+                mounted.insert(hour);
+                let known = volume.at(hour, description);
+                if description != known.description
+                    && description.rank(interner) > known.description.rank(interner)
+                {
+                    known.description = description;
                 }
                 known.bytes = known.bytes.max(run.size(bytes));
                 known.capacity_byte_seconds = known.capacity_byte_seconds.max(capacity);
                 known.request_byte_seconds = known.request_byte_seconds.max(request);
                 known.usage_byte_seconds = known.usage_byte_seconds.max(usage);
-                known.pods.push(pod.clone());
             }
+            volume.pods.push((pod, mounted));
+            self.hours += volume.hours.len() - earlier_hours;
+            self.mounts += 1;
         }
     }
 
-    pub fn lines(&self, day: Day, labels: &DayLabels, pods: &Pods, vms: &Vms) -> Vec<SummaryLine> {
-        let mut lines = Vec::new();
-        for (volume, hours) in &self.0 {
-            for (key, part) in split_volume(&volume.namespace, hours, labels, pods) {
+    pub fn count(&self) -> usize {
+        self.by_key.len()
+    }
+
+    /// About how much memory it takes, with the charges of its lines, which are all priced together.
+    pub fn bytes(&self) -> usize {
+        const BYTES_PER_VOLUME: usize = 512;
+        let mounts = 2 * self.mounts * size_of::<(TextId, Hours)>();
+        self.count() * BYTES_PER_VOLUME + self.hours * size_of::<VolumeHour>() + mounts
+    }
+
+    pub fn add_lines(
+        self,
+        day: Day,
+        labels: &DayLabels,
+        pods: &Pods,
+        vms: &Vms,
+        lines: &mut Vec<SummaryLine>,
+    ) {
+        for (volume, reported) in self.by_key {
+            for (key, part) in split_volume(&volume.namespace, &reported, labels, pods) {
                 let has_handle = !key.csi_handle.is_empty();
                 lines.push(SummaryLine {
                     data_source: DataSource::Storage,
                     namespace: volume.namespace.clone(),
                     node: key.mount.map(|mount| mount.node.clone()),
                     resource_id: key.mount.map(|mount| mount.resource_id.clone()),
-                    volume: Some(PersistentVolume {
+                    volume: Some(Box::new(PersistentVolume {
                         claim: volume.claim.clone(),
                         name: volume.name.clone(),
                         storage_class: key.storage_class.clone(),
                         csi_handle: has_handle.then(|| key.csi_handle.clone()),
-                    }),
+                    })),
                     usage: Some(LineUsage::Storage(part.usage(day))),
                     labels: part.labels,
                     vm: vms.owner_of_claim(&volume.namespace, &volume.claim).or(part.vm),
@@ -145,25 +207,30 @@ impl Volumes {
                 });
             }
         }
-        lines
     }
 }
 
 /// Splits each of a volume's hours equally among the machines that mount it.
 fn split_volume<'a>(
     namespace: &Text,
-    hours: &'a BTreeMap<usize, VolumeHour>,
-    labels: &DayLabels,
+    reported: &Volume,
+    labels: &'a DayLabels,
     pods: &'a Pods,
 ) -> BTreeMap<PartKey<'a>, VolumePart> {
     let namespace_labels = labels.namespaces.of(namespace);
     let mut parts: BTreeMap<PartKey, VolumePart> = BTreeMap::new();
-    let mut merged_labels: BTreeMap<[SetId; 4], Labels> = BTreeMap::new();
-    for (&hour, volume) in hours {
-        let placements: Vec<&Placement> = volume
+    let mut merged_labels: BTreeMap<[SetId; 4], (Labels, Text)> = BTreeMap::new();
+    let interner = &labels.interner;
+    for volume in &reported.hours {
+        let hour = volume.hour;
+        let placements: Vec<&Placement> = reported
             .pods
             .iter()
-            .filter_map(|pod| pods.placements.get(&NamespacedName::new(namespace, pod)))
+            .filter(|(_, mounted)| mounted.contains(hour))
+            .filter_map(|&(pod, _)| {
+                pods.placements
+                    .get(&NamespacedName::new(namespace, interner.text_of(pod)))
+            })
             .flatten()
             .collect();
         let vm = placements
@@ -179,14 +246,16 @@ fn split_volume<'a>(
                 volume.description.volume_labels,
                 volume.description.claim_labels,
             ];
-            let merged = merged_labels
-                .entry(sets)
-                .or_insert_with(|| labels.interner.merge(&sets));
+            let (merged, json) = merged_labels.entry(sets).or_insert_with(|| {
+                let merged = interner.merge(&sets);
+                let json = merged.json().into();
+                (merged, json)
+            });
             let key = PartKey {
                 mount,
-                storage_class: &volume.description.storage_class,
-                csi_handle: &volume.description.csi_handle,
-                labels_json: merged.json().to_owned(),
+                storage_class: interner.text_of(volume.description.storage_class),
+                csi_handle: interner.text_of(volume.description.csi_handle),
+                labels_json: json.clone(),
             };
             let part = parts.entry(key).or_default();
             part.labels = Some(merged.clone());

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::day::VirtualMachine;
-use super::label_sets::{DayLabels, Interner, SetId};
-use super::labels::{Labels, Text, VM_LABEL};
+use super::label_sets::{DayLabels, Interner};
+use super::label_store::SetId;
+use super::labels::{Text, VM_LABEL};
 use super::line::{DataSource, SECONDS_PER_HOUR, SummaryLine};
+use super::merged_labels::Labels;
 use super::pods::{NamespacedName, Pods};
 use crate::base::calendar::Hours;
 use crate::base::total::Total;
@@ -75,17 +77,24 @@ impl Vms {
                 .reported
                 .entry(NamespacedName { namespace, name })
                 .or_default();
+            let sets = interner.sets();
             vm.cores = vm.cores.max(run.size(cores));
             for (hour, [seconds]) in run.rows([uptime]) {
                 vm.uptime_seconds[hour] = vm.uptime_seconds[hour].max(seconds);
-                let known = (vm.last_hour, &vm.last_node, interner.pairs(vm.last_labels));
-                if (hour, &node, interner.pairs(labels)) > known {
+                let known = (vm.last_hour, &vm.last_node, sets.reported_pairs(vm.last_labels));
+                if (hour, &node, sets.reported_pairs(labels)) > known {
                     vm.last_hour = hour;
                     vm.last_node = node.clone();
                     vm.last_labels = labels;
                 }
             }
         }
+    }
+
+    /// About how much memory it takes, with the labels that come of it.
+    pub fn bytes(&self) -> usize {
+        const BYTES_PER_MACHINE: usize = 2 * 1024;
+        self.reported.len() * BYTES_PER_MACHINE
     }
 
     /// The machine that has the claim as a disk.

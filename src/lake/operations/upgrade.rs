@@ -128,7 +128,12 @@ fn sealed_copy(stored: &Path, expected: &ChosenPiece) -> Result<Option<PathBuf>>
     if check_seal(stored).map_err(Error::scratch)? != Seal::Absent {
         return Ok(None);
     }
-    let counts = hourly::read_ahead(&[(stored.to_owned(), expected.hours)], report, |_| Ok(()))?;
+    let counts = hourly::read_ahead(
+        &[(stored.to_owned(), expected.hours)],
+        report,
+        hourly::Times::All,
+        |_| Ok(()),
+    )?;
     if !matches!(counts[..], [Ok(rows)] if rows == expected.rows) {
         return Ok(None);
     }

@@ -17,6 +17,7 @@ pub(super) mod sharing;
 pub(super) mod snapshot;
 mod status;
 pub(super) mod summaries;
+mod summary_file;
 pub(super) mod summary_inputs;
 pub mod versions;
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::base::calendar::Hours;
 use crate::base::error::{Code, Error, Result};
 use crate::base::ids::Source;
+use crate::base::memory::Meter;
 use crate::base::threads::blocking;
 use crate::lake::choice::{Choice, ChosenPiece};
 use crate::lake::keys::{self, Piece};
@@ -14,6 +15,9 @@ use crate::lake::reader::LakeReader;
 use crate::tables::hourly::{self, DayFiles, RowCounts};
 use crate::tables::reports::{EffectiveUsage, Grain, ReportType};
 use crate::tables::{Seal, check_seal};
+
+const MERGING_BYTES_PER_ROW: u64 = 1024;
+const USUAL_MOST_MERGING_BYTES: u64 = 96 << 20;
 
 /// Pieces that were delivered just now and are still on the scratch disk, with their daily files.
 #[derive(Default)]
@@ -70,7 +74,11 @@ impl<'a> PieceSupply<'a> {
         let rule = choice.rule;
         let files = DayFiles::new(folder.join("merged"));
         let output = files.clone();
-        let counts = blocking(move || hourly::merge(&inputs, are_whole, report, rule, &output)).await?;
+        let merge = move |meter: &Meter| hourly::merge(&inputs, are_whole, report, rule, &output, meter);
+        let rows: u64 = choice.pieces.iter().map(|chosen| chosen.rows).sum();
+        let expected = (rows * MERGING_BYTES_PER_ROW).min(USUAL_MOST_MERGING_BYTES);
+        let what = format!("merging the {report} rows of a day");
+        let counts = self.lake.memory().run(&what, expected, merge).await?;
         check_rows(self.source, choice, counts)?;
         Ok(files)
     }

@@ -7,24 +7,23 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::pieces::{FreshPieces, PieceSupply, check_rows};
+use super::pieces::FreshPieces;
 use super::sharing::{billed_cluster, sharings_of, stamp_of};
-use super::summary_inputs::{BilledDay, CALCULATION_VERSION, SummaryInputs, inputs_of_day};
+use super::summary_file::{DayPieces, price_and_write};
+use super::summary_inputs::{BilledDay, SummaryInputs, inputs_of_day};
 use crate::base::calendar::Day;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{Digest, Source};
-use crate::base::json;
 use crate::base::threads::{blocking, locked};
 use crate::bills::BillLine;
 use crate::costing::matching::{BilledTags, NodeCount};
-use crate::costing::pricing::{self, Model, Pricing};
+use crate::costing::pricing::{Model, Pricing};
 use crate::costing::sharing::{BilledCluster, outline_of, share_bills};
-use crate::costing::summary::{DaySummary, Owner, SummaryBuilder, record_batches};
-use crate::lake::objects::concurrently;
+use crate::costing::summary::DaySummary;
 use crate::lake::reader::LakeReader;
 use crate::lake::state::bills::StoredBill;
-use crate::tables::summary::{DISTRIBUTION_KEY, HOURS_KEY, NO_MODEL, PRICED, PRICING_KEY, USAGE_KEY};
-use crate::tables::{self, CALCULATION_KEY, RULE_KEY, TableWriter, hourly};
+
+const FILE_NAME: &str = "summary";
 
 pub struct SummaryFile {
     pub path: PathBuf,
@@ -57,31 +56,30 @@ pub async fn build_summary(
     fresh: &FreshPieces,
     folder: &Path,
 ) -> Result<SummaryFile> {
-    let (summary, nodes) = match &inputs.billed_day {
-        Some(billed_day) => summarize_with_bills(lake, inputs.source(), billed_day).await?,
-        None => (
-            summarize_usage(lake, inputs, fresh, folder).await?,
-            NodeCount::default(),
-        ),
+    let Some(billed_day) = &inputs.billed_day else {
+        let path = folder.join(FILE_NAME);
+        let pieces = DayPieces::fetch(lake, inputs, fresh, folder).await?;
+        let pricing = pieces.into_file(lake, path.clone()).await?;
+        return Ok(SummaryFile { path, pricing });
     };
+    let (summary, nodes) = summarize_with_bills(lake, inputs.source(), billed_day).await?;
     price_summary(inputs, summary, nodes, folder).await
 }
 
 /// Prices a day's usage with any shares that it has, and writes its file in `folder`.
 pub async fn price_summary(
     inputs: &SummaryInputs,
-    mut summary: DaySummary,
+    summary: DaySummary,
     nodes: NodeCount,
     folder: &Path,
 ) -> Result<SummaryFile> {
     let inputs = inputs.clone();
-    let path = folder.join("summary");
+    let path = folder.join(FILE_NAME);
     blocking(move || {
         let pricing = Pricing {
             nodes,
-            ..pricing::price(&mut summary, inputs.settings.model.as_ref())
+            ..price_and_write(&path, &inputs, summary)?
         };
-        write_summary(&path, &inputs, &summary, &pricing)?;
         Ok(SummaryFile { path, pricing })
     })
     .await
@@ -94,21 +92,8 @@ pub async fn summarize_usage(
     fresh: &FreshPieces,
     folder: &Path,
 ) -> Result<DaySummary> {
-    let supply = PieceSupply::new(lake, inputs.source(), fresh);
-    let files = concurrently(inputs.choices.iter().map(|choice| supply.fetch(choice, folder))).await?;
-    let inputs = inputs.clone();
-    blocking(move || {
-        let mut builder = SummaryBuilder::new(inputs.rule, &inputs.settings.labels);
-        for (index, report) in SummaryBuilder::ORDER.into_iter().enumerate() {
-            let counts = hourly::read_ahead(&files[index], report, |batch| {
-                builder.add(report, &batch);
-                Ok(())
-            })?;
-            check_rows(inputs.source(), &inputs.choices[index], counts)?;
-        }
-        Ok(builder.finish(inputs.day, &inputs.settings.categories))
-    })
-    .await
+    let pieces = DayPieces::fetch(lake, inputs, fresh, folder).await?;
+    pieces.into_usage(lake).await
 }
 
 /// The cluster's usage with its shares of the bills.
@@ -210,34 +195,4 @@ pub fn billed_clusters(day: &BilledDay, summaries: Vec<DaySummary>) -> Vec<Bille
     clusters
         .map(|(inputs, summary)| billed_cluster(inputs, &day.bills, summary))
         .collect()
-}
-
-fn write_summary(path: &Path, inputs: &SummaryInputs, summary: &DaySummary, pricing: &Pricing) -> Result<()> {
-    let model = inputs.settings.model.as_ref();
-    let distribution = model
-        .map(|model| model.distribution.distribution_type)
-        .unwrap_or_default();
-    let outcome = match &pricing.error {
-        Some(error) => error.as_str(),
-        None if pricing.has_model => PRICED,
-        None => NO_MODEL,
-    };
-    let footer = vec![
-        (RULE_KEY, inputs.rule.to_string()),
-        (DISTRIBUTION_KEY, json::name_of(&distribution)),
-        (HOURS_KEY, summary.hours.count().to_string()),
-        (PRICING_KEY, outcome.to_owned()),
-        (USAGE_KEY, serde_json::json!(inputs.fingerprints).to_string()),
-        (CALCULATION_KEY, CALCULATION_VERSION.to_string()),
-    ];
-    let owner = Owner {
-        source_uuid: inputs.source().source_uuid.to_string(),
-        cluster_id: inputs.registered.cluster_id.to_string(),
-        cluster_alias: inputs.registered.alias_or_id(),
-    };
-    let mut writer = TableWriter::create(path, tables::summary::schema(), footer)?;
-    for batch in record_batches(&owner, summary) {
-        writer.write(&batch)?;
-    }
-    writer.close()
 }

@@ -9,6 +9,7 @@ use fastrand::Rng;
 
 use super::store::{Fate, Sabotage, Server, lake_of};
 use crate::base::error::{Error, Result};
+use crate::base::memory::Meter;
 use crate::base::threads::locked;
 use crate::bills::{self, BillFile};
 use crate::lake::operations::{self, Delivery, Doubts, Retraction, VerifyMode};
@@ -72,6 +73,7 @@ async fn carry_out(lake: Lake, job: Job) -> Result<()> {
                 output.path(),
                 &options,
                 &Progress::default(),
+                &Meter::unlimited(),
             )?;
             let source = operations::register_source(&lake, &org, &id.parse().unwrap(), None).await?;
             operations::deliver(

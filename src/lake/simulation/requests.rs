@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::store::{Request, Sabotage, Server, lake_of};
 use crate::base::calendar::{Day, HOUR_MILLIS};
 use crate::base::ids::OrgId;
+use crate::base::memory::Meter;
 use crate::base::threads::locked;
 use crate::bills::{self, BillFile};
 use crate::lake::operations::{self, Delivery, Doubts};
@@ -86,6 +87,7 @@ async fn deliver(lake: &Lake, recipe: &Recipe) -> String {
         output.path(),
         &options,
         &Progress::default(),
+        &Meter::unlimited(),
     )
     .unwrap();
     let source = operations::register_source(lake, &org(), &unpacked.manifest.cluster_id, None).await;

@@ -16,6 +16,7 @@ use super::model::{DAYS, History, Job, Row, Tarball, manifest_uuid};
 use super::roll_ups::check_roll_ups;
 use super::store::{Action, Fate, Request, Sabotage, Server, lake_of};
 use crate::base::error::{Error, Result};
+use crate::base::memory::Meter;
 use crate::base::threads::locked;
 use crate::lake::operations::{self, Delivery, Retraction};
 use crate::lake::scratch::Scratch;
@@ -413,6 +414,7 @@ fn unpack_tarball(tarball: &Tarball, scratch: &Scratch) -> Unpacked {
         &output,
         &options,
         &Progress::default(),
+        &Meter::unlimited(),
     )
     .unwrap()
 }

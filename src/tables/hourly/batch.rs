@@ -3,13 +3,8 @@
 use std::ops::Range;
 
 use crate::base::calendar::hour_of_day;
+use crate::tables::pages::{Cell, NULL};
 use crate::tables::reports::ReportType;
-
-/// One value in 64 bits: a number's bits, a timestamp's milliseconds, or a reference to text.
-pub type Cell = u64;
-
-/// As a number this is -0.0 and as a timestamp the least `i64`; no parser returns either.
-pub const NULL: Cell = 1 << 63;
 
 /// Rows that store what they share only once.
 ///
@@ -52,7 +47,13 @@ impl Batch {
     ///
     /// That size is large enough to be worth handing to another thread, small enough for several to queue.
     pub fn is_full(&self) -> bool {
-        self.rows() >= 8192 || self.text.len() >= 1 << 20
+        self.rows() >= 8192 || self.text.len() >= 1 << 19
+    }
+
+    /// How much memory its content takes.
+    pub fn bytes(&self) -> usize {
+        let cells: usize = self.columns.iter().map(Vec::len).sum();
+        cells * size_of::<Cell>() + self.rows() * 2 * size_of::<u32>() + self.text.len()
     }
 
     /// The rows of each series in turn.

@@ -6,9 +6,9 @@ use std::hash::{BuildHasher, Hasher};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::{Cell, NULL, Texts};
 use crate::base::calendar::Day;
 use crate::base::total::Total;
+use crate::tables::pages::{Cell, NULL, Texts};
 use crate::tables::reports::{CellType, Daily, ReportType};
 
 /// The groups of one day. Text cells are numbers in the caller's [`Texts`].
@@ -37,36 +37,46 @@ impl RollUp {
         }
     }
 
-    /// The group of the series whose cells `cell_of` gives by column.
+    pub fn groups(&self) -> usize {
+        self.index.len()
+    }
+
+    /// About how much memory it takes once each group has a value in every column.
+    pub fn bytes(&self) -> usize {
+        let columns = self.report.columns();
+        let sums = columns.iter().filter(|column| column.daily == Daily::Sum).count();
+        let each = columns.len() * size_of::<Cell>() + sums * size_of::<Total>();
+        self.groups() * each + self.index.allocation_size()
+    }
+
+    /// Whether there is a group for the series whose cells `cell_of` gives by column.
+    pub fn has_group(&self, cell_of: impl Fn(usize) -> Cell) -> bool {
+        self.find(&cell_of).is_some()
+    }
+
+    /// The group of the series whose cells `cell_of` gives by column, which is added if it is new.
     pub fn group(&mut self, cell_of: impl Fn(usize) -> Cell) -> u32 {
-        let Self {
-            keys,
-            index,
-            hasher,
-            values,
-            ..
-        } = self;
-        let hash_of = |cell_of: &dyn Fn(usize) -> Cell| {
-            let mut hasher = hasher.build_hasher();
-            for &key in keys.iter() {
-                hasher.write_u64(cell_of(key));
-            }
-            hasher.finish()
-        };
-        let hash = hash_of(&cell_of);
-        let matches = |&group: &u32| {
-            keys.iter()
-                .all(|&key| values[key][group as usize] == cell_of(key))
-        };
-        if let Some(&group) = index.find(hash, matches) {
+        if let Some(group) = self.find(&cell_of) {
             return group;
         }
-        let group = index.len() as u32;
-        for &key in keys.iter() {
-            values[key].push(cell_of(key));
+        let group = self.groups() as u32;
+        for &key in &self.keys {
+            self.values[key].push(cell_of(key));
         }
-        index.insert_unique(hash, group, |&group| hash_of(&|key| values[key][group as usize]));
+        let hash_of_group =
+            |&group: &u32| hash_of(&self.hasher, &self.keys, |key| self.values[key][group as usize]);
+        self.index
+            .insert_unique(hash_of_group(&group), group, hash_of_group);
         group
+    }
+
+    fn find(&self, cell_of: &impl Fn(usize) -> Cell) -> Option<u32> {
+        let matches = |&group: &u32| {
+            let mut keys = self.keys.iter();
+            keys.all(|&key| self.values[key][group as usize] == cell_of(key))
+        };
+        let hash = hash_of(&self.hasher, &self.keys, cell_of);
+        self.index.find(hash, matches).copied()
     }
 
     /// Adds one column of some rows to their groups.
@@ -129,4 +139,12 @@ impl RollUp {
             _ => value,
         }
     }
+}
+
+fn hash_of(state: &RandomState, keys: &[usize], cell_of: impl Fn(usize) -> Cell) -> u64 {
+    let mut hasher = state.build_hasher();
+    for &key in keys {
+        hasher.write_u64(cell_of(key));
+    }
+    hasher.finish()
 }

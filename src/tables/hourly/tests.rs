@@ -1,110 +1,98 @@
-//! Our page encoder against the Arrow reader, on seeded random columns.
+//! A day that is written in parts against the same day written in one.
 
-use std::fs::File;
+use std::path::Path;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, TimestampMillisecondType};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use proptest::prelude::*;
+use super::part::PartSize;
+use super::{Batch, DayFiles, DayWriter};
+use crate::base::calendar::HOUR_MILLIS;
+use crate::base::ids::Digest;
+use crate::base::memory::Meter;
+use crate::tables::content_digest;
+use crate::tables::pages::NULL;
+use crate::tables::reports::{Daily, EffectiveUsage, Grain, Pace, ReportType};
 
-use super::{Cell, NULL, TableFile, Texts};
-use crate::tables::ColumnType;
-use crate::tables::schema::schema_of;
+/// Batches in which workloads come back as new series with other attributes, and numbering starts again.
+fn random_batches(report: ReportType, seed: u64) -> Vec<Batch> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut batches = Vec::new();
+    let mut series_count = 0;
+    for _ in 0..30 {
+        let mut batch = Batch::new(report);
+        batch.restarts_series = series_count == 0 || random.u8(..8) == 0;
+        if batch.restarts_series {
+            series_count = 0;
+        }
+        for _ in 0..random.usize(1..20) {
+            add_series(report, random.u32(..150), &mut random, &mut batch);
+            series_count += 1;
+        }
+        for (index, _) in report.columns_at(Pace::Period) {
+            batch.columns[index] = (0..24).map(|hour| hour * HOUR_MILLIS as u64).collect();
+        }
+        let first_new = series_count - batch.new_series() as u32;
+        batch.series_of_row.extend(first_new..series_count);
+        batch
+            .series_of_row
+            .extend((0..40).map(|_| random.u32(..series_count)));
+        batch.period_of_row = (0..batch.rows()).map(|_| random.u32(..24)).collect();
+        for (index, column) in report.columns_at(Pace::Row) {
+            if column.is_sent() {
+                batch.columns[index] = (0..batch.rows()).map(|_| random.f64().to_bits()).collect();
+            }
+        }
+        batches.push(batch);
+    }
+    batches
+}
 
-/// Writes `values` as timestamps, numbers and text, and checks what is read back.
-/// Returns whether each of the three columns has a dictionary.
-fn round_trip(values: &[Option<u32>]) -> Vec<bool> {
-    let schema = schema_of([
-        ("time", ColumnType::Timestamp),
-        ("number", ColumnType::Double),
-        ("text", ColumnType::Text),
-    ]);
-    let time = |value: u32| i64::from(value) - 5;
-    let number = |value: u32| f64::from(value) / 3.0;
-    let text = |value: u32| {
-        if value == 0 {
-            String::new()
+fn add_series(report: ReportType, workload: u32, random: &mut fastrand::Rng, batch: &mut Batch) {
+    for (index, column) in report.columns_at(Pace::Series) {
+        let cell = if column.daily == Daily::Key {
+            match workload % (20 + index as u32) {
+                0 => NULL,
+                number => batch.add_text(number.to_string().as_bytes()),
+            }
+        } else if column.kind.is_text() {
+            batch.add_text(&[random.alphabetic() as u8])
         } else {
-            format!("é{value}")
-        }
-    };
-
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let mut writer = TableFile::create(file.path(), &schema, Vec::new()).unwrap();
-    let fill = |column: usize, cells: &mut Vec<Cell>, texts: &mut Texts| {
-        for value in values {
-            cells.push(value.map_or(NULL, |value| match column {
-                0 => time(value).cast_unsigned(),
-                1 => number(value).to_bits(),
-                _ => texts.intern(text(value).as_bytes()).into(),
-            }));
-        }
-    };
-    writer.write_row_group(&mut Texts::default(), fill).unwrap();
-    writer.close().unwrap();
-
-    let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(file.path()).unwrap()).unwrap();
-    let chunks = reader.metadata().row_group(0).columns().iter();
-    let has_dictionary = chunks
-        .map(|chunk| chunk.dictionary_page_offset().is_some())
-        .collect();
-    let batch = reader
-        .with_batch_size(values.len())
-        .build()
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap();
-    assert_eq!(batch.num_rows(), values.len());
-    let mut times = batch.column(0).as_primitive::<TimestampMillisecondType>().iter();
-    let mut numbers = batch.column(1).as_primitive::<Float64Type>().iter();
-    let mut texts = batch.column(2).as_string::<i32>().iter();
-    for (row, value) in values.iter().enumerate() {
-        assert_eq!(times.next().unwrap(), value.map(time), "row {row}");
-        assert_eq!(numbers.next().unwrap(), value.map(number), "row {row}");
-        assert_eq!(texts.next().unwrap(), value.map(text).as_deref(), "row {row}");
+            f64::from(random.u8(..)).to_bits()
+        };
+        batch.columns[index].push(cell);
     }
-    has_dictionary
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, ..crate::seeded() })]
-
-    #[test]
-    fn any_mix_of_runs_and_nulls_is_read_back(
-        seed: u64,
-        rows in 1..5000usize,
-        bits in 0..20u32,
-        longest_run in prop::sample::select(&[1usize, 2, 24, 600][..]),
-        null_percent in prop::sample::select(&[0u8, 1, 50, 99, 100][..]),
-    ) {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut values = Vec::new();
-        while values.len() < rows {
-            let value = (random.u8(..100) >= null_percent).then(|| random.u32(..1 << bits));
-            values.extend(std::iter::repeat_n(value, random.usize(1..=longest_run)));
-        }
-        round_trip(&values);
+fn digests(folder: &Path, report: ReportType, batches: &[Batch], size: PartSize) -> [Digest; 2] {
+    let files = DayFiles::new(folder.join("day"));
+    let meter = Meter::unlimited();
+    let mut writer = DayWriter::create(&files, report, EffectiveUsage::Min, &meter).unwrap();
+    writer.set_part_size(size);
+    for batch in batches {
+        writer.push(batch).unwrap();
     }
+    writer.finish().unwrap();
+    Grain::ALL.map(|grain| content_digest(&files.path(grain)).unwrap())
 }
 
 #[test]
-fn indices_of_every_width_are_read_back_packed_and_as_runs() {
-    // A row group has at most 2^18 rows.
-    for width in 1..=18 {
-        let distinct = (1 << (width - 1)) + 1;
-        for run in [1, 5] {
-            let values: Vec<_> = (0..distinct * run).map(|row| Some(row / run)).collect();
-            assert!(round_trip(&values)[2], "text always has a dictionary");
+fn setting_workloads_aside_changes_no_row() {
+    let folder = tempfile::tempdir().unwrap();
+    let few_workloads = PartSize {
+        workloads: 3,
+        ..PartSize::DEFAULT
+    };
+    let little_text = PartSize {
+        text_bytes: 80,
+        ..PartSize::DEFAULT
+    };
+    for (seed, report) in ReportType::ALL.into_iter().enumerate() {
+        let batches = random_batches(report, seed as u64);
+        let in_one_part = digests(folder.path(), report, &batches, PartSize::DEFAULT);
+        for size in [few_workloads, little_text] {
+            assert_eq!(
+                digests(folder.path(), report, &batches, size),
+                in_one_part,
+                "{report}"
+            );
         }
     }
-}
-
-#[test]
-fn numbers_that_rarely_repeat_are_written_without_a_dictionary() {
-    let distinct: Vec<_> = (0..5000).map(|row| (row % 7 != 0).then_some(row)).collect();
-    assert_eq!(round_trip(&distinct), [false, false, true]);
-    let repeated: Vec<_> = (0..15_000).map(|row| Some(row / 3)).collect();
-    assert_eq!(round_trip(&repeated), [true, true, true]);
-    assert_eq!(round_trip(&[None; 9]), [false, false, false]);
 }

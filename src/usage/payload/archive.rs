@@ -29,6 +29,22 @@ pub enum Input {
     Folder(PathBuf),
 }
 
+impl Input {
+    /// A guess at the memory that converting it takes, from its size.
+    pub fn expected_memory(&self) -> u64 {
+        const LEAST: u64 = 4 << 20;
+        const USUAL_MOST: u64 = 112 << 20;
+        const PER_COMPRESSED_BYTE: u64 = 16;
+        match self {
+            Self::Archive(path) => {
+                let size = path.metadata().map_or(0, |file| file.len());
+                (LEAST + size * PER_COMPRESSED_BYTE).min(USUAL_MOST)
+            }
+            Self::Folder(_) => USUAL_MOST,
+        }
+    }
+}
+
 pub(super) enum MemberEvent {
     Member(String),
     /// A buffer and how much of it is filled. It ends with a line where it can.

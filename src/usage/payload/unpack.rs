@@ -18,6 +18,7 @@ use super::stages::Stopwatch;
 use super::{Input, Manifest, Member, Progress, Stage, Timings, UnpackOptions, encoder};
 use crate::base::error::{Error, Result};
 use crate::base::ids::Digest;
+use crate::base::memory::Meter;
 use crate::base::text::quoted;
 use crate::tables::reports::EffectiveUsage;
 use crate::usage::reports::Header;
@@ -64,15 +65,16 @@ pub fn unpack(
     folder: &Path,
     options: &UnpackOptions,
     progress: &Progress,
+    meter: &Meter,
 ) -> Result<Unpacked> {
     let (event_sender, events) = mpsc::sync_channel(16);
     let (buffer_sender, spare_buffers) = mpsc::channel();
-    let (task_sender, tasks) = mpsc::sync_channel(24);
+    let (task_sender, tasks) = mpsc::sync_channel(encoder::QUEUED_TASKS);
     let reader = MemberReader::new(&options.limits, progress, event_sender, spare_buffers);
     let mut timings = Timings::default();
     let (parsed, read, encoded) = thread::scope(|scope| {
         let reading = scope.spawn(|| reader.run(input));
-        let encoding = scope.spawn(|| encoder::run(tasks, options.rule));
+        let encoding = scope.spawn(|| encoder::run(tasks, options.rule, meter));
         let encoder = EncoderQueue {
             sender: task_sender,
             waiting: Stopwatch::default(),

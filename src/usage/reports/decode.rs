@@ -10,12 +10,14 @@ use super::{Header, gpu};
 use crate::base::cells;
 use crate::base::notation::Notation;
 use crate::base::text::quoted;
-use crate::tables::hourly::{Batch, Cell, NULL};
+use crate::tables::hourly::Batch;
 use crate::tables::labels;
+use crate::tables::pages::{Cell, NULL};
 use crate::tables::reports::{CellType, Pace, ReportType};
 
-/// Past this the known series are forgotten, which costs time and changes no result.
-const MOST_SERIES: usize = 200_000;
+/// Past this the known series are forgotten, which costs time and changes no result. Their table
+/// then has 26 MB, and is just short of doubling.
+const MOST_SERIES: usize = 900_000;
 
 /// The years 2000 to 2099, in milliseconds. Outside them lie the times of clocks and fields that were never set.
 ///

@@ -1,6 +1,7 @@
 //! The clean-up of GPU names, and the columns that follow from a MIG profile.
 
-use crate::tables::hourly::{Batch, Cell, NULL};
+use crate::tables::hourly::Batch;
+use crate::tables::pages::{Cell, NULL};
 use crate::tables::reports::ReportType;
 
 const SLICES_BY_MODEL: [(&str, f64); 7] = [

@@ -5,7 +5,7 @@
 use arrow_array::{Array, Int32Array};
 
 use super::column::{Column, Dictionaries};
-use crate::tables::hourly::Texts;
+use crate::tables::pages::Texts;
 
 /// The numbering starts again when it takes about this much memory.
 const MOST_BYTES: usize = 16 << 20;

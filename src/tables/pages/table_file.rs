@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use arrow_schema::{Field, Schema};
 use parquet::arrow::ArrowSchemaConverter;
-use parquet::errors::{ParquetError, Result};
+use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::TypePtr;
+use parquet::schema::types::{ColumnDescPtr, TypePtr};
 
-use super::chunk::{ChunkEncoder, PageType, closed};
-use crate::tables::ColumnType;
-use crate::tables::hourly::{Cell, Texts};
+use super::Cell;
+use super::chunk::{Chunk, ChunkEncoder, PageType, closed};
+use super::texts::Texts;
+use crate::tables::schema::ColumnType;
 
 /// Writes a file row group by row group, with our own page encoder.
 pub struct TableFile {
@@ -35,11 +36,7 @@ impl TableFile {
             .build();
         let writer =
             SerializedFileWriter::new(File::create(path)?, parquet_schema(schema)?, Arc::new(properties))?;
-        let types = schema
-            .fields()
-            .iter()
-            .map(|field| page_type(field))
-            .collect::<Result<_>>()?;
+        let types = schema.fields().iter().map(|field| page_type(field)).collect();
         Ok(Self {
             types,
             writer,
@@ -55,7 +52,7 @@ impl TableFile {
         texts: &mut Texts,
         mut fill: impl FnMut(usize, &mut Vec<Cell>, &mut Texts),
     ) -> Result<()> {
-        let descriptors = self.writer.schema_descr().columns().to_vec();
+        let descriptors = self.descriptors();
         let mut row_group = self.writer.next_row_group()?;
         for (column, descriptor) in descriptors.into_iter().enumerate() {
             self.cells.clear();
@@ -63,6 +60,19 @@ impl TableFile {
             let (bytes, close) = self
                 .encoder
                 .encode(descriptor, self.types[column], &self.cells, texts)?;
+            row_group.append_column(&bytes, close)?;
+        }
+        row_group.close()?;
+        Ok(())
+    }
+
+    pub(super) fn descriptors(&self) -> Vec<ColumnDescPtr> {
+        self.writer.schema_descr().columns().to_vec()
+    }
+
+    pub(super) fn append_row_group(&mut self, chunks: Vec<Chunk>) -> Result<()> {
+        let mut row_group = self.writer.next_row_group()?;
+        for (bytes, close) in chunks {
             row_group.append_column(&bytes, close)?;
         }
         row_group.close()?;
@@ -82,20 +92,25 @@ impl TableFile {
         Ok(())
     }
 
+    /// Adds a pair to the footer.
+    pub fn note(&mut self, key: &str, value: String) {
+        self.writer
+            .append_key_value_metadata(KeyValue::new(key.to_owned(), value));
+    }
+
     pub fn close(self) -> Result<()> {
         self.writer.close()?;
         Ok(())
     }
 }
 
-fn page_type(field: &Field) -> Result<PageType> {
+fn page_type(field: &Field) -> PageType {
     match ColumnType::of(field) {
-        ColumnType::Timestamp => Ok(PageType::Timestamp),
-        ColumnType::Double => Ok(PageType::Double),
-        ColumnType::Text => Ok(PageType::Text),
-        other => Err(ParquetError::General(format!(
-            "the page encoder has no type {other:?}"
-        ))),
+        ColumnType::Timestamp => PageType::Timestamp,
+        ColumnType::Date | ColumnType::Integer => PageType::Integer,
+        ColumnType::Double => PageType::Double,
+        ColumnType::Money => PageType::Amount,
+        ColumnType::Text => PageType::Text,
     }
 }
 
