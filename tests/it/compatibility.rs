@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::support::lake::Lake;
+use crate::support::server::Client;
 use crate::support::tables::PODS;
 
 fn testdata(name: &str) -> String {
@@ -16,16 +17,20 @@ fn testdata(name: &str) -> String {
 }
 
 pub fn lake_of_format_1() -> Lake {
+    lake_of_format(1)
+}
+
+fn lake_of_format(format: u32) -> Lake {
     let lake = Lake::new();
-    let file = std::fs::File::open(testdata("lake-format-1.tar.gz")).unwrap();
+    let file = std::fs::File::open(testdata(&format!("lake-format-{format}.tar.gz"))).unwrap();
     tar::Archive::new(flate2::read::GzDecoder::new(file))
         .unpack(lake.root())
         .unwrap();
     lake
 }
 
-fn recorded_answer(name: &str) -> String {
-    std::fs::read_to_string(testdata(&format!("lake-format-1-answers/{name}"))).unwrap()
+fn recorded_answer(format: u32, name: &str) -> String {
+    std::fs::read_to_string(testdata(&format!("lake-format-{format}-answers/{name}"))).unwrap()
 }
 
 /// Asserts that the two are equal, except that objects in `actual` may have more fields.
@@ -55,14 +60,14 @@ fn a_lake_of_format_1_gives_its_recorded_json_answers() {
         ("status.json", &["status", "--json"][..]),
         ("bill-list.json", &["bill", "list", "--json"]),
     ] {
-        let recorded = recorded_answer(name).parse().unwrap();
+        let recorded = recorded_answer(1, name).parse().unwrap();
         assert_keeps(&recorded, &lake.run(arguments).exits(0).json(), name);
     }
 }
 
 #[test]
 fn a_lake_of_format_1_gives_its_recorded_report_with_notes_on_three_more_gaps() {
-    let mut expected: Value = recorded_answer("report.json").parse().unwrap();
+    let mut expected: Value = recorded_answer(1, "report.json").parse().unwrap();
     expected["notes"].as_array_mut().unwrap().extend([
         json!(
             "These days are incomplete, because a part of a split payload has not arrived (`ocp-usage status --detail`): sample on 2026-06-02."
@@ -93,7 +98,7 @@ fn a_lake_of_format_1_gives_its_recorded_csv_reports() {
         let report = lake
             .run(&["report", "--format", "csv", "--group-by", grouping])
             .exits(0);
-        assert_eq!(report.stdout, recorded_answer(name), "{name}");
+        assert_eq!(report.stdout, recorded_answer(1, name), "{name}");
     }
 }
 
@@ -120,7 +125,7 @@ fn the_summaries_of_format_1_are_stale_and_not_damaged_until_summarize_corrects_
     assert!(!report().stderr.contains("Out of date"));
     assert!(has_gpu_cost_by_team());
     // Nothing in this lake was priced wrongly, so each project's cost stays.
-    assert_eq!(report().stdout, recorded_answer("report-by-project.csv"));
+    assert_eq!(report().stdout, recorded_answer(1, "report-by-project.csv"));
 }
 
 #[test]
@@ -197,4 +202,73 @@ fn a_month_closed_on_an_earlier_releases_summaries_stays_when_they_are_computed_
     lake.run(&["summarize"]).exits(0);
     lake.run(&["verify"]).exits(0);
     assert_eq!(statements(), closed);
+}
+
+fn assert_closed_months_of_format_2(lake: &Lake) {
+    for month in ["2026-05", "2026-06"] {
+        let name = format!("statement-{month}.json");
+        let statements = lake.run(&["statement", "--month", month, "--json"]).exits(0);
+        assert_keeps(
+            &recorded_answer(2, &name).parse().unwrap(),
+            &statements.json(),
+            &name,
+        );
+    }
+}
+
+#[test]
+fn a_lake_of_format_2_gives_its_recorded_answers() {
+    let lake = lake_of_format(2);
+    for (name, arguments) in [
+        ("status.json", &["status", "--json"][..]),
+        ("bill-list.json", &["bill", "list", "--json"]),
+        ("grant-list.json", &["grant", "list", "--json"]),
+    ] {
+        let recorded = recorded_answer(2, name).parse().unwrap();
+        assert_keeps(&recorded, &lake.run(arguments).exits(0).json(), name);
+    }
+    let by_team = [
+        "report",
+        "--month",
+        "2026-06",
+        "--group-by",
+        "team,project",
+        "--format",
+        "csv",
+    ];
+    assert_eq!(
+        lake.run(&by_team).exits(0).stdout,
+        recorded_answer(2, "report-by-team.csv")
+    );
+    assert_closed_months_of_format_2(&lake);
+}
+
+#[test]
+fn a_client_of_format_2_signs_in_and_sees_only_its_team() {
+    let added: Value = recorded_answer(2, "client.json").parse().unwrap();
+    let client = Client {
+        id: added["client_id"].as_str().unwrap().to_owned(),
+        secret: added["client_secret"].as_str().unwrap().to_owned(),
+    };
+    let lake = lake_of_format(2);
+    let server = lake.serve(&[]);
+    let report = server.read(&client, "/api/v1/report?month=2026-06&group_by=team");
+    let rows = report["rows"].to_string();
+    assert!(
+        rows.contains("\"shop\"") && !rows.contains("\"search\""),
+        "{rows}"
+    );
+}
+
+#[test]
+fn a_lake_of_format_2_takes_more_and_keeps_its_closed_months() {
+    let lake = lake_of_format(2);
+    lake.run(&["verify"]).exits(0);
+    let before = lake.objects().rows(PODS).len();
+    lake.run(&["replay", &testdata("payloads/split.1.tar.gz")])
+        .exits(0);
+    assert_eq!(lake.objects().rows(PODS).len(), before + 12 * 20);
+    lake.run(&["rebuild"]).exits(0);
+    lake.run(&["verify"]).exits(0);
+    assert_closed_months_of_format_2(&lake);
 }
