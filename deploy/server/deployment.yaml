@@ -21,6 +21,8 @@ spec:
           args: [serve, --listen, "0.0.0.0:8080", --metrics-listen, "0.0.0.0:9000", --no-sign-in-link]
           env:
             - {name: OCP_USAGE_SCRATCH, value: /data/scratch}
+            # For uploads and repricing. The rest of the limit is for queries and their caches.
+            - {name: OCP_USAGE_MEMORY, value: 1GiB}
           envFrom:
             - configMapRef: {name: ocp-usage}
             - secretRef: {name: ocp-usage, optional: true}
@@ -37,7 +39,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 256Mi}
-            limits: {cpu: "2", memory: 1Gi}
+            limits: {cpu: "2", memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
