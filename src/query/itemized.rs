@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 
 use super::cache::bounded_cache;
 use super::day::{CostItems, ItemKey, ItemSum, OwnerLabels};
-use super::reader::naming_damage;
+use super::reader::{files_at_once, naming_damage};
 use super::survey::Survey;
 use crate::base::calendar::{Day, Month};
 use crate::base::error::{Error, Result};
@@ -139,14 +139,14 @@ impl Weighter<Digest, Arc<ClusterCosts>> for ClusterBytes {
 /// Keeps each cluster's month under the versions of its files, so that an upload costs one cluster's reading.
 pub struct ItemReader {
     cache: Cache<Digest, Arc<ClusterCosts>, ClusterBytes>,
-    cores: Semaphore,
+    decoders: Semaphore,
 }
 
 impl ItemReader {
     pub fn new(cache_bytes: u64) -> Self {
         Self {
             cache: bounded_cache(cache_bytes, ClusterBytes),
-            cores: Semaphore::new(std::thread::available_parallelism().map_or(2, usize::from)),
+            decoders: Semaphore::new(files_at_once()),
         }
     }
 
@@ -257,7 +257,7 @@ impl ItemReader {
             labels_file = fetch(QueriedTable::NamespaceLabels).await?;
         }
         let label = label.cloned();
-        let _core = self.cores.acquire().await;
+        let _decoder = self.decoders.acquire().await;
         blocking(move || {
             let lacks_labels = label.is_some() && labels_file.is_none();
             let labels = match label.zip(labels_file) {

@@ -33,6 +33,12 @@ const MOST_DAYS_IN_WORK: usize = 8;
 /// How many roll-ups one query has on their way from the store.
 const ROLL_UPS_AT_ONCE: usize = 32;
 
+/// How many files to decode at once. One takes milliseconds, so with a single file a core would often wait for the next.
+pub(super) fn files_at_once() -> usize {
+    const PER_CORE: usize = 3;
+    PER_CORE * std::thread::available_parallelism().map_or(2, usize::from)
+}
+
 /// A roll-up's days, each with the version of the summary that it stands for.
 type RolledMonth = BTreeMap<Day, (Digest, RolledDay)>;
 
@@ -95,16 +101,15 @@ impl Weighter<DayKey, Arc<RolledDay>> for DayBytes {
 pub struct DayReader {
     cache: Cache<DayKey, Arc<RolledDay>, DayBytes>,
     downloads: Semaphore,
-    cores: Semaphore,
+    decoders: Semaphore,
 }
 
 impl DayReader {
     pub fn new(cache_bytes: u64) -> Self {
-        let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get());
         Self {
             cache: bounded_cache(cache_bytes, DayBytes),
             downloads: Semaphore::new(MOST_DOWNLOADS),
-            cores: Semaphore::new(cores.min(MOST_DAYS_IN_WORK)),
+            decoders: Semaphore::new(files_at_once().min(MOST_DAYS_IN_WORK)),
         }
     }
 
@@ -171,7 +176,7 @@ impl DayReader {
         };
         let layout = request.layout.clone();
         let key = table.key(request.source, request.day);
-        let _core = self.cores.acquire().await;
+        let _decoder = self.decoders.acquire().await;
         blocking(move || {
             let _removed_afterwards = workspace;
             naming_damage(
@@ -208,7 +213,7 @@ impl DayReader {
             .read_if_sound(request.source, request.day.month())
             .await?;
         let layout = request.layout.clone();
-        let _core = self.cores.acquire().await;
+        let _decoder = self.decoders.acquire().await;
         blocking(move || {
             let mut month = RolledMonth::new();
             for (day, stored) in roll_up.days {
@@ -234,7 +239,7 @@ impl DayReader {
         let summary_key = QueriedTable::Summary.key(request.source, request.day);
         let labels_key = QueriedTable::NamespaceLabels.key(request.source, request.day);
         let vms_key = QueriedTable::Vms.key(request.source, request.day);
-        let _core = self.cores.acquire().await;
+        let _decoder = self.decoders.acquire().await;
         blocking(move || {
             let _removed_afterwards = workspace;
             let namespaces = match &labels {
@@ -259,7 +264,7 @@ impl DayReader {
     ) -> Result<Option<PathBuf>> {
         match request.preview {
             Some(model) => {
-                let _core = self.cores.acquire().await;
+                let _decoder = self.decoders.acquire().await;
                 preview_summary(lake, request.source, request.day, model, folder).await
             }
             None => {

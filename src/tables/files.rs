@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, new_null_array};
 use arrow_schema::{Schema, SchemaRef};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
@@ -89,17 +89,50 @@ impl TableReader {
     }
 
     /// Every row, with the named columns alone.
+    ///
+    /// Most of a summary's columns are all null, and decoding those would take a third of the time.
     pub fn read(&self, columns: &[&str]) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
-        self.read_masked(ProjectionMask::columns(
-            self.metadata.parquet_schema(),
-            columns.iter().copied(),
-        ))
+        let fields = self.metadata.schema().fields();
+        let mut wanted = Vec::from_iter(0..fields.len());
+        wanted.retain(|&column| columns.contains(&fields[column].name().as_str()));
+        let schema = Arc::new(
+            self.metadata
+                .schema()
+                .project(&wanted)
+                .map_err(Error::unreadable)?,
+        );
+
+        wanted.retain(|&column| !self.is_all_null(column));
+        let batches = self.read_masked(ProjectionMask::roots(self.metadata.parquet_schema(), wanted))?;
+        Ok(batches.map(move |batch| with_null_columns(&batch?, &schema)))
+    }
+
+    fn is_all_null(&self, column: usize) -> bool {
+        self.metadata.metadata().row_groups().iter().all(|group| {
+            let statistics = group.columns().get(column).and_then(|chunk| chunk.statistics());
+            statistics.is_some_and(|statistics| {
+                statistics.null_count_opt() == Some(group.num_rows() as u64)
+                    && statistics.min_bytes_opt().is_none()
+            })
+        })
     }
 
     fn read_masked(&self, mask: ProjectionMask) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
         let file = self.file.try_clone().map_err(Error::scratch)?;
         Ok(read_row_groups(file, self.metadata.clone(), mask))
     }
+}
+
+/// Fills each column of `schema` that the batch lacks with nulls.
+fn with_null_columns(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let columns = schema
+        .fields()
+        .iter()
+        .map(|field| match batch.column_by_name(field.name()) {
+            Some(column) => column.clone(),
+            None => new_null_array(field.data_type(), batch.num_rows()),
+        });
+    RecordBatch::try_new(schema.clone(), columns.collect()).map_err(Error::unreadable)
 }
 
 /// Reads batches that each lie within one row group. One that spanned two dictionaries would copy the text of
@@ -131,4 +164,37 @@ pub(super) fn read_row_groups(
             }
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tables::arrays::{Columns, integer_array, text_array};
+
+    #[test]
+    fn a_column_is_read_as_null_only_if_every_row_group_has_nothing_in_it() {
+        let rows = ROW_GROUP_ROWS + 1;
+        let last_only = (1..=rows).map(|row| (row == rows).then_some(7));
+        let batch = RecordBatch::try_from_iter_with_nullable([
+            ("empty", text_array(vec![None::<&str>; rows]), true),
+            ("late", integer_array(last_only), true),
+        ])
+        .unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut writer = TableWriter::create(file.path(), batch.schema(), Vec::new()).unwrap();
+        writer.write(&batch).unwrap();
+        writer.close().unwrap();
+
+        let reader = TableReader::open(file.path(), &batch.schema()).unwrap();
+        let read = |columns| Vec::from_iter(reader.read(columns).unwrap().map(Result::unwrap));
+        let last = read(&["late", "empty"]).pop().unwrap();
+        assert_eq!(
+            (last.texts("empty").get(0), last.integers("late").value(0)),
+            (None, 7)
+        );
+        assert_eq!(
+            read(&["empty"]).iter().map(RecordBatch::num_rows).sum::<usize>(),
+            rows
+        );
+    }
 }
