@@ -11,11 +11,13 @@ use crate::base::calendar::{Day, Month};
 use crate::base::error::{Code, Error, Result};
 use crate::base::ids::{Digest, OrgId};
 use crate::base::json;
+use crate::base::money::Money;
 use crate::lake::{ClosedMonths, LakeReader, OrgSettings, Revision};
 use crate::query::{Engine, EngineOptions, Visibility, bounded_cache};
 
 /// About 100 MiB of books: a few months of a hundred clusters.
 const CACHED_CHARGES: u64 = 200_000;
+const CACHED_TOTALS: usize = 32 << 10;
 
 #[derive(Clone)]
 pub(super) struct ChargeCount;
@@ -32,6 +34,8 @@ pub struct Chargeback {
     engine: Arc<Engine>,
     /// Stored and live books, each under a digest of all that it follows from.
     books: Cache<Digest, Arc<Book>, ChargeCount>,
+    /// What a stored book bills to one caller. A list of closings needs this of more books than are kept.
+    totals: Cache<(OrgId, Digest, Visibility), Money>,
 }
 
 impl Chargeback {
@@ -40,6 +44,7 @@ impl Chargeback {
             lake,
             engine,
             books: bounded_cache(CACHED_CHARGES, ChargeCount),
+            totals: Cache::new(CACHED_TOTALS),
         }
     }
 
@@ -114,6 +119,13 @@ impl Ledger<'_> {
 
     pub(super) async fn stored(&self, revision: &Revision) -> Result<Arc<Book>> {
         self.document(revision.record.book, Some(revision)).await
+    }
+
+    /// The total of a closing's book, as far as `visibility` covers it.
+    pub(super) async fn stored_total(&self, revision: &Revision, visibility: &Visibility) -> Result<Money> {
+        let key = (self.org.clone(), revision.record.book, visibility.clone());
+        let add_up = async { Ok(self.stored(revision).await?.narrowed(visibility).total()) };
+        self.chargeback.totals.get_or_insert_async(&key, add_up).await
     }
 
     /// A stored book, marked as that of `revision`.

@@ -50,11 +50,10 @@ impl Ledger<'_> {
         for revision in self.log.revisions() {
             let mut listed = ListedMonth::from(revision);
             if !visibility.is_everything() {
-                let book = self
-                    .stored(revision)
+                listed.total.money = self
+                    .stored_total(revision, visibility)
                     .await
                     .map_err(|error| shown_error(error, visibility))?;
-                listed.total.money = book.narrowed(visibility).total();
                 listed.closing = listed.closing.without_reasons();
             }
             months.push(listed);

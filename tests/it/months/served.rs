@@ -81,6 +81,12 @@ fn a_narrowed_caller_sees_its_own_part_with_the_same_cents_and_nothing_else() {
         server.read(&search, "/api/v1/months")["months"][0]["total"],
         own["total"]
     );
+    let of_shop = server.read(&shop, "/api/v1/statements?month=2026-06");
+    assert_ne!(of_shop["total"], own["total"]);
+    assert_eq!(
+        server.read(&shop, "/api/v1/months")["months"][0]["total"],
+        of_shop["total"]
+    );
     assert_eq!(
         server.read(&search, "/api/v1/months/2026-06/diff")["differs"],
         false
