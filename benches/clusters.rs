@@ -61,12 +61,7 @@ fn work_off(lake: &Lake, payloads: &[String], consumers: usize, endpoint: &str) 
         kafka.reply_counts().len() == payloads.len()
     });
     let seconds = start.elapsed().as_secs_f64();
-    assert!(
-        kafka
-            .replies()
-            .iter()
-            .all(|(reply, _)| reply["validation"] == "success")
-    );
+    kafka.expect_only_successes();
 
     let count = payloads.len() as f64;
     let cpu_millis = 1000.0 * running.iter().map(cpu_seconds).sum::<f64>() / count;
@@ -122,7 +117,8 @@ fn main() {
     let figures = work_off(&lake, &uploads(6), 1, &minio_url());
     println!("the first uploads of {fleet} clusters, without a delay: {figures}");
     for (consumers, hours) in [(1, 12), (2, 18)] {
-        let (payloads, store) = (uploads(hours), SlowStore::start());
+        let payloads = uploads(hours);
+        let store = SlowStore::start();
         let figures = work_off(&lake, &payloads, consumers, &store.url);
         let requests = store.requests() as f64 / fleet as f64;
         println!("{consumers} consumers, 30 ms for each request: {figures}, {requests:.0} requests each");

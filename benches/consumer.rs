@@ -104,12 +104,7 @@ fn main() {
         eventually("the backlog shrinks", || kafka.replies().len() >= answered + done);
     }
     let seconds = start.elapsed().as_secs_f64();
-    assert!(
-        kafka
-            .replies()
-            .iter()
-            .all(|(reply, _)| reply["validation"] == "success")
-    );
+    kafka.expect_only_successes();
     println!(
         "{count} uploads of {CLUSTERS} clusters in {seconds:.1} s: {:.1} payloads/s",
         count as f64 / seconds

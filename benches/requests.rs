@@ -133,7 +133,8 @@ fn many_clusters() {
 fn new_prices(clusters: usize) {
     let lake = Lake::on_minio();
     let payloads = mornings(&lake, clusters);
-    let (bill, model) = (bill_of(&lake, &payloads), write(&lake, MODEL));
+    let bill = bill_of(&lake, &payloads);
+    let model = write(&lake, MODEL);
     run(&lake, &["bill", "import", &bill]);
     let what = format!("cost-model set with a bill and {clusters} clusters");
     measure(&what, &lake, &["cost-model", "set", &model]);

@@ -195,12 +195,7 @@ fn a_redelivery_whose_url_has_gone_finishes_from_what_was_stored() {
     kafka.announce_as("twice", "1", Vec::new(), &[Answer::Status(404)]);
     kafka.await_lag(0);
     assert_eq!(kafka.reply_counts()["twice"], 2);
-    assert!(
-        kafka
-            .replies()
-            .iter()
-            .all(|(reply, _)| reply["validation"] == "success")
-    );
+    kafka.expect_only_successes();
     assert_eq!(lake.marks(), marks([(0..6, 1)]));
 }
 

@@ -59,12 +59,7 @@ pub fn assert_organisations_stay_apart(lake: &Lake, options: &[&str], register_s
         lake.run(&retry).exits(0);
     }
     assert_eq!(kafka.reply_counts()["owner"], 2);
-    assert!(
-        kafka
-            .replies()
-            .iter()
-            .all(|(reply, _)| reply["validation"] == "success")
-    );
+    kafka.expect_only_successes();
     assert_eq!(everything_of(lake, "1"), before);
     assert_eq!(lake.marks(), marks([(0..6, 1), (0..6, 9)]));
     assert_eq!(lake.keys_with("/parked/"), [""; 0]);

@@ -22,7 +22,8 @@ pub async fn store_archived(lake: &Lake, plain_key: &str, csv: &Path, may_exist:
     let compressed_key = keys::compressed(plain_key);
     let other_form = if lake.compresses_archive {
         let workspace = lake.reader.scratch().workspace()?;
-        let (from, to) = (csv.to_owned(), workspace.path().join("compressed"));
+        let from = csv.to_owned();
+        let to = workspace.path().join("compressed");
         let compressed = blocking(move || compress(&from, to).map_err(Error::scratch)).await?;
         store.put(&compressed_key, Body::File(compressed)).await?;
         plain_key

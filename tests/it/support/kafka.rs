@@ -180,6 +180,13 @@ impl Kafka {
     }
 
     #[track_caller]
+    pub fn expect_only_successes(&mut self) {
+        for (reply, _) in self.replies() {
+            assert_eq!(reply["validation"], "success", "{reply}");
+        }
+    }
+
+    #[track_caller]
     pub fn expect_failure(&mut self, request_id: &str, reason: &str) {
         let reply = self.reply_to(request_id);
         assert_eq!(reply["validation"], "failure", "{reply}");

@@ -90,7 +90,8 @@ proptest! {
         let web = [("app".into(), "web".into())];
         let before = days(&clusters, &web);
         let after = days(&[clusters[0].clone(), replacement, clusters[2].clone()], &web);
-        let (old, new) = (standings_of(&lines, &before), standings_of(&lines, &after));
+        let old = standings_of(&lines, &before);
+        let new = standings_of(&lines, &after);
         for own in [0, 2] {
             if old[own] == new[own] && !old[own].partners.contains(&1) {
                 assert_eq!(shares_of(own, &lines, &before), shares_of(own, &lines, &after));

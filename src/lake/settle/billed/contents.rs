@@ -87,7 +87,8 @@ impl Contents {
             usage.push((inputs, summary));
         }
 
-        let (bills, day) = (look.bills.clone(), *day);
+        let bills = look.bills.clone();
+        let day = *day;
         let contents = blocking(move || {
             let tags = BilledTags::of(&contents.lines);
             for (inputs, summary) in usage {
@@ -130,7 +131,8 @@ impl Contents {
             }
             inputs.insert(source.clone(), own);
         }
-        let (org, bills) = (look.org.clone(), look.bills.clone());
+        let org = look.org.clone();
+        let bills = look.bills.clone();
         blocking(move || {
             let order = in_matching_order(&self.outlines);
             let mut sharers = Vec::new();
